@@ -1,0 +1,1 @@
+"""Replays scenarios and tries faults, in the sandbox."""

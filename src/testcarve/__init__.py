@@ -1,0 +1,1 @@
+"""Turn a real run of a program into regression tests."""

@@ -1,0 +1,1 @@
+"""The carve stage: recorded calls become scenarios."""

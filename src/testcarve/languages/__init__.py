@@ -1,0 +1,1 @@
+"""What each language supplies: launch, render, mutate, run."""

@@ -1,0 +1,1 @@
+"""Plain data and protocols, in no language. No I/O."""

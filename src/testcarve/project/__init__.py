@@ -1,0 +1,1 @@
+"""The user's project: settings, files and guarded writes."""

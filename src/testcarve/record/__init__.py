@@ -1,0 +1,1 @@
+"""The record stage: run a command under a recorder, and read its traces."""

@@ -1,0 +1,1 @@
+"""What testcarve keeps under .testcarve/."""

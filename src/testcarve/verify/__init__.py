@@ -1,0 +1,1 @@
+"""The verify stage: scenarios are replayed in a sandbox."""
