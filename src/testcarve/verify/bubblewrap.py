@@ -1,0 +1,51 @@
+"""The command line that confines a process with bubblewrap."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+# Services keep their sockets here, and a read-only mount does not stop a connection to one.
+_HIDDEN = ("/tmp", "/run")
+
+
+@cache
+def working_program() -> str | None:
+    """The path of bwrap, if it can confine a process here. Containers and some distributions forbid that."""
+    program = shutil.which("bwrap") if sys.platform == "linux" else None
+    if program is None:
+        return None
+    with tempfile.TemporaryDirectory(prefix="testcarve-") as folder:
+        base = Path(folder).resolve()
+        trial = [*command(program, base, base, ()), "/bin/sh", "-c", ":"]
+        try:
+            subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True)
+        except (OSError, subprocess.SubprocessError):
+            return None
+    return program
+
+
+def command(program: str, writable: Path, cwd: Path, visible: Sequence[Path]) -> list[str]:
+    """What goes before a command to run it with no network, no other process in sight and one writable folder."""
+    hidden = [Path(folder).resolve() for folder in _HIDDEN if os.path.isdir(folder)]
+    words: list[str | Path] = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+    words += ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
+    for folder in hidden:
+        words += ["--tmpfs", folder]
+    for path in _covered(visible, [*hidden, Path("/dev/shm")]):
+        words += ["--ro-bind-try", path, path]
+    words += ["--bind", writable, writable]
+    for folder in hidden:
+        words += ["--remount-ro", folder]
+    return [*map(str, words), "--chdir", str(cwd), "--"]
+
+
+def _covered(visible: Sequence[Path], hidden: Sequence[Path]) -> list[Path]:
+    """The outermost of the paths that a hidden folder covers, as spelled or behind their links."""
+    forms = {Path(form(path)) for path in visible for form in (os.path.abspath, os.path.realpath)}
+    covered = {path for path in forms if any(path.is_relative_to(folder) for folder in hidden)}
+    return sorted(path for path in covered if covered.isdisjoint(path.parents))
