@@ -1,1 +1,5 @@
 """What testcarve keeps under .testcarve/."""
+
+from testcarve.store.store import Recording, Store
+
+__all__ = ["Recording", "Store"]

@@ -1,0 +1,193 @@
+"""The settings, and where they come from. docs/settings.md describes each one."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import msgspec.inspect
+import platformdirs
+
+from testcarve.model.errors import UsageError
+
+_Count = Annotated[int, msgspec.Meta(ge=1)]
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class RecordSettings(msgspec.Struct, frozen=True):
+    include: tuple[_Text, ...] = ()
+    exclude: tuple[_Text, ...] = ()
+    max_events: _Count = 50_000
+    max_megabytes: _Count = 50
+    max_age_days: _Count = 30
+    max_store_megabytes: _Count = 500
+
+
+class PrivacySettings(msgspec.Struct, frozen=True):
+    secret_names: tuple[_Text, ...] = ()
+    replace_personal: bool = False
+
+
+class GenerateSettings(msgspec.Struct, frozen=True):
+    framework: Literal["auto", "pytest", "unittest"] = "auto"
+    test_dir: _Text | None = None
+    max_faults: _Count = 2000
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
+    sandbox: Literal["auto", "require", "off"] = "auto"
+    spellings: _Text | None = None
+    python: _Text | None = None
+
+
+class Settings(msgspec.Struct, frozen=True):
+    record: RecordSettings = RecordSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    generate: GenerateSettings = GenerateSettings()
+
+
+_TYPES: dict[str, Any] = {
+    f"{section.name}.{field.name}": field.type
+    for section in msgspec.structs.fields(Settings)
+    for field in msgspec.structs.fields(section.type)
+}
+_PROJECT_PATHS = ("generate.test_dir", "generate.spellings")
+_GLOBS = ("record.include", "record.exclude")
+# A cloned repository must not be able to undo these choices of the user.
+_SAFEGUARDS = {"generate.sandbox": "require", "privacy.replace_personal": True}
+_SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+
+
+def load_settings(root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Merge the user's config, pyproject.toml, testcarve.toml and the environment. The later source wins."""
+    user_file = user_settings_file(environ)
+    users = dict(_from_file(root, user_file))
+    layers = [users]
+    for path in (root / "pyproject.toml", root / "testcarve.toml"):
+        layer = dict(_from_file(root, path))
+        if layer.get("generate.sandbox") == "off" and path != user_file:
+            raise UsageError(
+                f'{path}: a project cannot set generate.sandbox to "off"; '
+                f"remove it, and set it in {user_file} or as TESTCARVE_GENERATE_SANDBOX=off"
+            )
+        layers += layer, {key: safe for key, safe in _SAFEGUARDS.items() if users.get(key) == safe}
+    layers.append(dict(_from_environment(root, environ)))
+
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    names = (name for layer in layers for name in layer.get("privacy.secret_names", ()))
+    merged["privacy.secret_names"] = tuple(dict.fromkeys(names))
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value in merged.items():
+        section, _, name = key.partition(".")
+        sections.setdefault(section, {})[name] = value
+    return msgspec.convert(sections, Settings)
+
+
+def user_settings_file(environ: Mapping[str, str] = os.environ) -> Path:
+    """Where the user's own settings are, whether or not the file exists."""
+    base = environ.get("XDG_CONFIG_HOME", "")
+    folder = Path(base, "testcarve") if os.path.isabs(base) else platformdirs.user_config_path("testcarve", False)
+    return folder / "testcarve.toml"
+
+
+def _from_file(root: Path, path: Path) -> Iterator[tuple[str, Any]]:
+    table = _read_toml(path)
+    if path.name == "pyproject.toml":
+        tools = table.get("tool")
+        table = tools.get("testcarve", {}) if isinstance(tools, dict) else {}
+        if not isinstance(table, dict):
+            raise UsageError(f"{path}: tool.testcarve must be a table; write sections such as [tool.testcarve.record]")
+    elif "tool" in table:
+        raise UsageError(f"{path}: tool.testcarve belongs in pyproject.toml; here, write sections such as [record]")
+    for section, entries in table.items():
+        if section not in Settings.__struct_fields__:
+            known = Settings.__struct_fields__ if isinstance(entries, dict) else _TYPES
+            raise _unknown(path, section, known)
+        if not isinstance(entries, dict):
+            raise UsageError(f"{path}: {section} must be a table; put its settings under a [{section}] heading")
+        for name, value in entries.items():
+            key = f"{section}.{name}"
+            if key not in _TYPES:
+                raise _unknown(path, key, _TYPES)
+            yield key, _checked(root, str(path), key, value)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read ({error.strerror}); make it a readable file, or remove it") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: is not valid TOML: {error}; correct that line") from error
+
+
+def _unknown(path: Path, key: str, known: Iterable[str]) -> UsageError:
+    by_name = {candidate.rpartition(".")[2]: candidate for candidate in known}
+    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), by_name, n=1)
+    section = key.partition(".")[0]
+    choices = [candidate for candidate in known if candidate.startswith(f"{section}.")] or known
+    fix = f"did you mean {by_name[close[0]]}?" if close else f"remove it, or use one of {', '.join(choices)}"
+    return UsageError(f"{path}: unknown setting {key}; {fix}")
+
+
+def _from_environment(root: Path, environ: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
+    for key, annotation in _TYPES.items():
+        variable = "TESTCARVE_" + key.replace(".", "_").upper()
+        if text := environ.get(variable, "").strip():
+            yield key, _checked(root, variable, key, _parse(text, msgspec.inspect.type_info(annotation)))
+
+
+def _parse(text: str, kind: msgspec.inspect.Type) -> object:
+    """A variable's text as the setting's type. What does not parse stays text, for `_checked` to refuse."""
+    try:
+        match kind:
+            case msgspec.inspect.VarTupleType():
+                return [item.strip() for item in text.split(",") if item.strip()]
+            case msgspec.inspect.BoolType():
+                return _SWITCHES.get(text.lower(), text)
+            case msgspec.inspect.IntType():
+                return int(text)
+            case msgspec.inspect.FloatType():
+                return float(text)
+    except ValueError:
+        pass
+    return text
+
+
+def _checked(root: Path, source: str, key: str, value: object) -> Any:
+    try:
+        checked = msgspec.convert(value, _TYPES[key])
+    except (msgspec.ValidationError, UnicodeError) as error:
+        expected = _describe(msgspec.inspect.type_info(_TYPES[key]))
+        raise UsageError(f"{source}: {key} cannot be {value!r}; set it to {expected}") from error
+    if key in _PROJECT_PATHS and not Path(os.path.abspath(root / checked)).is_relative_to(os.path.abspath(root)):
+        raise UsageError(f"{source}: {key} cannot be {value!r}; set it to a path inside the project")
+    if key in _GLOBS:
+        # Imported here: most projects set no globs, and need not wait for pathspec.
+        from testcarve.project.files import compile_globs
+
+        try:
+            compile_globs(checked)
+        except UsageError as error:
+            raise UsageError(f"{source}: {key}: {error}") from error
+    return checked
+
+
+def _describe(kind: msgspec.inspect.Type) -> str:
+    match kind:
+        case msgspec.inspect.VarTupleType():
+            return 'a list of globs, such as ["a*", "b"]'
+        case msgspec.inspect.BoolType():
+            return "true or false"
+        case msgspec.inspect.IntType():
+            return f"a whole number, {kind.ge} or more"
+        case msgspec.inspect.FloatType():
+            return f"a number above {kind.gt:g} and up to {kind.le:g}"
+        case msgspec.inspect.LiteralType():
+            return "one of " + ", ".join(f'"{choice}"' for choice in kind.values)
+    return "a path, as a string"

@@ -1,0 +1,92 @@
+"""The SQLite file: its schema, its migrations and its failures."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from testcarve.model.errors import TestcarveError
+
+# Entry N takes a database from user_version N to N + 1. Append; never edit a released entry.
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        """CREATE TABLE recordings (
+            id TEXT PRIMARY KEY, command TEXT NOT NULL, cwd TEXT NOT NULL,
+            started REAL NOT NULL, seconds REAL, exit_status INTEGER
+        )""",
+        "CREATE TABLE remembered (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ),
+]
+_WAIT_SECONDS = 30
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+
+
+class Database:
+    """One connection, which threads may share. It keeps the rollback journal: WAL fails on network folders."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        with self._explained():
+            self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, statement: str, *parameters: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._connection.execute(statement, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Takes the write lock at once, so that what is read inside is still true at the commit."""
+        with self._lock, self._explained(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def damaged(self, detail: object) -> TestcarveError:
+        return TestcarveError(
+            f"{self._path} is damaged ({detail}), and was left as it is; delete {self._path.parent} and record again"
+        )
+
+    def _migrate(self) -> None:
+        if self._version() == len(MIGRATIONS):
+            return
+        with self.transaction():
+            # Read again: another process may have migrated while this one waited for the lock.
+            for migration in MIGRATIONS[self._version() :]:
+                for statement in migration:
+                    self.run(statement)
+            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _version(self) -> int:
+        version: int = self.run("PRAGMA user_version")[0][0]
+        if version > len(MIGRATIONS):
+            raise TestcarveError(
+                f"{self._path} was written by a newer testcarve, and was left as it is; "
+                f"upgrade testcarve, or delete {self._path.parent} and record again"
+            )
+        return version
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.ProgrammingError:
+            raise
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+            if code.startswith(_DAMAGE):
+                raise self.damaged(error) from error
+            busy = code.startswith("SQLITE_BUSY")
+            fix = (
+                "let the other testcarve finish, and try again" if busy else "check the free space and the permissions"
+            )
+            raise TestcarveError(f"cannot use {self._path} ({error}); {fix}") from error

@@ -1,0 +1,148 @@
+"""The recordings of one project, and small facts remembered between runs."""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.store.database import Database
+
+_ID = re.compile(r"[0-9a-f]{11}")
+_DAY = 86_400
+_MEGABYTE = 1024 * 1024
+# A recording that never finished may have been killed. It counts as running until it has been quiet for this long.
+_QUIET_SECONDS = _DAY
+
+
+class Recording(msgspec.Struct, frozen=True):
+    """One recorded run. `cwd` is relative to the root. The last two fields are None until it finishes."""
+
+    id: str
+    command: tuple[str, ...]
+    cwd: str
+    started: float
+    seconds: float | None
+    exit_status: int | None
+
+
+class Store:
+    """The `.testcarve/` folder. Several processes may have it open at once."""
+
+    def __init__(self, root: Path, database: Database) -> None:
+        self._root = root
+        self._database = database
+        self.cache_folder = root / ".testcarve" / "cache"
+
+    @classmethod
+    def open(cls, root: Path) -> Self:
+        root = root.resolve()
+        folder = root / ".testcarve"
+        with _writing(folder):
+            (folder / "cache").mkdir(parents=True, exist_ok=True)
+            ignore = folder / ".gitignore"
+            if not ignore.exists() or not ignore.stat().st_size:
+                ignore.write_bytes(b"*\n")
+        return cls(root, Database(folder / "store.sqlite"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def begin_recording(self, command: Sequence[str], cwd: str | Path) -> Recording:
+        """Add a recording and create its folder. `cwd` is absolute, or relative to the root."""
+        relative = Path(os.path.relpath((self._root / cwd).resolve(), self._root)).as_posix()
+        with self._database.transaction():
+            started = time.time()
+            # The id is the time in milliseconds, moved on if need be: it must sort last even if the clock went back.
+            number = max([int(started * 1000), *(int(other.id, 16) + 1 for other in self.recordings())])
+            recording = Recording(f"{number:011x}", tuple(command), relative, started, None, None)
+            # JSON, because SQLite refuses the lone surrogates that arguments and paths can hold.
+            row = recording.id, json.dumps(recording.command), json.dumps(relative), started
+            self._database.run("INSERT INTO recordings (id, command, cwd, started) VALUES (?, ?, ?, ?)", *row)
+            with _writing(self.trace_folder(recording.id)):
+                self.trace_folder(recording.id).mkdir(parents=True, exist_ok=True)
+        return recording
+
+    def finish_recording(self, id: str, exit_status: int | None, seconds: float) -> None:
+        self._database.run("UPDATE recordings SET exit_status = ?, seconds = ? WHERE id = ?", exit_status, seconds, id)
+
+    def drop_recording(self, id: str) -> None:
+        """Delete a recording and its traces. The row goes last, so that an interrupted drop can be done again."""
+        folder = self.trace_folder(id)
+        shutil.rmtree(folder, ignore_errors=True)
+        with _writing(folder), suppress(FileNotFoundError):
+            shutil.rmtree(folder)  # Says why, if the first pass left anything.
+        self._database.run("DELETE FROM recordings WHERE id = ?", id)
+
+    def recordings(self) -> list[Recording]:
+        """Oldest first."""
+        rows = self._database.run("SELECT id, command, cwd, started, seconds, exit_status FROM recordings ORDER BY id")
+        if not all(_ID.fullmatch(str(row[0])) for row in rows):
+            raise self._database.damaged("a recording has no valid id")
+        return [Recording(id, tuple(self._load(command)), self._load(cwd), *rest) for id, command, cwd, *rest in rows]
+
+    def trace_folder(self, id: str) -> Path:
+        if not _ID.fullmatch(id):
+            raise UsageError(f"{id!r} is not the id of a recording; the ids are the names under .testcarve/traces")
+        return self._root / ".testcarve" / "traces" / id
+
+    def remember(self, key: str, value: object) -> None:
+        encoded = json.dumps(value, default=msgspec.to_builtins)
+        self._database.run("INSERT OR REPLACE INTO remembered VALUES (?, ?)", json.dumps(key), encoded)
+
+    def recall(self, key: str) -> Any | None:
+        rows = self._database.run("SELECT value FROM remembered WHERE key = ?", json.dumps(key))
+        return self._load(rows[0][0]) if rows else None
+
+    def prune(self, max_age_days: float, max_megabytes: float) -> list[str]:
+        """Drop recordings, oldest first, and return their ids. Running ones stay, and size never drops the newest."""
+        now = time.time()
+        recordings = self.recordings()
+        files = {recording.id: list(_stats(self.trace_folder(recording.id))) for recording in recordings}
+        total = sum(stat.st_size for stats in files.values() for stat in stats)
+        dropped = []
+        for recording in recordings:
+            stats = files[recording.id]
+            last_written = max([recording.started, *(stat.st_mtime for stat in stats)])
+            if recording.seconds is None and now - last_written < _QUIET_SECONDS:
+                continue
+            too_old = now - recording.started > max_age_days * _DAY
+            if too_old or (total > max_megabytes * _MEGABYTE and recording is not recordings[-1]):
+                self.drop_recording(recording.id)
+                total -= sum(stat.st_size for stat in stats)
+                dropped.append(recording.id)
+        return dropped
+
+    def _load(self, encoded: str) -> Any:
+        try:
+            return json.loads(encoded)
+        except (TypeError, ValueError) as error:
+            raise self._database.damaged(error) from error
+
+
+def _stats(folder: Path) -> Iterator[os.stat_result]:
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                yield os.lstat(os.path.join(parent, name))
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TestcarveError(f"cannot write to {folder} ({error}); check the free space and the permissions") from error
