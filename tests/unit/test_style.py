@@ -48,5 +48,5 @@ def test_a_broken_example_is_a_usage_error():
 
 
 def test_libcst_is_not_imported_until_it_is_used():
-    code = "import sys; from testcarve.languages.python import markers, style; sys.exit('libcst' in sys.modules)"
+    code = "import sys; from testcarve.languages.python import formatting, merging; sys.exit('libcst' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from testcarve.languages.python.concrete_syntax import cst, parse, rewrite, walk
+from testcarve.languages.python.concrete_syntax import Node, cst, parse, rewrite, walk
 from testcarve.languages.python.fingerprints import fingerprint
 
 _MARK = re.compile(r"#\s*carved (?P<key>[0-9a-f]{6})(?P<seal>[0-9a-f]{4})?\b")
@@ -38,15 +38,20 @@ class _Mark:
 def seal(text: str, only: Collection[str] | None = None) -> str:
     """Complete or refresh the marks of all tests, or of those named. Nothing else in the text changes."""
     module = parse(text, "the generated tests")
+    sealed = resealed(module, only)
+    return text if sealed is module else ("\ufeff" if text.startswith("\ufeff") else "") + sealed.code
+
+
+def resealed(node: Node, only: Collection[str] | None = None) -> Node:
+    """`seal`, for a parsed module, class or function."""
     comments: dict[cst.CSTNode, str] = {}
-    for mark in _marks(module):
+    for mark in _marks(node):
         if only is None or mark.name in only:
             old = mark.comment.value
             comments[mark.comment] = old[: mark.match.end("key")] + _seal_of(mark.test) + old[mark.match.end() :]
     if not comments:
-        return text
-    sealed = rewrite(module, lambda old, new: new.with_changes(value=comments[old]) if old in comments else new)
-    return ("\ufeff" if text.startswith("\ufeff") else "") + sealed.code
+        return node
+    return rewrite(node, lambda old, new: new.with_changes(value=comments[old]) if old in comments else new)
 
 
 def carved_tests(source: bytes, path: str = "the test file") -> list[Carved]:
@@ -75,15 +80,18 @@ def key_of(statement: cst.CSTNode) -> str | None:
     return mark.match["key"] if mark else None
 
 
-def _marks(parent: cst.CSTNode, prefix: str = "") -> Iterator[_Mark]:
-    for node in parent.children:
-        if isinstance(node, cst.FunctionDef):
-            if mark := _mark_of(node, prefix):
-                yield mark
-        elif isinstance(node, cst.ClassDef):
-            yield from _marks(node.body, f"{prefix}{node.name.value}.")
-        elif isinstance(node, cst.BaseCompoundStatement | cst.IndentedBlock | cst.Else):
-            yield from _marks(node, prefix)
+def _marks(node: cst.CSTNode, prefix: str = "") -> Iterator[_Mark]:
+    if isinstance(node, cst.FunctionDef):
+        if mark := _mark_of(node, prefix):
+            yield mark
+    elif isinstance(node, cst.ClassDef):
+        yield from _marks(node.body, f"{prefix}{node.name.value}.")
+    elif isinstance(node, cst.Module | cst.IndentedBlock):
+        for statement in node.body:
+            yield from _marks(statement, prefix)
+    elif isinstance(node, cst.BaseCompoundStatement | cst.Else):
+        for child in node.children:
+            yield from _marks(child, prefix)
 
 
 def _mark_of(test: cst.FunctionDef, prefix: str) -> _Mark | None:
