@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from string import Formatter
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -15,6 +16,7 @@ from testcarve.model.errors import UsageError
 
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
+_TypeName = Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")]
 
 
 class RecordSettings(msgspec.Struct, frozen=True):
@@ -37,7 +39,7 @@ class GenerateSettings(msgspec.Struct, frozen=True):
     max_faults: _Count = 2000
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
     sandbox: Literal["auto", "require", "off"] = "auto"
-    spellings: _Text | None = None
+    spellings: dict[_TypeName, _Text] = {}
     python: _Text | None = None
 
 
@@ -52,7 +54,7 @@ _TYPES: dict[str, Any] = {
     for section in msgspec.structs.fields(Settings)
     for field in msgspec.structs.fields(section.type)
 }
-_PROJECT_PATHS = ("generate.test_dir", "generate.spellings")
+_PROJECT_PATHS = ("generate.test_dir",)
 _GLOBS = ("record.include", "record.exclude")
 # A cloned repository must not be able to undo these choices of the user.
 _SAFEGUARDS = {"generate.sandbox": "require", "privacy.replace_personal": True}
@@ -167,6 +169,12 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
         raise UsageError(f"{source}: {key} cannot be {value!r}; set it to {expected}") from error
     if key in _PROJECT_PATHS and not Path(os.path.abspath(root / checked)).is_relative_to(os.path.abspath(root)):
         raise UsageError(f"{source}: {key} cannot be {value!r}; set it to a path inside the project")
+    if key == "generate.spellings":
+        for name, template in checked.items():
+            if not _is_template(template):
+                raise UsageError(
+                    f"{source}: {key}: {template!r} for {name} is malformed; put only field names in braces"
+                )
     if key in _GLOBS:
         # Imported here: most projects set no globs, and need not wait for pathspec.
         from testcarve.project.files import compile_globs
@@ -176,6 +184,13 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
         except UsageError as error:
             raise UsageError(f"{source}: {key}: {error}") from error
     return checked
+
+
+def _is_template(text: str) -> bool:
+    try:
+        return all(field is None or field.isidentifier() for _, field, _, _ in Formatter().parse(text))
+    except ValueError:
+        return False
 
 
 def _describe(kind: msgspec.inspect.Type) -> str:
@@ -190,4 +205,6 @@ def _describe(kind: msgspec.inspect.Type) -> str:
             return f"a number above {kind.gt:g} and up to {kind.le:g}"
         case msgspec.inspect.LiteralType():
             return "one of " + ", ".join(f'"{choice}"' for choice in kind.values)
+        case msgspec.inspect.DictType():
+            return 'a table such as { "shop.cart:Money" = "Money.from_cents({_cents})" }'
     return "a path, as a string"

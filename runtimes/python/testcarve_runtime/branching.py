@@ -1,0 +1,246 @@
+"""Puts a probe on each branch of each function. The recorder and the worker share it, and so share branch ids.
+
+A function reaches its probe object through a constant, so no name is added to any namespace. Each probe sits
+behind a switch, `probe.on[n]`, which is all that a frame in a long loop goes on paying for. The tree is never
+changed in place, so it can be rewritten again with fewer probes.
+"""
+
+from __future__ import annotations
+
+import ast
+from typing import Any, TypeVar
+
+from testcarve_runtime.codes import placeholder
+from testcarve_runtime.outline import FunctionNode, Outline
+
+N = TypeVar("N", bound=ast.AST)
+
+LOAD = ast.Load()
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_LEAVES = (ast.Name, ast.Constant)
+
+
+def changed(node: N, **fields: Any) -> N:
+    copy = type(node).__new__(type(node))
+    copy.__dict__.update(node.__dict__, **fields)
+    return copy
+
+
+def span(node: Any) -> tuple[int, int, int, int]:
+    return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+
+
+class Nodes:
+    """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
+
+    def __init__(self, probe: str, at: Any) -> None:
+        line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
+        self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
+        self._probe = probe
+
+    def constant(self, value: Any) -> ast.expr:
+        return value if isinstance(value, ast.expr) else ast.Constant(value, **self.at)
+
+    def member(self, name: str) -> ast.expr:
+        return ast.Attribute(self.constant(self._probe), name, LOAD, **self.at)
+
+    def call(self, name: str, *args: Any) -> ast.expr:
+        return ast.Call(self.member(name), [self.constant(arg) for arg in args], [], **self.at)
+
+    def switch(self, board: str, number: int) -> ast.expr:
+        return ast.Subscript(self.member(board), self.constant(number), LOAD, **self.at)
+
+    def both(self, *values: ast.expr) -> ast.expr:
+        return ast.BoolOp(ast.And(), list(values), **self.at)
+
+    def either(self, *values: ast.expr) -> ast.expr:
+        return ast.BoolOp(ast.Or(), list(values), **self.at)
+
+    def negated(self, value: ast.expr) -> ast.expr:
+        return ast.UnaryOp(ast.Not(), value, **self.at)
+
+    def choice(self, test: ast.expr, yes: ast.expr, no: Any) -> ast.expr:
+        return ast.IfExp(test, yes, self.constant(no), **self.at)
+
+    def do(self, value: ast.expr) -> ast.stmt:
+        return ast.Expr(value, **self.at)
+
+    def when(self, test: ast.expr, value: ast.expr) -> ast.stmt:
+        return ast.If(test, [self.do(value)], [], **self.at)
+
+    def fire(self, number: int) -> ast.expr:
+        """Reports the branch if its switch is on, and is always false."""
+        return self.both(self.switch("on", number), self.call("hit", number))
+
+
+class Brancher:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.facts: dict[str, Any] | None = None  # of the function being rewritten
+        self.probe = ""
+        self._numbers: dict[tuple[int, str], int] = {}
+        self._lambdas: dict[int, ast.Lambda] = {}
+
+    def module(self) -> ast.Module:
+        return changed(self.outline.tree, body=self.block(self.outline.tree.body))
+
+    # What subclasses fill in.
+
+    def wrap_body(self, body: list[ast.stmt], at: Nodes) -> list[ast.stmt]:
+        raise NotImplementedError
+
+    def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
+        raise NotImplementedError
+
+    def wants(self, branch: int) -> bool:
+        return True
+
+    def root(self, node: ast.expr, test: bool = False) -> ast.expr:
+        """An expression that is not part of a bigger one in the same frame or loop turn."""
+        return self.condition(node) if test else self.expression(node)
+
+    # Branches.
+
+    def nodes(self, at: Any) -> Nodes:
+        return Nodes(self.probe, at)
+
+    def number(self, node: Any, outcome: str, label: Any = None) -> int:
+        assert self.facts is not None
+        key = id(node), outcome
+        if key not in self._numbers:
+            self._numbers[key] = len(self.facts["branches"])
+            self.facts["branches"].append((node.lineno, outcome, label and span(label)))
+        return self._numbers[key]
+
+    def marked(self, body: list[ast.stmt], node: Any, outcome: str, label: Any) -> list[ast.stmt]:
+        if self.facts is None:
+            return self.block(body)
+        number = self.number(node, outcome, label)
+        at = self.nodes(body[0] if body else node)
+        mark = [at.when(at.switch("on", number), at.call("hit", number))] if self.wants(number) else []
+        return mark + self.block(body)
+
+    def condition(self, node: ast.expr) -> ast.expr:
+        """Each operand gets both outcomes. Its truth is still asked once, as the compiler turns these into jumps."""
+        if self.facts is None or isinstance(node, ast.Constant):
+            return self.expression(node)
+        if isinstance(node, ast.BoolOp):
+            return changed(node, values=[self.condition(value) for value in node.values])
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return changed(node, operand=self.condition(node.operand))
+        yes, no = self.number(node, "true", node), self.number(node, "false", node)
+        leaf, at = self.expression(node), self.nodes(node)
+        if self.wants(yes) and self.wants(no):
+            return at.choice(leaf, at.negated(at.fire(yes)), at.fire(no))
+        if self.wants(yes):
+            return at.both(leaf, at.negated(at.fire(yes)))
+        return at.either(leaf, at.fire(no)) if self.wants(no) else leaf
+
+    # Expressions.
+
+    def expression(self, node: Any) -> Any:
+        kind = type(node)
+        if kind in _LEAVES:
+            return node
+        if kind is ast.Lambda:
+            if id(node) not in self._lambdas:
+                self._lambdas[id(node)] = self.function(node)
+            return self._lambdas[id(node)]
+        if self.facts is None:
+            return self.parts(node)
+        if kind is ast.IfExp:
+            test = self.condition(node.test)
+            return changed(node, test=test, body=self.expression(node.body), orelse=self.expression(node.orelse))
+        if kind is ast.BoolOp:
+            return changed(node, values=[self.expression(node.values[0]), *map(self._operand, node.values[1:])])
+        if kind in _COMPREHENSIONS:
+            loops = [
+                changed(loop, iter=self.iterated(loop), ifs=[self.root(test, test=True) for test in loop.ifs])
+                for loop in node.generators
+            ]
+            results = {name: self.root(getattr(node, name)) for name in node._fields if name != "generators"}
+            return changed(node, generators=loops, **results)
+        return self.parts(node)
+
+    def iterated(self, loop: ast.For | ast.AsyncFor | ast.comprehension) -> ast.expr:
+        return self.root(loop.iter)
+
+    def parts(self, node: Any) -> Any:
+        fields = {}
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if isinstance(value, ast.expr):
+                fields[name] = self.expression(value)
+            elif isinstance(value, list):
+                fields[name] = [self.expression(item) if isinstance(item, ast.AST) else item for item in value]
+        return changed(node, **fields) if fields else node
+
+    def _operand(self, node: ast.expr) -> ast.expr:
+        number = self.number(node, "evaluated", node)
+        value: ast.expr = self.expression(node)
+        at = self.nodes(node)
+        return at.either(at.fire(number), value) if self.wants(number) else value
+
+    # Statements.
+
+    def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        return [self.statement(node) for node in body]
+
+    def statement(self, node: Any) -> Any:
+        kind = type(node)
+        if kind in _FUNCTIONS:
+            return self.function(node)
+        if kind is ast.ClassDef:
+            facts, self.facts = self.facts, None
+            node = changed(node, body=self.block(node.body))
+            self.facts = facts
+            return node
+        if kind in (ast.If, ast.While):
+            test = self.root(node.test, test=True)
+            return changed(node, test=test, body=self.block(node.body), orelse=self.block(node.orelse))
+        if kind in (ast.For, ast.AsyncFor):
+            source = self.iterated(node)
+            body = self.marked(node.body, node, "loop", node.iter)
+            return changed(node, iter=source, body=body, orelse=self.marked(node.orelse, node, "exhausted", node.iter))
+        if kind in (ast.With, ast.AsyncWith):
+            return self.with_statement(node)
+        if kind is ast.Match:
+            return changed(node, subject=self.root(node.subject), cases=[self._case(case) for case in node.cases])
+        if hasattr(node, "handlers"):
+            body = self.block(node.body)
+            handlers = [self.handler(handler) for handler in node.handlers]
+            rest = {"orelse": self.block(node.orelse), "finalbody": self.block(node.finalbody)}
+            return changed(node, body=body, handlers=handlers, **rest)
+        for name in ("value", "exc", "test"):
+            if isinstance(value := getattr(node, name, None), ast.expr) and kind.__name__ != "TypeAlias":
+                return changed(node, **{name: self.root(value)})
+        return node
+
+    def handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
+        return changed(node, body=self.marked(node.body, node, "caught", node.type))
+
+    def with_statement(self, node: ast.With | ast.AsyncWith) -> ast.stmt:
+        items = [changed(item, context_expr=self.root(item.context_expr)) for item in node.items]
+        return changed(node, items=items, body=self.block(node.body))
+
+    def _case(self, case: ast.match_case) -> ast.match_case:
+        guard = case.guard and self.root(case.guard, test=True)
+        return changed(case, guard=guard, body=self.marked(case.body, case.pattern, "case", case.pattern))
+
+    def function(self, node: FunctionNode) -> Any:
+        facts = self.outline.functions[node.lineno, node.col_offset].facts
+        if facts["compiled"]:
+            return node
+        outer = self.facts, self.probe
+        self.facts, self.probe = facts, placeholder((node.lineno, node.col_offset))
+        facts["branches"] = [(node.lineno, "entry", None)]
+        try:
+            if isinstance(node, ast.Lambda):
+                return changed(node, body=self.wrap_lambda(self.root(node.body), self.nodes(node.body)))
+            start = 0 if ast.get_docstring(node, clean=False) is None else 1
+            at = self.nodes(node.body[min(start, len(node.body) - 1)])
+            body = self.block(node.body[start:]) or [ast.Pass(**at.at)]
+            return changed(node, body=node.body[:start] + self.wrap_body(body, at))
+        finally:
+            self.facts, self.probe = outer

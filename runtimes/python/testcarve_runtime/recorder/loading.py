@@ -1,0 +1,184 @@
+"""Instruments a project file just before its code runs."""
+
+from __future__ import annotations
+
+import ast
+import marshal
+import os
+import sys
+import warnings
+from _frozen_importlib_external import decode_source
+from hashlib import sha256
+from os import replace
+from types import CodeType
+from typing import Any
+
+import tokenize  # noqa: F401  # isort: skip  # decode_source imports it late, when a project's own may be in the way
+
+from testcarve_runtime import codes
+from testcarve_runtime.branching import changed
+from testcarve_runtime.outline import Outline, Position
+from testcarve_runtime.recorder.probe import Probe
+from testcarve_runtime.recorder.probing import Prober, Quiet
+from testcarve_runtime.recorder.session import Session
+from testcarve_runtime.world import is_library_file
+
+_LONGEST_CONDITION = 80
+_open = open
+
+
+def digest(lines: list[bytes]) -> str:
+    return sha256(b"\n".join(lines)).hexdigest()[:16]
+
+
+class LoadedFile:
+    def __init__(self, session: Session, path: str, module: str, filename: str) -> None:
+        self.session, self.path, self.module, self.filename = session, path, module, filename
+        with _open(filename, "rb") as file:
+            source = file.read()
+        self.text = decode_source(source)
+        self.lines = source.splitlines()
+        self._text_lines = self.text.split("\n")
+        self._outline: Outline | None = None
+        self._probes: dict[str, Probe] = {}
+
+    def instrument(self, running: CodeType) -> None:
+        session = self.session
+        original, instrumented, functions = self._compiled()
+        for position, facts in functions.items():
+            if facts["compiled"]:
+                session.notice(f"{self.path}::{facts['name']} ran untouched, as a JIT compiler reads it", self.path)
+            elif "branches" in facts:
+                self._probes[codes.placeholder(position)] = Probe(session, self, position, facts)
+        linked = codes.link(instrumented, self._probes)
+        for holder, index, inner in codes.slots(linked):
+            if probe := codes.probe_of(inner, Probe):
+                probe.twins.adopt(inner, holder, index)
+        session.probes += self._probes.values()
+        for name in codes.graft(running, original, linked):
+            session.notice(f"{self.path}::{name} ran untouched, as another tool has rewritten its code", self.path)
+
+    def outline(self) -> Outline:
+        if self._outline is None:
+            self._outline = Outline(self._compile(self.text, ast.PyCF_ONLY_AST))
+        return self._outline
+
+    def _compile(self, source: Any, flags: int = 0) -> Any:
+        """The program has been warned about its syntax already. `catch_warnings` would make it repeat others."""
+        quiet = ("ignore", None, Warning, None, 0)
+        filters: Any = warnings.filters
+        filters.insert(0, quiet)
+        try:
+            return compile(source, self.filename, "exec", flags, dont_inherit=True)
+        finally:
+            filters.remove(quiet)
+
+    def _compiled(self) -> tuple[CodeType, CodeType, dict[Position, dict[str, Any]]]:
+        settings = self.session.settings
+        key = digest([settings["runtime"].encode(), *self.lines])
+        name = digest([ascii((self.filename, sys.version, sys.flags.optimize)).encode()])
+        cached = os.path.join(settings["cache"], f"{name}.code")
+        try:
+            with _open(cached, "rb") as file:
+                found, result = marshal.loads(file.read())
+            if found == key:
+                return result  # type: ignore[no-any-return]
+        except (OSError, ValueError, EOFError, TypeError):
+            pass
+        outline = self.outline()
+        instrumented = self._compile(Prober(outline).module())
+        result = self._compile(self.text), instrumented, {at: f.facts for at, f in outline.functions.items()}
+        if not self.session.redactor.secrets_in(self.text):
+            try:
+                with _open(f"{cached}.{os.getpid()}", "wb") as file:
+                    file.write(marshal.dumps((key, result)))
+                replace(file.name, cached)
+            except OSError:
+                pass
+        return result
+
+    def compile_twin(self, position: Position, branches: set[int], roots: set[int]) -> CodeType:
+        """Compiles the one function, inside just enough of its classes and functions to mean the same."""
+        outline = self.outline()
+        node, enclosing, _ = outline.functions[position]
+        first = next((at for at, scope in enumerate(enclosing) if not isinstance(scope, ast.ClassDef)), len(enclosing))
+        unit: Any = Prober(outline, Quiet(node, branches, roots)).function((*enclosing, node)[first])  # type: ignore[arg-type]
+        if isinstance(unit, ast.Lambda):
+            unit = ast.copy_location(ast.Expr(unit), unit)
+        for scope in reversed(enclosing[:first]):
+            unit = changed(scope, body=[unit])
+        # A call on an imported name is compiled differently, and a __future__ import changes more than that.
+        imports = [s for s in outline.tree.body if isinstance(s, ast.ImportFrom | ast.Import)]
+        code = codes.link(self._compile(ast.Module([*imports, unit], [])), self._probes)
+        probe = self._probes[codes.placeholder(position)]
+        return next(inner for _, _, inner in codes.slots(code) if codes.probe_of(inner, Probe) is probe)
+
+    def describe(self, probe: Probe) -> dict[str, Any]:
+        facts = probe.facts
+        parameters = facts["parameters"]
+        if facts["role"] not in ("function", "closure") and parameters and "rest" not in parameters[0][1]:
+            parameters = parameters[1:]
+        return {
+            "r": "symbol",
+            "id": probe.id,
+            "name": f"{self.module}:{facts['name']}",
+            **{name: facts[name] for name in ("first_line", "last_line", "role", "drive")},
+            "digest": digest(self.lines[facts["first_line"] - 1 : facts["last_line"]]),
+            "parameters": [dict(zip(("name", "kind", "optional"), p, strict=True)) for p in parameters],
+            "branches": [(line, outcome, self._excerpt(span)) for line, outcome, span in facts["branches"]],
+        }
+
+    def _excerpt(self, span: tuple[int, int, int, int] | None) -> str:
+        if span is None or span[0] != span[2] or span[3] - span[1] > _LONGEST_CONDITION:
+            return ""
+        text = self._text_lines[span[0] - 1].encode()[span[1] : span[3]].decode()
+        has_text = '"' in text or "'" in text
+        return "" if has_text and (self.session.redactor.secrets_in(text) or self._names_secret(text)) else text
+
+    def _names_secret(self, text: str) -> bool:
+        words = "".join(character if character.isalnum() or character == "_" else " " for character in text).split()
+        return any(map(self.session.redactor.is_secret_name, words))
+
+
+class Loader:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._paths = frozenset(session.settings["files"])
+        self.names = {path.rpartition("/")[2] for path in self._paths}
+        self._done: list[CodeType] = []
+
+    def load(self, running: CodeType) -> None:
+        session, filename = self._session, running.co_filename
+        real = os.path.realpath(filename)
+        path = os.path.relpath(real, session.root).replace(os.sep, "/") if real.startswith(session.root) else ""
+        if path not in self._paths:
+            twin = "/".join(real.split(os.sep)[-2:])
+            if is_library_file(real) and any(own == twin or own.endswith(f"/{twin}") for own in self._paths):
+                package = twin.partition("/")[0]
+                session.notice(f"an installed copy of {package} ran, not the project's; install it with pip install -e")
+            return
+        if any(code is running for code in self._done):
+            return
+        self._done.append(running)
+        running_as, module = _module_names(filename)
+        script = running_as in ("__main__", "__mp_main__")
+        try:
+            file = LoadedFile(session, path, module, filename)
+            depth = module.count(".") + 1 + path.endswith("/__init__.py")
+            source = {"r": "source", "path": path, "module": module, "digest": digest(file.lines), "script": script}
+            source["import_root"] = "/".join(path.split("/")[:-depth])
+            session.write(source)
+            session.sources[filename] = source
+            session.world.modules.update(dict.fromkeys(["__main__", "__mp_main__"] if script else [module], module))
+            file.instrument(running)
+        except (SyntaxError, ValueError, RuntimeError, OSError, SystemError, MemoryError) as error:
+            session.notice(f"{path} ran untouched, as it could not be instrumented ({type(error).__name__})", path)
+
+
+def _module_names(filename: str) -> tuple[str, str]:
+    """The name that a file is running under, and the name to import it by."""
+    for name, module in reversed(list(sys.modules.items())):
+        names = object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
+        if names.get("__file__") == filename and (spec := names.get("__spec__")) is not None:
+            return name, spec.name
+    return "__main__", os.path.splitext(os.path.basename(filename))[0]

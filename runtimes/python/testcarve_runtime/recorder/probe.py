@@ -1,0 +1,315 @@
+"""One function's probe: it counts every call, and decides which ones are written down.
+
+A function starts armed. Its calls are recorded until they have used up its allowance, which goes further the nearer
+they are to the outside. After that it only counts, and watches the branches not yet taken. When one of those fires,
+the frames on the stack are recorded late, and armed again for a few calls.
+"""
+
+from __future__ import annotations
+
+import sys
+from itertools import repeat
+from sys import _getframe
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from testcarve_runtime.codes import identity
+from testcarve_runtime.recorder.calls import MODEST, ROOMY, OpenCall, find_function, is_state
+from testcarve_runtime.recorder.sites import SiteProbe
+from testcarve_runtime.recorder.twins import Twins
+
+if TYPE_CHECKING:
+    from testcarve_runtime.recorder.loading import LoadedFile
+    from testcarve_runtime.recorder.session import Session
+
+# All in snapshot nodes.
+_CALL_COST = 25
+_WHOLE_RUN = 40_000  # up to here, the process records every call
+_TIGHT = 250_000  # from here, inner calls count for much more
+_EXHAUSTED = 600_000
+_ALLOWANCE = 60_000
+_WEIGHTS = (1, 4, 60)  # by the number of project frames below the call
+
+_SECOND_WIND = 3
+_MOST_LATE_FRAMES = 8
+_MOST_WATCHED_CALLS = 1_000_000
+_MOST_STATE = 12
+
+# What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
+_INERT = """(lambda off: type("Probe", (), {
+    "on": off, "live": off, "pending": None, "errors": Exception, "tick": __import__("itertools").repeat(None),
+    "__getattr__": lambda self, name: object.__getattribute__(self, name) if name[0] == "_" else
+        lambda *args: args[-1] if args else None,
+})())(type("Off", (), {"__getitem__": lambda self, number: False})())"""
+
+
+class Probe(SiteProbe):
+    errors = Exception
+
+    def __init__(self, session: Session, file: LoadedFile, position: tuple[int, int], facts: dict[str, Any]) -> None:
+        super().__init__(session, file.module, facts)
+        self.file = file
+        self.id = f"{file.path}::{facts['name']}{facts['suffix']}"
+        self.role: str = facts["role"]
+        self.twins = Twins(self, position)
+        self.on = [True] * len(facts["branches"])
+        self.tick: Any = repeat(None, 0)
+        self.seen: set[int] = set()
+        self.armed = True
+        self.open: dict[int, OpenCall] = {}
+        member = facts["name"].rpartition(".")[2]
+        self._is_private = member.startswith("_") and not member.endswith("__")
+        self._wanted: set[str] = set(session.settings["armed"].get(self.id, ()))
+        self._counted = 0
+        self._recorded = 0
+        self._spent = 0
+        self._grace = 2
+        self._declared = False
+        self._errors: set[int] = set()
+        self._state: list[str] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return eval, (_INERT, {})
+
+    def start_afresh(self) -> None:
+        self._declared, self._counted, self.tick = False, 0, repeat(None, 0)
+        self.open.clear()
+        self.pending.clear()
+
+    def total(self) -> int:
+        return self._counted - self.tick.__length_hint__()  # type: ignore[no-any-return]
+
+    # Called by instrumented code.
+
+    def enter(self) -> None:
+        self._counted += 1
+        if self.armed:
+            self.session.safely(self._begin, _getframe(1))
+        elif self._counted >= self.twins.due:
+            self.session.safely(self.twins.quieten, _getframe(1), self._counted)
+
+    def refill(self) -> None:
+        more = max(1000, self._counted // 16)
+        self._counted += 1 + more - self.tick.__length_hint__()
+        self.tick = repeat(None, more)
+        self.session.safely(self.session.save_counts)
+
+    def hit(self, branch: int) -> None:
+        self.on[branch] = False
+        if self.open or branch not in self.seen:
+            self.session.safely(self._note_branch, _getframe(1), branch)
+
+    def back(self, value: Any) -> Any:
+        if self.open and (call := self.open.get(identity(_getframe(1)))):
+            self.session.safely(call.take, "result", value)
+        return value
+
+    def yielded(self, value: Any) -> Any:
+        if self.open and (call := self.open.get(identity(_getframe(1)))):
+            self.session.safely(call.take_item, "yielded", value)
+        return value
+
+    def sent(self, value: Any) -> Any:
+        if value is not None and self.open and (call := self.open.get(identity(_getframe(1)))):
+            self.session.safely(call.take_item, "sent", value)
+        return value
+
+    def delegates(self, source: Any) -> Any:
+        if self.open and (call := self.open.get(identity(_getframe(1)))):
+            call.record["yielded"] = [{"t": "cut", "reason": "delegated"}]
+        return source
+
+    def leave(self) -> None:
+        if self.open or self.pending or sys.exc_info()[1] is not None:
+            self.session.safely(self._end, _getframe(1))
+
+    def finish(self, value: Any) -> Any:
+        """A lambda's return and exit."""
+        if self.open and (call := self.open.get(identity(_getframe(1)))):
+            self.session.safely(call.take, "result", value)
+            self.session.safely(self._end, _getframe(1))
+        return value
+
+    def raised(self) -> None:
+        if self.pending or identity(sys.exc_info()[0]) not in self._errors:
+            self.session.safely(self._end, _getframe(1))
+
+    # Recording a call.
+
+    def _begin(self, frame: FrameType) -> None:
+        session = self.session
+        if session.is_full():
+            self._disarm()
+            return
+        call = self._describe(frame, session.nearest_call(frame.f_back))
+        call.take_inputs(frame)
+        self.open[identity(frame)] = session.open[identity(frame)] = call
+        if self.facts["drive"] == "await":
+            call.task_token = session.task_call.set(call)
+        self.on[:] = [True] * len(self.on)
+        self.wake_sites()
+        while session.dormant:
+            probe, root = session.dormant.pop()
+            probe.wake(root)
+        self._recorded += 1
+        self._grace -= 1
+        self._charge(call, _CALL_COST)
+
+    def _describe(self, frame: FrameType, parent: OpenCall | None) -> OpenCall:
+        session = self.session
+        self.declare()
+        depth, importing = _below(session, frame.f_back, parent)
+        roomy = not self._is_private and (depth < 2 or self._grace > 0 or bool(self._wanted))
+        call = OpenCall(self, frame, parent, ROOMY if roomy else MODEST)
+        call.depth = depth
+        call.record["flow"] = parent.record["flow"] if parent else session.flow()
+        if depth == 0:
+            call.record["outermost"] = True
+        if importing:
+            call.record["importing"] = True
+        elif parent is None or self._recorded == 0:
+            session.world.survey_modules()
+        return call
+
+    def _charge(self, call: OpenCall, extra: int = 0) -> None:
+        session = self.session
+        cost, call.cost = call.cost + extra, 0
+        session.spent += cost
+        weight = _WEIGHTS[min(call.depth + 2 * self._is_private, 2)]
+        if session.spent > _TIGHT:
+            weight *= 30 if session.spent > _EXHAUSTED else 6 if call.depth else 1
+        self._spent += cost * weight
+        if self.armed and self._is_spent() and not (self._wanted and self._counted < _MOST_WATCHED_CALLS):
+            self._disarm()
+
+    def _is_spent(self) -> bool:
+        return self._spent > _ALLOWANCE and self._grace <= 0 and self.session.spent > _WHOLE_RUN
+
+    def _disarm(self) -> None:
+        self.armed = False
+        self.twins.postpone(self._counted)
+        self.session.world.lapsed.add(f"{self.file.module}:{self.facts['name'].rpartition('.')[0]}")
+
+    def _end(self, frame: FrameType) -> None:
+        error = sys.exc_info()[1]
+        if error is not None and (error.__traceback__ is None or error.__traceback__.tb_frame is not frame):
+            error = None  # it is being handled further up
+        if self.pending:
+            self.abandon_questions(frame, error)
+        is_new_error = isinstance(error, Exception) and identity(type(error)) not in self._errors
+        if is_new_error:
+            self._errors.add(identity(type(error)))
+        call = self.open.pop(identity(frame), None)
+        if call is None:
+            if is_new_error and not self.session.is_full():
+                self._record_late(frame, [], error)
+            return
+        self.session.open.pop(identity(frame), None)
+        call.ended = True
+        if call.task_token is not None and self.session.task_call.get() is call:
+            self.session.task_call.set(call.parent)
+        if self.open:  # an outer call of the same function has yet to see its own branches
+            self.on[:] = [True] * len(self.on)
+        if self._wanted and self._is_spent() and self._wanted.isdisjoint(call.novel):
+            if call.parent is not None:
+                call.parent.effects += call.effects
+            return
+        self._wanted.difference_update(call.novel)
+        call.take_outcome(frame, error)
+        call.write()
+        self._charge(call)
+        self.session.save_counts()
+
+    # Branches.
+
+    def _note_branch(self, frame: FrameType, branch: int) -> None:
+        while frame.f_back is not None and identity(frame.f_code) not in self.session.probe_by_code:
+            frame = frame.f_back  # a comprehension
+        if call := self.open.get(identity(frame)):
+            call.branches.add(branch)
+        if branch not in self.seen:
+            self.seen.add(branch)
+            self.declare()
+            if not self.session.is_full():
+                self.session.write({"r": "reached", "branch": f"{self.id}@{branch}"})
+                self._note_novelty(frame, f"{self.id}@{branch}")
+
+    def _note_novelty(self, top: FrameType, branch: str) -> None:
+        session = self.session
+        unrecorded = []
+        frame: FrameType | None = top
+        while frame is not None:
+            if probe := session.probe_by_code.get(identity(frame.f_code)):
+                if call := probe.open.get(identity(frame)):
+                    call.novel.append(branch)
+                else:
+                    unrecorded.append((probe, frame))
+            frame = frame.f_back
+        if len(unrecorded) > _MOST_LATE_FRAMES:
+            del unrecorded[_MOST_LATE_FRAMES // 2 : -_MOST_LATE_FRAMES // 2]
+        for probe, frame in unrecorded:
+            probe._record_late(frame, [branch], None)
+
+    def _record_late(self, frame: FrameType, novel: list[str], error: BaseException | None) -> None:
+        """Its arguments may have changed by now, and its result will not be seen. Verification sorts that out."""
+        if self._is_private or self.facts["reads_locals"]:
+            return
+        self._grace = _SECOND_WIND
+        call = self._describe(frame, self.session.nearest_call(frame.f_back))
+        call.record["quality"] = "late"
+        call.novel = novel
+        call.take_inputs(frame, late=True)
+        if error is not None:
+            call.take_error(error)
+        call.write()
+        self.session.spent += call.cost + _CALL_COST
+        if not self.armed and call.depth < 2:
+            self.armed = True
+            self.twins.rouse()
+
+    # Facts about the function.
+
+    def declare(self) -> None:
+        if not self._declared:
+            self._declared = True
+            self.session.write(self.file.describe(self))
+
+    def defaults(self, frame: FrameType) -> dict[str, Any]:
+        optional = [(name, kind) for name, kind, has in self.facts["parameters"] if has and "rest" not in kind]
+        function = self.function(frame) if optional else None
+        if function is None:
+            return {}
+        ordered = [name for name, kind in optional if kind != "named"]
+        return dict(zip(ordered, function.__defaults__ or (), strict=False)) | (function.__kwdefaults__ or {})
+
+    def function(self, frame: FrameType) -> Any:
+        by_code = self.session.probe_by_code
+        return find_function(frame.f_globals, self.facts["name"], lambda code: by_code.get(identity(code)) is self)
+
+    def state_names(self, names: dict[str, Any]) -> list[str]:
+        if self._state is None:
+            local = {name for name, _, _ in self.facts["parameters"]}
+            used = [name for name in self.facts["names"] if name in names and name not in local]
+            kinds = {name: self.session.world.kind(type(names[name])) for name in used}
+            state = [name for name, kind in kinds.items() if is_state(name, names[name], kind.origin, kind.form)]
+            self._state = state[:_MOST_STATE]
+        return self._state
+
+
+def _below(session: Session, frame: FrameType | None, parent: OpenCall | None) -> tuple[int, bool]:
+    """How many project functions are running below a frame, and whether a project module is being imported."""
+    depth = 0
+    while frame is not None:
+        if parent is not None and frame.f_code is parent.code:
+            break
+        if identity(frame.f_code) in session.probe_by_code:
+            depth += 1
+        elif (
+            frame.f_code.co_name == "<module>" and not session.sources.get(frame.f_code.co_filename, _SCRIPT)["script"]
+        ):
+            return depth + 2, True
+        frame = frame.f_back
+    return (depth + parent.depth + 1, "importing" in parent.record) if parent else (depth, False)
+
+
+_SCRIPT = {"script": True}

@@ -1,0 +1,266 @@
+"""Rewrites a function for recording: in full, or as the quiet twin that replaces it once it has been sampled.
+
+Each probe at a call site hands its value straight back, and the real call stays where it was. So the stack,
+tracebacks and error messages are those of the original.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import sys
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from testcarve_runtime.branching import Brancher, Nodes, changed
+from testcarve_runtime.codes import NEXT
+from testcarve_runtime.outline import FunctionNode, Outline, dotted
+from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
+
+_TEXT_METHODS = {
+    "startswith", "endswith", "strip", "lstrip", "rstrip", "lower", "upper", "splitlines", "isdigit", "ljust", "rjust"
+}  # fmt: skip
+_BUILTINS = frozenset(vars(builtins))
+_TEXT_NODES = (ast.Constant, ast.JoinedStr)
+
+
+class Site(NamedTuple):
+    """A place where the function may ask something of the outside."""
+
+    root: int
+    access: str
+    member: str = ""
+    kind: str = ""  # set where the imports alone show that it is an effect
+    target: str = ""
+    via: str = ""
+    arguments: tuple[str, ...] = ()  # "", a keyword, "*" or "**" for each
+    awaited: bool = False
+
+
+class Quiet(NamedTuple):
+    """What a twin still has to watch."""
+
+    node: FunctionNode
+    branches: Collection[int]
+    roots: Collection[int]
+
+
+class Prober(Brancher):
+    def __init__(self, outline: Outline, quiet: Quiet | None = None) -> None:
+        super().__init__(outline)
+        self._quiet = quiet
+        self._is_twin = False
+        self._root: int | None = None  # the root whose watched arm is being written
+        self._sites_written = 0
+        self._rewritten: dict[int, ast.expr] = {}
+
+    def function(self, node: FunctionNode) -> Any:
+        facts = self.outline.functions[node.lineno, node.col_offset].facts
+        facts.update(sites=[], roots=0)
+        outer = self._is_twin, self._root, self._sites_written
+        self._is_twin, self._root = self._quiet is not None and self._quiet.node is node, None
+        try:
+            return super().function(node)
+        finally:
+            self._is_twin, self._root, self._sites_written = outer
+
+    def wants(self, branch: int) -> bool:
+        return self._quiet is None or not self._is_twin or branch in self._quiet.branches
+
+    # Entry and exit.
+
+    def wrap_body(self, body: list[ast.stmt], at: Nodes) -> list[ast.stmt]:
+        nowhere = self.nodes(None)
+        if self._is_twin:
+            steps = [_guarded(nowhere, "raised"), ast.Raise(**nowhere.at)]
+            handler = ast.ExceptHandler(nowhere.member("errors"), None, steps, **nowhere.at)
+            return [at.when(_tick(at), at.call("refill")), ast.Try(body, [handler], [], [], **at.at)]
+        return [at.do(at.call("enter")), ast.Try(body, [], [], [_guarded(nowhere, "leave")], **at.at)]
+
+    def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
+        if self._is_twin:
+            return at.either(at.both(_tick(at), at.call("refill")), body)
+        return at.call("finish", at.either(at.call("enter"), body))
+
+    def statement(self, node: Any) -> Any:
+        node = super().statement(node)
+        if isinstance(node, ast.Return) and node.value and not self._is_twin:
+            return changed(node, value=self.nodes(node.value).call("back", node.value))
+        return node
+
+    def handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
+        rewritten = super().handler(node)
+        if self.facts is not None:
+            at = self.nodes(node.body[0])
+            rewritten.body.insert(0, at.when(at.member("pending"), at.call("caught")))
+        return rewritten
+
+    # Roots: each is written twice, watched and bare, with a switch between them.
+
+    def root(self, node: ast.expr, test: bool = False) -> ast.expr:
+        return self._twice(node, lambda: Brancher.root(self, node, test))
+
+    def _twice(self, node: ast.expr, rewrite: Callable[[], ast.expr]) -> ast.expr:
+        if self.facts is None:
+            return rewrite()
+        if id(node) not in self._rewritten:
+            outer = self._root, self._sites_written
+            number = self._root = self.facts["roots"]
+            self.facts["roots"] += 1
+            self._sites_written = 0
+            result = rewrite()
+            if self._sites_written:
+                self._root = None
+                bare, at = rewrite(), self.nodes(node)
+                switch = at.both(at.switch("live", number), at.call("site", number))
+                result = at.choice(switch, result, bare) if self._watches(number) else bare
+            self._root, self._sites_written = outer
+            self._rewritten[id(node)] = result
+        return self._rewritten[id(node)]
+
+    def _watches(self, root: int) -> bool:
+        return self._quiet is None or not self._is_twin or root in self._quiet.roots
+
+    def _site(self, access: str, **details: Any) -> int:
+        assert self.facts is not None and self._root is not None
+        self.facts["sites"].append(tuple(Site(self._root, access, **details)))
+        self._sites_written += 1
+        return len(self.facts["sites"]) - 1
+
+    def iterated(self, loop: ast.For | ast.AsyncFor | ast.comprehension) -> ast.expr:
+        def rewrite() -> ast.expr:
+            source: ast.expr = self.expression(loop.iter)
+            is_async = isinstance(loop, ast.AsyncFor) or getattr(loop, "is_async", False)
+            if self._root is None or is_async or not isinstance(loop.iter, ast.Name | ast.Attribute | ast.Call):
+                return source
+            return self.nodes(loop.iter).call("iterate", self._site("iterate"), source)
+
+        return self._twice(loop.iter, rewrite)
+
+    def with_statement(self, node: ast.With | ast.AsyncWith) -> ast.stmt:
+        if self.facts is None:
+            return super().with_statement(node)
+        entered: list[ast.stmt] = []
+
+        def rewrite(item: ast.withitem) -> ast.expr:
+            manager: ast.expr = self.expression(item.context_expr)
+            if self._root is None:
+                return manager
+            site = self._site("enter", awaited=isinstance(node, ast.AsyncWith))
+            at = self.nodes(node.body[0])
+            name = getattr(item.optional_vars, "id", None)
+            if self._watches(self._root):
+                value = name and ast.Name(name, ast.Load(), **at.at)
+                entered.append(at.when(at.member("pending"), at.call("done", site, value)))
+            return self.nodes(manager).call("owner", site, manager)
+
+        items = [
+            changed(item, context_expr=self._twice(item.context_expr, lambda item=item: rewrite(item)))  # type: ignore[misc]
+            for item in node.items
+        ]
+        return changed(node, items=items, body=entered + self.block(node.body))
+
+    # Sites.
+
+    def expression(self, node: Any) -> Any:
+        kind = type(node)
+        if self.facts is None:
+            return super().expression(node)
+        if kind in (ast.Yield, ast.YieldFrom) and not self._is_twin:
+            at = self.nodes(node)
+            value = node.value and self.expression(node.value)
+            if kind is ast.YieldFrom:
+                return changed(node, value=at.call("delegates", value))
+            return at.call("sent", changed(node, value=at.call("yielded", value)))
+        if self._root is not None:
+            if kind is ast.Call:
+                return self._call(node, None)
+            if kind is ast.Await and isinstance(node.value, ast.Call):
+                return self._call(node.value, node)
+            if kind in (ast.Attribute, ast.Subscript) and isinstance(node.ctx, ast.Load):
+                return self._read(node)
+        return super().expression(node)
+
+    def _imported(self, node: ast.expr) -> str | None:
+        assert self.facts is not None
+        first = (dotted(node) or "").partition(".")[0]
+        if any(name == first for name, _, _ in self.facts["parameters"]):
+            return None
+        if first in _BUILTINS and first not in self.outline.imports and first not in self.outline.definitions:
+            return f"builtins.{first}" if isinstance(node, ast.Name) else None
+        return self.outline.resolve(node)
+
+    def _read(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
+        at = self.nodes(node)
+        if imported := self._imported(node):
+            return at.call("arguments", self._site("get"), node) if imported == "sys.argv" else node
+        if isinstance(node, ast.Attribute):
+            if dotted(node.value) in ("self", "cls"):
+                return node
+            owner, site = self.expression(node.value), self._site("get", member=node.attr)
+            return at.call("done", site, changed(node, value=at.call("owner", site, owner)))
+        if not isinstance(node.slice, ast.Constant):
+            return self.parts(node)  # type: ignore[no-any-return]
+        owner, site = self.expression(node.value), self._site("index", arguments=("",))
+        key = at.call("argument", site, node.slice)
+        return at.call("done", site, changed(node, value=at.call("owner", site, owner), slice=key))
+
+    def _call(self, node: ast.Call, awaiting: ast.Await | None) -> ast.expr:
+        at, callee = self.nodes(node), node.func
+        name = getattr(callee, "attr", None) or getattr(callee, "id", "")
+        imported = self._imported(callee)
+        kind = imported and kind_of(imported)
+        details: dict[str, Any] = {
+            "arguments": tuple("*" if isinstance(arg, ast.Starred) else "" for arg in node.args)
+            + tuple(keyword.arg or "**" for keyword in node.keywords),
+            "awaited": awaiting is not None,
+        }
+        if imported:
+            written = dotted(callee) or ""
+            first = written.partition(".")[0]
+            via = written if first in self.outline.own_names else ""
+            if kind == "timer" and imported == f"time.{name}" and written == f"{first}.{name}":
+                # Others read these clocks too, so only this module's view of them may be patched.
+                via, details["member"] = (first, name) if first in self.outline.top_names else ("", "")
+            details.update(target=imported, via=via, kind=kind or "")
+            watched = bool(kind) or imported.partition(".")[0] not in sys.stdlib_module_names
+        elif isinstance(callee, ast.Attribute):
+            watched = name not in _TEXT_METHODS and not isinstance(callee.value, _TEXT_NODES)
+            details.update(member=name)
+        else:
+            watched = name not in self.outline.definitions
+
+        is_method = isinstance(callee, ast.Attribute) and not imported
+        head = callee if imported else self.expression(callee.value if is_method else callee)  # type: ignore[attr-defined]
+        site = self._site("call", **details) if watched else None
+        if is_method:
+            head = changed(callee, value=head if site is None else at.call("owner", site, head))
+
+        def passed(argument: ast.expr) -> ast.expr:
+            value: ast.expr = self.expression(argument)
+            if site is not None:
+                value = at.call("argument", site, value)
+            if name in CALLS_BACK and isinstance(argument, ast.Name | ast.Attribute):
+                value = at.call("lend", self._site("call"), value)
+            if name in CONSUMES and isinstance(argument, ast.Name | ast.Attribute):
+                value = at.call("consume", self._site("iterate"), value)
+            return value
+
+        args = [changed(a, value=passed(a.value)) if isinstance(a, ast.Starred) else passed(a) for a in node.args]
+        keywords = [changed(keyword, value=passed(keyword.value)) for keyword in node.keywords]
+        head = head if site is None else at.call("callee", site, head)
+        call: ast.expr = changed(node, func=head, args=args, keywords=keywords)
+        if awaiting:
+            call = changed(awaiting, value=call)
+        return call if site is None else at.call("done", site, call)
+
+
+def _tick(at: Nodes) -> ast.expr:
+    """Counts a call in C, and is true when the counter has run down."""
+    return ast.Call(at.constant(NEXT), [at.member("tick"), at.constant(True)], [], **at.at)
+
+
+def _guarded(at: Nodes, probe: str) -> ast.stmt:
+    """At the recursion limit even calling a probe fails, and that must not replace the program's own error."""
+    ignore = ast.ExceptHandler(at.member("errors"), None, [ast.Pass(**at.at)], **at.at)
+    return ast.Try([at.do(at.call(probe))], [ignore], [], [], **at.at)

@@ -1,0 +1,176 @@
+"""The state of the recording in one process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import _local, get_ident
+from collections.abc import Callable
+from contextvars import ContextVar
+from itertools import count
+from time import process_time
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from testcarve_runtime.codes import identity
+from testcarve_runtime.recorder.trace import FORMAT, Trace
+from testcarve_runtime.redaction import Redactor
+from testcarve_runtime.world import World
+
+if TYPE_CHECKING:
+    from testcarve_runtime.recorder.calls import OpenCall
+    from testcarve_runtime.recorder.probe import Probe
+    from testcarve_runtime.recorder.sites import SiteProbe
+
+_SECONDS_BETWEEN_COUNTS = 0.25
+
+
+class _Thread(_local):
+    busy = False  # inside the recorder: a finaliser or signal handler that runs now is not recorded
+
+
+class Session:
+    def __init__(self, settings: dict[str, Any], folder: str, salt: bytes) -> None:
+        self.settings = settings
+        self.root: str = settings["root"]
+        self.redactor = Redactor(salt, settings["secret_names"])
+        self.trace = Trace(folder, self.redactor)
+        self.world = World(self.redactor, self.write, settings["taught"])
+        self.thread = _Thread()
+        self.ticks = count(1)
+        self.probes: list[Probe] = []
+        self.probe_by_code: dict[int, Probe] = {}
+        self.sources: dict[str, dict[str, Any]] = {}  # by the file name that their code carries
+        self.open: dict[int, OpenCall] = {}  # by the identity of the frame
+        self.task_call: ContextVar[OpenCall | None] = ContextVar("testcarve", default=None)
+        self.dormant: list[tuple[SiteProbe, int]] = []  # sites with effects, off until the next recorded call
+        self.last_contact = (0, "")  # when a connection or a program was last started, and which
+        self.spent = 0
+        self.calls = 0
+        self.stopped = False
+        self.test: str | None = None
+        self._main_thread = get_ident()
+        self._said: set[str] = set()
+        self._is_child = False
+        self._counted_at = 0.0
+
+    def safely(self, action: Callable[..., Any], *args: Any) -> Any:
+        """Whatever goes wrong in the recorder, the program goes on."""
+        thread = self.thread
+        if thread.busy:
+            return None
+        thread.busy = True
+        try:
+            return action(*args)
+        except RecursionError:
+            return None
+        except Exception as error:
+            try:
+                self.notice(f"the recorder failed and missed something: {type(error).__name__} in {action.__name__}")
+            except Exception:
+                self.stopped = True
+            return None
+        finally:
+            thread.busy = False
+
+    def write(self, record: dict[str, Any], scrub: bool = False) -> None:
+        if not self.trace.size:
+            self.introduce()
+        self.trace.append(record, scrub)
+
+    def introduce(self) -> None:
+        self.redactor.learn_environment(os.environ)
+        self.trace.append(
+            {
+                "r": "header",
+                "format": FORMAT,
+                "language": "python",
+                "runtime": sys.version.split()[0],
+                "executable": printable(sys.executable),
+                "root": printable(self.root),
+                "cwd": printable(os.getcwd()),
+                "home": printable(os.path.expanduser("~")),
+                "argv": [printable(part) for part in self.arguments()],
+            }
+        )
+        for source in self.sources.values():
+            self.trace.append(source)
+
+    def arguments(self) -> list[str]:
+        """The command line, where an option names the value after it."""
+        parts = [part for part in getattr(sys, "argv", []) if type(part) is str]
+        names = [None, *(part.lstrip("-") if part.startswith("-") and "=" not in part else None for part in parts)]
+        return [
+            self.redactor.text(part, None if part.startswith("-") else name)
+            for part, name in zip(parts, names, strict=False)
+        ]
+
+    def notice(self, text: str, path: str = "") -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.write({"r": "notice", "text": printable(text), "path": path}, scrub=True)
+
+    def flow(self) -> str:
+        """The running test; else the job of a thread; else the command."""
+        if self.test is not None:
+            return f"test:{self.test}"
+        if get_ident() == self._main_thread:
+            flow, kind = "main", "job" if self._is_child else "command"
+        else:
+            thread = getattr(sys.modules.get("threading"), "_active", {}).get(get_ident())
+            name = getattr(thread, "_name", "unnamed").rstrip("0123456789").rstrip("_-")
+            flow, kind = f"thread:{printable(name)}", "job"
+        if flow not in self._said:
+            self._said.add(flow)
+            command = printable(" ".join(self.arguments()))
+            label = (
+                flow.replace(":", " ", 1) if flow != "main" else f"child of {command}" if self._is_child else command
+            )
+            self.write({"r": "flow", "id": flow, "kind": kind, "label": label})
+        return flow
+
+    def nearest_call(self, frame: FrameType | None) -> OpenCall | None:
+        """The innermost recorded call that is running, or the one that started this task."""
+        if self.open:
+            while frame is not None:
+                call = self.open.get(identity(frame))
+                if call is not None and call.code is frame.f_code:
+                    return call
+                frame = frame.f_back
+        call = self.task_call.get()
+        return call if call is not None and not call.ended else None
+
+    def is_full(self) -> bool:
+        settings = self.settings
+        if not self.stopped and (self.calls >= settings["max_events"] or self.trace.size >= settings["max_bytes"]):
+            limit = "record.max_events" if self.calls >= settings["max_events"] else "record.max_megabytes"
+            self.notice(f"a process reached {limit}, and its later calls were only counted; raise that setting")
+            self.stopped = True
+        return self.stopped
+
+    def save_counts(self, final: bool = False) -> None:
+        now = process_time()
+        if final or now - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            self._counted_at = now
+            counts: dict[str, int] = {}
+            for probe in self.probes:
+                if total := probe.total():
+                    counts[probe.id] = counts.get(probe.id, 0) + total
+            if counts:
+                self.trace.replace_counts({"r": "counts", "calls": counts, "final": final})
+
+    def after_fork(self) -> None:
+        self.trace.start_afresh()
+        self.world.start_afresh()
+        self.open.clear()
+        self.task_call.set(None)
+        self._said.clear()
+        self._main_thread, self._is_child = get_ident(), True
+        self.calls, self._counted_at = 0, 0.0
+        for probe in self.probes:
+            probe.start_afresh()
+
+
+def printable(text: str) -> str:
+    """Paths and arguments may hold bytes that are no text."""
+    return text.encode("utf-8", "replace").decode()

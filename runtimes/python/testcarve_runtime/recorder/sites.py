@@ -1,0 +1,280 @@
+"""The probes at call sites, which record what a function asks of foreign objects and of the outside.
+
+Each returns the value that it was given. A question is opened by `owner` or `callee`, gains its arguments, and is
+closed by `done`, or by the exception that reaches the frame.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from sys import _getframe
+from types import FrameType, FunctionType, GeneratorType, MethodType
+from typing import TYPE_CHECKING, Any
+
+from testcarve_runtime.codes import identity
+from testcarve_runtime.recorder import files
+from testcarve_runtime.recorder.outside import ARGUMENT_PARSERS, PATH_QUESTIONS
+from testcarve_runtime.recorder.probing import Site
+from testcarve_runtime.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from testcarve_runtime.recorder.calls import OpenCall
+    from testcarve_runtime.recorder.session import Session
+
+_TRIES = 3  # evaluations without an effect, after which a root stops being watched
+_MOST_EFFECTS = 400
+_ROOM = 2000
+_PATIENCE = 5000  # profile events
+
+
+class Question:
+    def __init__(self, call: OpenCall, site: Site, effect: dict[str, Any]) -> None:
+        self.call, self.site, self.effect = call, site, effect
+        self.given = 0
+        self.held: list[Any] | None = None  # arguments of a library call that may turn out to reach outside
+
+
+class SiteProbe:
+    def __init__(self, session: Session, module: str, facts: dict[str, Any]) -> None:
+        self._module = module
+        self.session = session
+        self.facts = facts
+        self.live = [True] * facts["roots"]
+        self.pending: dict[tuple[int, int], Question] = {}
+        self.effectful: set[int] = set()
+        self._tries = [_TRIES] * facts["roots"]
+        self._sites = facts["sites"]
+        self._foreign = session.world.foreign
+
+    def wake_sites(self) -> None:
+        self.live[:] = [True] * len(self.live)
+        self._tries[:] = [_TRIES] * len(self.live)
+
+    def wake(self, root: int) -> None:
+        self.live[root], self._tries[root] = True, _TRIES
+
+    def watched_roots(self) -> set[int]:
+        """Those that a quiet twin keeps: they had an effect, surely will, or have never run."""
+        sure = {site[0] for site in self._sites if site[3]}
+        return self.effectful | sure | {root for root, tries in enumerate(self._tries) if tries == _TRIES}
+
+    def site(self, root: int) -> bool:
+        self._tries[root] -= 1
+        if self._tries[root] <= 0:
+            self.live[root] = False
+            if root in self.effectful:
+                self.session.dormant.append((self, root))
+        return True
+
+    def owner(self, number: int, value: Any) -> Any:
+        if identity(value) in self._foreign or self._sites[number][2] in _TELLING_MEMBERS:
+            self.session.safely(self._ask_object, _getframe(1), number, value)
+        return value
+
+    def callee(self, number: int, value: Any) -> Any:
+        if self._sites[number][4] or self.pending or identity(value) in self._foreign or type(value) in _WRAPPERS:
+            self.session.safely(self._ask_function, _getframe(1), number, value)
+        return value
+
+    def argument(self, number: int, value: Any) -> Any:
+        if self.pending and (question := self.pending.get((number, identity(_getframe(1))))):
+            self.session.safely(self._add_argument, question, value)
+        return value
+
+    def done(self, number: int, value: Any) -> Any:
+        if self.pending and (question := self.pending.pop((number, identity(_getframe(1))), None)):
+            self.session.safely(self._answer, question, value)
+        return value
+
+    def caught(self) -> None:
+        self.session.safely(self.abandon_questions, _getframe(1), sys.exc_info()[1])
+
+    def arguments(self, number: int, value: Any) -> Any:
+        self.session.safely(self._note_arguments, _getframe(1), number)
+        return value
+
+    def iterate(self, number: int, value: Any) -> Any:
+        if identity(value) in self._foreign and (see := self.session.safely(self._follow, _getframe(1), number, value)):
+            return map(see, value)
+        return value
+
+    def consume(self, number: int, value: Any) -> Any:
+        if type(value) is GeneratorType and (see := self.session.safely(self._follow, _getframe(1), number, value)):
+            return map(see, value)
+        return value
+
+    def lend(self, number: int, value: Any) -> Any:
+        if identity(value) in self._foreign and type(value) is FunctionType:
+            self.session.safely(self._listen, _getframe(1), number, value)
+        return value
+
+    def _open(self, frame: FrameType, number: int, **effect: Any) -> Question | None:
+        site = Site(*self._sites[number])
+        self.effectful.add(site.root)
+        call = self.session.nearest_call(frame)
+        if call is None or not _has_room(call):
+            return None
+        self.wake(site.root)
+        effect = {"at": next(self.session.ticks), "access": site.access, "awaited": site.awaited} | effect
+        call.effects.append(effect)
+        return Question(call, site, effect)
+
+    def _await_answer(self, frame: FrameType, number: int, **effect: Any) -> None:
+        if question := self._open(frame, number, **effect):
+            self.pending[number, identity(frame)] = question
+
+    def _ask_object(self, frame: FrameType, number: int, value: Any) -> None:
+        member = self._sites[number][2]
+        if member in ARGUMENT_PARSERS:
+            self._note_arguments(frame, number)
+        elif member in PATH_QUESTIONS and files.is_path(value):
+            if call := self.session.nearest_call(frame):
+                self.effectful.add(self._sites[number][0])
+                self.wake(self._sites[number][0])
+                files.note(call, value, "look")
+        elif serial := self.session.world.foreign_serial(value):
+            self._await_answer(frame, number, kind="object", on=serial, member=member)
+
+    def _ask_function(self, frame: FrameType, number: int, value: Any) -> None:
+        site, world = Site(*self._sites[number]), self.session.world
+        if question := self.pending.get((number, identity(frame))):
+            # An outside class may extend one of the project's, whose methods are recorded as calls.
+            if type(value) is MethodType and world.symbol_of(getattr(value.__func__, "__code__", None)):  # type: ignore[arg-type]
+                question.call.effects.remove(self.pending.pop((number, identity(frame))).effect)
+            return
+        while type(value) is partial:
+            value = value.func
+        if site.kind == "file":
+            if call := self.session.nearest_call(frame):
+                self.effectful.add(site.root)
+                self.wake(site.root)
+                self.pending[number, identity(frame)] = Question(call, site, {})
+        elif site.kind:
+            self._await_answer(frame, number, kind=site.kind, member=site.member, **self._target(site))
+        elif serial := world.foreign_serial(value):
+            self._await_answer(frame, number, kind="object", on=serial)
+        elif type(value) is MethodType and (serial := world.foreign_serial(value.__self__)):
+            self._await_answer(frame, number, kind="object", on=serial, member=value.__name__)
+        elif site.target and self._is_library(site.target) and (call := self.session.nearest_call(frame)):
+            question = self.pending[number, identity(frame)] = Question(call, site, {"at": next(self.session.ticks)})
+            question.held = []
+
+    def _target(self, site: Site) -> dict[str, str]:
+        return {"target": site.target, "via": site.via and f"{self._module}.{site.via}"}
+
+    def _is_library(self, target: str) -> bool:
+        package = target.partition(".")[0]
+        return package in sys.modules and self.session.world.place(package)[1] == "library"
+
+    def _add_argument(self, question: Question, value: Any) -> None:
+        if question.held is not None:
+            question.held.append(value)
+            return
+        keyword = question.site.arguments[question.given]
+        question.given += 1
+        if question.site.kind == "file":
+            files.note(question.call, value, "look")
+            return
+        snapshot = Snapshot(self.session.world, _ROOM, reach=0)
+        effect = question.effect
+        if keyword == "*" and type(value) in (list, tuple):
+            effect.setdefault("args", []).extend(map(snapshot.take, value))
+        elif keyword == "**" and type(value) is dict:
+            effect.setdefault("named", []).extend(snapshot.pairs(value.items()))
+        elif keyword in ("", "*", "**"):
+            effect.setdefault("args", []).append(snapshot.hole("not readable") if keyword else snapshot.take(value))
+        else:
+            effect.setdefault("named", []).append([keyword, snapshot.take(value, keyword)])
+        question.call.cost += _ROOM - snapshot.left
+
+    def _is_effect(self, question: Question) -> bool:
+        """A library call becomes an effect if a connection or a program was started while it ran."""
+        if question.held is None:
+            return question.site.kind != "file"
+        at, kind = self.session.last_contact
+        if at < question.effect["at"] or not _has_room(question.call):
+            return False
+        site, held, question.held = question.site, question.held, None
+        question.effect.update(self._target(site), kind=kind, awaited=site.awaited)
+        for value in held:
+            self._add_argument(question, value)
+        question.call.effects.append(question.effect)
+        self.effectful.add(site.root)
+        self.wake(site.root)
+        return True
+
+    def _answer(self, question: Question, value: Any) -> None:
+        if self._is_effect(question):
+            snapshot = Snapshot(self.session.world, _ROOM)
+            question.effect["answer"] = snapshot.take(value, question.site.member or question.site.target or None)
+            question.call.cost += 3 + _ROOM - snapshot.left
+
+    def abandon_questions(self, frame: FrameType, error: BaseException | None) -> None:
+        for key in [key for key in list(self.pending) if key[1] == identity(frame)]:
+            question = self.pending.pop(key)
+            if error is not None and self._is_effect(question) and question.given == len(question.site.arguments):
+                question.effect["raised"] = Snapshot(self.session.world, 50, reach=0).error(error)
+
+    def _note_arguments(self, frame: FrameType, number: int) -> None:
+        call = self.session.nearest_call(frame)
+        if call is not None and "sys.argv" not in call.asked:
+            call.asked.add("sys.argv")
+            answer = Snapshot(self.session.world, _ROOM).take(self.session.arguments())
+            self._open(frame, number, kind="arguments", target="sys.argv", access="get", answer=answer)
+
+    def _follow(self, frame: FrameType, number: int, source: Any) -> Any:
+        """A function for `map` that notes each item. It has returned before the next item is asked for."""
+        serial = self.session.world.foreign_serial(source)
+        items: list[Any] = []
+        answer = {"t": "items", "kind": "list", "items": items}
+        if not serial or not self._open(frame, number, kind="object", on=serial, answer=answer):
+            return None
+
+        def note(item: Any) -> None:
+            snapshot = Snapshot(self.session.world, _ROOM // 10)
+            items.append(snapshot.take(item) if len(items) < _MOST_EFFECTS else snapshot.hole("too many"))
+
+        def see(item: Any) -> Any:
+            if len(items) <= _MOST_EFFECTS:
+                self.session.safely(note, item)
+            return item
+
+        return see
+
+    def _listen(self, frame: FrameType, number: int, function: FunctionType) -> None:
+        """C code is about to call this callback. A profile function sees that, and adds no frame under it."""
+        serial, code, lender = self.session.world.foreign_serial(function), function.__code__, identity(frame)
+        if not serial or sys.getprofile() is not None:
+            return
+        questions: list[Question | None] = []
+        patience = iter(range(_PATIENCE))
+
+        def note(callee: FrameType, event: str, value: Any) -> None:
+            if event == "call":
+                question = self._open(callee, number, kind="object", on=serial)
+                questions.append(question)
+                if question:
+                    snapshot = Snapshot(self.session.world, _ROOM, reach=0)
+                    names = code.co_varnames[: code.co_argcount]
+                    question.effect["args"] = [snapshot.take(callee.f_locals.get(name), name) for name in names]
+            elif event == "return" and questions and (question := questions.pop()):
+                self._answer(question, value)
+
+        def profile(running: FrameType, event: str, value: Any) -> None:
+            if running.f_code is code:
+                self.session.safely(note, running, event, value)
+            elif next(patience, None) is None or (event == "return" and identity(running) == lender):
+                sys.setprofile(None)
+
+        sys.setprofile(profile)
+
+
+_TELLING_MEMBERS = PATH_QUESTIONS | ARGUMENT_PARSERS
+_WRAPPERS = (partial, MethodType)
+
+
+def _has_room(call: OpenCall) -> bool:
+    if len(call.effects) >= _MOST_EFFECTS:
+        call.record.setdefault("quality", "truncated")
+    return len(call.effects) < _MOST_EFFECTS

@@ -1,0 +1,82 @@
+"""Starts recording this process."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import sys
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, NoReturn
+
+from testcarve_runtime.recorder import files, variables
+from testcarve_runtime.recorder.loading import Loader
+from testcarve_runtime.recorder.session import Session
+from testcarve_runtime.recorder.suites import Suites
+
+_CONTACTS = {"socket.connect": "network", "socket.getaddrinfo": "network", "subprocess.Popen": "process"}
+
+
+def start(settings_file: str) -> None:
+    with open(settings_file, encoding="utf-8") as file:
+        settings = json.load(file)
+    session = Session(settings, os.path.dirname(settings_file), os.environ["TESTCARVE_RECORDING_SALT"].encode())
+    session.introduce()  # a trace, however empty, shows that the recorder was loaded
+    variables.watch(session)
+    _save_counts_at_exit(session)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=session.after_fork)
+    sys.addaudithook(_audit_hook(session))
+
+
+def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
+    loader, suites = Loader(session), Suites(session)
+
+    def on_exec(event: str, args: tuple[Any, ...]) -> None:
+        code = args[0]
+        if type(code) is CodeType and code.co_name == "<module>":
+            if suites.waiting:
+                session.safely(suites.join_loaded_runners)
+            if os.path.basename(code.co_filename) in loader.names:
+                session.safely(loader.load, code)
+
+    def on_file(event: str, args: tuple[Any, ...]) -> None:
+        if session.open and not session.thread.busy:
+            session.safely(files.on_event, session, sys._getframe(1).f_back, event, args)
+
+    def on_contact(event: str, args: tuple[Any, ...]) -> None:
+        session.last_contact = next(session.ticks), _CONTACTS[event]
+        if event == "subprocess.Popen":
+            session.safely(_warn_of_unrecorded_child, session, args[1], args[3])
+
+    handlers = {"exec": on_exec} | dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
+
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        if event in handlers:
+            handlers[event](event, args)
+
+    return hook
+
+
+def _warn_of_unrecorded_child(session: Session, command: Any, environment: Any) -> None:
+    if type(command) is not list or not os.path.basename(os.fsdecode(command[0])).startswith("python"):
+        return
+    keeps = environment is None or (
+        "TESTCARVE_RECORDING" in environment and "boot" in environment.get("PYTHONPATH", "")
+    )
+    if not keeps or (len(command) > 1 and command[1] in ("-I", "-E", "-S")):
+        session.notice(
+            "a Python child was started without the recorder's variables, or ignoring them: it is not recorded"
+        )
+
+
+def _save_counts_at_exit(session: Session) -> None:
+    real_exit = os._exit
+
+    def _exit(status: int) -> NoReturn:
+        session.safely(session.save_counts, True)
+        real_exit(status)
+
+    os._exit = _exit
+    atexit.register(session.safely, session.save_counts, True)

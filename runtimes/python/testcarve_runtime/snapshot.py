@@ -1,0 +1,237 @@
+"""Writes live values down in the trace format, without calling the program's code or keeping them alive."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
+from typing import Any
+
+from testcarve_runtime.codes import identity
+from testcarve_runtime.kinds import Kind, class_attribute
+from testcarve_runtime.spellings import SPELLINGS
+from testcarve_runtime.world import World
+
+_SAFE_INTEGER = 2**53
+_DEEPEST = 24
+_CHARACTERS_PER_NODE = 40
+_ROOM_PER_OBJECT = 400
+
+
+class Snapshot:
+    """The values of one moment. It spends a budget of nodes, and leaves a marked hole where that runs out."""
+
+    def __init__(self, world: World, budget: int, reach: int = 2) -> None:
+        self.world = world
+        self.left = budget
+        self.cut = False  # there is a hole that is not merely inside some object
+        self._reach = reach  # how many objects deep fields are read
+        self._depth = 0
+        self._containers: dict[int, tuple[Any, dict[str, Any]]] = {}
+        self._objects: set[int] = set()
+        self._labels = 0
+
+    def take(self, value: Any, name: str | None = None) -> Any:
+        self.left -= 1
+        if value is None or value is True or value is False:
+            return value
+        cls = type(value)
+        if cls is str:
+            return self.text(value, name)
+        if cls is int:
+            if name is not None and abs(value) < _SAFE_INTEGER:
+                value = self._secret_number(value, name)
+            return value if -_SAFE_INTEGER < value < _SAFE_INTEGER else {"t": "number", "text": hex(value)}
+        if cls is float:
+            return value if math.isfinite(value) else {"t": "number", "text": repr(value)}
+        if self.left < 0 or self._depth > _DEEPEST:
+            return self.hole("too big" if self.left < 0 else "too deep")
+        self._depth += 1
+        try:
+            plain = _PLAIN.get(identity(cls))
+            return plain(self, value, name) if plain else self.other(value, self.world.kind(cls), name)
+        finally:
+            self._depth -= 1
+
+    def hole(self, reason: str) -> dict[str, Any]:
+        self.cut = True
+        return {"t": "cut", "reason": reason}
+
+    def pairs(self, pairs: Any) -> list[list[Any]]:
+        return [[name, self.take(value, name)] for name, value in pairs]
+
+    def afford(self, characters: int) -> bool:
+        cost = characters // _CHARACTERS_PER_NODE
+        if cost and cost > self.left:
+            return False
+        self.left -= cost
+        return True
+
+    def text(self, value: str, name: str | None) -> Any:
+        if len(value) >= _CHARACTERS_PER_NODE and not self.afford(len(value)):
+            return self.hole("too big")
+        value = self.world.redactor.text(value, name)
+        if not value.isascii() and any(0xD800 <= ord(character) <= 0xDFFF for character in value):
+            return {"t": "text", "parts": [ord(c) if 0xD800 <= ord(c) <= 0xDFFF else c for c in value]}
+        return value
+
+    def _secret_number(self, value: int, name: str) -> int:
+        redactor = self.world.redactor
+        return int(redactor.text(str(value), name)) if value > 999 and redactor.is_secret_name(name) else value
+
+    def _bytes(self, value: bytes, name: str | None) -> Any:
+        if not self.afford(len(value)):
+            return self.hole("too big")
+        return {"t": "bytes", "latin1": self.world.redactor.data(value, name).decode("latin-1")}
+
+    def shared(self, value: Any, node: dict[str, Any]) -> dict[str, Any] | None:
+        """A reference to `value` if it was written down before; otherwise `node` now stands for it."""
+        first = self._containers.setdefault(identity(value), (value, node))[1]
+        if first is node:
+            return None
+        if "label" not in first:
+            self._labels += 1
+            first["label"] = self._labels
+        return {"t": "same", "label": first["label"]}
+
+    def _items(self, value: Any, name: str | None) -> Any:
+        if len(value) > self.left:
+            return self.hole("too big")
+        cls = type(value)
+        node: dict[str, Any] = {"t": "items", "kind": cls.__name__}
+        if (cls is list or cls is set) and (same := self.shared(value, node)):
+            return same
+        items = tuple(value)
+        if len(items) == 2 and type(items[0]) is str and cls is tuple:  # such as a header and its value
+            node["items"] = [self.take(items[0], name), self.take(items[1], items[0])]
+        else:
+            node["items"] = [self.take(item, name) for item in items]
+        if cls is set or cls is frozenset:
+            node["items"].sort(key=lambda item: (0, item, "") if type(item) in (int, float) else (1, 0, repr(item)))
+        return node
+
+    def _table(self, value: Any, name: str | None) -> Any:
+        if 2 * len(value) > self.left:
+            return self.hole("too big")
+        node: dict[str, Any] = {"t": "table"}
+        return self.shared(value, node) or self.entries(node, list(value.items()), name)
+
+    def entries(self, node: dict[str, Any], pairs: Any, name: str | None) -> dict[str, Any]:
+        inherited = name if name is not None and self.world.redactor.is_secret_name(name) else None
+        node["entries"] = [
+            [self.take(key), self.take(item, inherited or (key if type(key) is str else None))] for key, item in pairs
+        ]
+        return node
+
+    def _function(self, value: FunctionType, name: str | None) -> Any:
+        module, origin = self.world.place(value.__module__ if type(value.__module__) is str else "")
+        symbol = self.world.symbol_of(value.__code__)
+        if origin != "outside" and "<" not in value.__qualname__:
+            return {"t": "named", "name": f"{module}:{value.__qualname__}"}
+        if symbol is not None:
+            return {"t": "closure", "id": self.world.note_closure(value), "symbol": symbol}
+        serial = self.world.serial(value, foreign=True)
+        return {"t": "foreign", "id": serial, "type": "builtins:function", "function": value.__name__}
+
+    def _method(self, value: Any, name: str | None) -> Any:
+        owner = value.__self__
+        if type(value) is BuiltinFunctionType and (owner is None or type(owner) is ModuleType):
+            return {"t": "named", "name": f"{value.__module__}:{value.__qualname__}"}
+        if type(value) is MethodType and type(value.__func__) is not FunctionType:
+            return self.hole("not readable")
+        return {"t": "bound", "receiver": self.take(owner), "member": value.__name__}
+
+    def _descriptor(self, value: Any, name: str | None) -> Any:
+        return {"t": "named", "name": f"{value.__objclass__.__module__}:{value.__qualname__}"}
+
+    def _module(self, value: ModuleType, name: str | None) -> Any:
+        return {"t": "named", "name": f"{self.world.place(value.__name__)[0]}:"}
+
+    def other(self, value: Any, kind: Kind, name: str | None) -> Any:
+        if issubclass(kind.cls, type):
+            return {"t": "named", "name": self.world.declare(self.world.kind(value))}
+        spelling = SPELLINGS.get(kind.name)
+        if spelling is not None and (spelt := spelling(self, value, name)) is not None:
+            return spelt
+        self.world.declare(kind)
+        if kind.form == "enum":
+            return self._member(value, kind)
+        if kind.form == "error":
+            return self.error(value)
+        foreign = kind.origin != "project" and kind.form == "class" and kind.content is None
+        serial = self.world.serial(value, foreign=foreign)
+        if foreign:
+            node: dict[str, Any] = {"t": "foreign", "id": serial, "type": kind.name}
+            if kind.origin == "outside" or kind.name in self.world.taught:
+                self._fields(node, value, kind)
+                node.pop("partial", None)
+            return node
+        node = {"t": "instance", "id": serial, "type": kind.name}
+        if holder := self.world.holder_of(value):
+            node["name"] = holder
+            if kind.content is not None:
+                return node | {"partial": True}
+        if self.world.has_whole_history(serial, kind):
+            node["whole_history"] = True
+        self._fields(node, value, kind, name)
+        return node
+
+    def _fields(self, node: dict[str, Any], value: Any, kind: Kind, name: str | None = None) -> None:
+        is_data = kind.form != "class" or kind.content is not None
+        if node["id"] in self._objects or (self._reach <= 0 and not is_data):
+            node["partial"] = True
+            return
+        self._objects.add(node["id"])
+        if is_data:
+            if kind.content is not None and kind.form != "tuple":
+                node["base"] = self.take(_content(value, kind.content), name)
+            node["fields"] = self.pairs(kind.state(value))
+            self._objects.discard(node["id"])
+            return
+        # A hole in an object's fields does not spoil the call: the object may be rebuilt from its history.
+        spare, cut = max(0, self.left - _ROOM_PER_OBJECT), self.cut
+        self.left -= spare
+        self._reach -= 1
+        node["fields"] = self.pairs(kind.state(value))
+        self._reach += 1
+        self.left, self.cut = max(self.left, 0) + spare, cut
+
+    def _member(self, value: Any, kind: Kind) -> Any:
+        members = class_attribute(kind.cls, "_member_map_") or {}
+        names = [name for name, member in members.items() if member is value][:1]
+        if not names and type(bits := dict(kind.state(value)).get("_value_")) is int:
+            flags = {name: dict(kind.state(member))["_value_"] for name, member in members.items()}
+            names = [name for name, bit in flags.items() if bit.bit_count() == 1 and bits & bit]
+            if sum({flags[name] for name in names}) != bits:
+                return self.hole("an unnamed flag")
+        return {"t": "member", "type": kind.name, "names": names}
+
+    def error(self, value: BaseException) -> dict[str, Any]:
+        args = BaseException.__dict__["args"].__get__(value)
+        name = self.world.declare(self.world.kind(type(value)))
+        return {"t": "error", "type": name, "args": [self.take(arg) for arg in args]}
+
+
+def _content(value: Any, base: Any) -> Any:
+    """The plain value inside an instance of a subclass, by the base's own methods."""
+    if base is dict:
+        return dict(dict.items(value))
+    if base in (list, tuple, set, frozenset):
+        return base(base.__iter__(value))
+    return base.__getnewargs__(value)[0]
+
+
+_PLAIN: dict[int, Callable[[Snapshot, Any, str | None], Any]] = {
+    identity(cls): write
+    for classes, write in [
+        ((list, tuple, set, frozenset), Snapshot._items),
+        ((dict,), Snapshot._table),
+        ((bytes,), Snapshot._bytes),
+        ((FunctionType,), Snapshot._function),
+        ((MethodType, BuiltinFunctionType), Snapshot._method),
+        ((MethodDescriptorType,), Snapshot._descriptor),
+        ((type(sys),), Snapshot._module),
+    ]
+    for cls in classes
+}

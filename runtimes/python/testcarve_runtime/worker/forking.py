@@ -1,0 +1,73 @@
+"""Runs a job in a forked child, so that nothing it does outlasts it."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import select
+import signal
+from collections.abc import Callable
+from typing import Any
+
+Send = Callable[[dict[str, Any]], None]
+
+_EXTRA_MEMORY = 2 << 30
+
+
+def in_child(job: Callable[[Send], None], seconds: float) -> tuple[list[dict[str, Any]], bool]:
+    """Returns what the job sent, and whether it finished. It may be silent for `seconds` at a time."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.close(reading)
+            os.setpgid(0, 0)
+            _limit_memory()
+            with open(writing, "wb") as pipe:
+
+                def send(message: dict[str, Any] | None) -> None:
+                    pipe.write(json.dumps(message).encode() + b"\n")
+                    pipe.flush()
+
+                job(send)
+                send(None)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    received = bytearray()
+    while (
+        not (received.endswith(b"\nnull\n") or received == b"null\n") and select.select([reading], [], [], seconds)[0]
+    ):
+        chunk = os.read(reading, 1 << 20)
+        if not chunk:
+            break
+        received += chunk
+    os.close(reading)
+    _end(child)
+    messages = [json.loads(line) for line in received.split(b"\n")[:-1]]
+    return [message for message in messages if message is not None], messages[-1:] == [None]
+
+
+def _end(child: int) -> None:
+    for kill in (os.killpg, os.kill):  # with whatever it forked in turn
+        try:
+            kill(child, signal.SIGKILL)
+        except OSError:
+            continue
+    os.waitpid(child, 0)
+
+
+def _limit_memory() -> None:
+    """A fault can turn a loop into one that allocates for ever."""
+    try:
+        with open("/proc/self/statm") as file:
+            limit = int(file.read().split()[0]) * resource.getpagesize() + _EXTRA_MEMORY
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    except (OSError, ValueError):
+        return
+
+
+def limit_processor(seconds: float) -> None:
+    """The child dies when it has used this much more processor time."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -1,0 +1,99 @@
+"""Writes down a replayed value, if a test can spell it and compare it with `==`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from testcarve_runtime.kinds import Kind
+from testcarve_runtime.redaction import Redactor
+from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.spellings import SPELLINGS
+from testcarve_runtime.world import World
+
+_BUDGET = 20_000
+_INCOMPARABLE = {
+    "iterator", "text_stream", "byte_stream", "partial", "lock", "reentrant_lock", "logger", "database", "view"
+}  # fmt: skip
+
+
+class NoLiteralError(Exception):
+    pass
+
+
+class Sieve(Redactor):
+    """No real secret enters the sandbox but those in the project's source. They must not be copied into a test."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(b"", names)
+        self.source = ""
+        self.test = ""
+        self.constants: list[str] = []
+        self.strict = False
+
+    def text(self, value: str, name: str | None = None) -> str:
+        if self.strict:
+            named = [secret for secret in self.secrets_in(value, name) if secret in self.source] if name else []
+            found = [*named, *self.secrets_in(value), *(secret for secret in self.constants if secret in value)]
+            if any(secret not in self.test and ascii(secret)[1:-1] not in self.test for secret in found):
+                raise NoLiteralError
+        return value
+
+    def data(self, value: bytes, name: str | None = None) -> bytes:
+        self.text(value.decode("latin-1"), name)
+        return value
+
+
+class Literal(Snapshot):
+    def __init__(self, world: World, variables: dict[int, str], lenient: bool) -> None:
+        super().__init__(world, _BUDGET)
+        self._variables = variables
+        self._lenient = lenient
+
+    def take(self, value: Any, name: str | None = None) -> Any:
+        try:
+            node = super().take(value, name)
+            if type(node) is dict and (node["t"] in ("cut", "closure", "bound") or node.get("kind") in _INCOMPARABLE):
+                raise NoLiteralError
+            if type(node) is dict and node["t"] in ("foreign", "error"):
+                raise NoLiteralError
+        except NoLiteralError:
+            if id(value) in self._variables:
+                return {"t": "var", "name": self._variables[id(value)]}
+            if self._lenient:
+                return {"t": "varying"}
+            raise
+        return node
+
+    def shared(self, value: Any, node: dict[str, Any]) -> None:
+        """Equality does not see aliases. A cycle runs into the limit on depth."""
+
+    def other(self, value: Any, kind: Kind, name: str | None) -> Any:
+        if kind.name in SPELLINGS or kind.form == "enum" or issubclass(kind.cls, type):
+            return super().other(value, kind, name)
+        if (holder := self.world.holder_of(value)) and not holder.partition(":")[2].startswith("_"):
+            return {"t": "named", "name": holder}
+        if id(value) in self._variables and self._depth > 1:
+            raise NoLiteralError
+        if kind.content is not None and kind.form != "tuple" and _equals(kind.cls) is kind.content.__eq__:
+            return self.take(kind.content(value) if kind.content is not str else str.__str__(value), name)
+        fields = dict(kind.state(value))
+        is_plain_record = kind.form in ("record", "tuple") and not any(f.startswith("_") for f in kind.fields)
+        if not (is_plain_record or kind.name in self.world.taught) or _equals(kind.cls) is object.__eq__:
+            raise NoLiteralError
+        wanted = fields if kind.name in self.world.taught else [name for name in kind.fields if name in fields]
+        return {"t": "instance", "id": 0, "type": kind.name, "fields": self.pairs((n, fields[n]) for n in wanted)}
+
+
+def _equals(cls: Any) -> Callable[..., Any]:
+    return cls.__eq__  # type: ignore[no-any-return]
+
+
+def literal(world: World, value: Any, variables: dict[int, str], name: str | None = None, lenient: bool = False) -> Any:
+    """With `lenient`, what cannot be spelt matches anything."""
+    assert isinstance(world.redactor, Sieve)
+    world.redactor.strict = True
+    try:
+        return Literal(world, variables, lenient).take(value, name)
+    finally:
+        world.redactor.strict = False

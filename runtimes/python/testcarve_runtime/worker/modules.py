@@ -1,0 +1,154 @@
+"""Loads the project's modules from the scratch copy: plain, metered or with a fault."""
+
+from __future__ import annotations
+
+import ast
+import gc
+import importlib
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FunctionType
+from typing import Any
+
+from testcarve_runtime import codes
+from testcarve_runtime.outline import Outline
+from testcarve_runtime.worker import guard
+from testcarve_runtime.worker.faults import Fault, Mutator
+from testcarve_runtime.worker.meter import Meter, Metering
+
+NO_MAIN_GUARD = 'importing it would run the script again; put its top-level code under `if __name__ == "__main__":`'
+
+
+class Modules:
+    def __init__(self, project: str, sources: list[dict[str, Any]], metered: bool) -> None:
+        self.sources = {source["path"]: source for source in sources}
+        self.meters: list[Meter] = []
+        self._project = project
+        self._metered = metered
+        self._paths = {self.file(path): path for path in self.sources}
+        self._codes: dict[str, CodeType] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._mutators: dict[str, Mutator] = {}
+        self._functions: dict[int, list[FunctionType]] = {}
+        usual = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            path = self._paths.get(os.path.normpath(loader.path))
+            return usual(loader, name) if path is None else self._code(path)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def file(self, path: str) -> str:
+        return os.path.join(self._project, *path.split("/"))
+
+    def read(self, path: str) -> bytes:
+        with open(self.file(path), "rb") as file:
+            return file.read()
+
+    def _code(self, path: str) -> CodeType:
+        if path not in self._codes:
+            tree = ast.parse(self.read(path), self.file(path))
+            if self.sources[path]["script"] and not _is_guarded(tree):
+                raise ImportError(NO_MAIN_GUARD)
+            meters = {}
+            if self._metered:
+                outline = self._outlines[path] = Outline(tree)
+                tree = Metering(outline).module()
+                for position, (_, _, facts) in outline.functions.items():
+                    if "branches" in facts:
+                        meters[codes.placeholder(position)] = Meter(_symbol(path, facts), facts)
+                self.meters += meters.values()
+            self._codes[path] = codes.link(compile(tree, self.file(path), "exec", dont_inherit=True), meters)
+        return self._codes[path]
+
+    def load_all(self) -> dict[str, str]:
+        """Returns why a test could not import a module, for each that failed."""
+        failures = {}
+        for path, source in self.sources.items():
+            name, refusals = source["module"], len(guard.violations)
+            try:
+                if not all(part.isidentifier() for part in name.split(".")) or not path.endswith(".py"):
+                    raise ImportError("its file name is no module name; move the functions to a module")
+                origin = getattr(importlib.import_module(name), "__file__", None) or ""
+                if os.path.normpath(origin) != self.file(path):
+                    raise ImportError(f"the name {name} leads to another file")
+            except BaseException as error:
+                failures[name] = str(error) if type(error) is ImportError else f"importing it raises {error!r}"[:200]
+            if len(guard.violations) > refusals:
+                failures[name] = f"importing it reaches outside the sandbox: {guard.violations[-1]}"
+        return failures
+
+    def loaded(self) -> list[Any]:
+        return [sys.modules[source["module"]] for source in self.sources.values() if source["module"] in sys.modules]
+
+    def forget(self) -> None:
+        for source in self.sources.values():
+            sys.modules.pop(source["module"], None)
+
+    # Faults.
+
+    def mutator(self, path: str) -> Mutator:
+        if path not in self._mutators:
+            self._mutators[path] = Mutator(self.read(path), self.file(path))
+        return self._mutators[path]
+
+    def faults(self) -> list[dict[str, Any]]:
+        return [
+            {"path": path, "index": fault.index, "line": fault.line, "description": fault.description}
+            | _locate(path, outline, fault)
+            for path, outline in self._outlines.items()
+            for fault in self.mutator(path).faults
+        ]
+
+    def index_functions(self) -> None:
+        for thing in gc.get_objects():
+            if type(thing) is FunctionType and thing.__code__.co_filename in self._paths:
+                self._functions.setdefault(codes.identity(thing.__code__), []).append(thing)
+
+    def seed(self, path: str, index: int, at_import: bool) -> None:
+        """Only in a forked child, as there is no way back."""
+        if at_import or not self._swap_function(path, self.mutator(path).function_code(index)):
+            self._codes[path] = self.mutator(path).module_code(index)
+            self.forget()
+
+    def _swap_function(self, path: str, broken: CodeType) -> bool:
+        found = [slot for slot in codes.slots(self._code(path)) if _place(slot[2]) == _place(broken)]
+        if len(found) != 1:
+            return False
+        holder, index, original = found[0]
+        before = [original, *(inner for _, _, inner in codes.slots(original))]
+        after = [broken, *(inner for _, _, inner in codes.slots(broken))]
+        for old in before:
+            for function in self._functions.get(codes.identity(old), ()):
+                twins = [new for new in after if _place(new) == _place(old) and new.co_freevars == old.co_freevars]
+                if len(twins) != 1:
+                    return False
+                function.__code__ = twins[0]
+        codes.overwrite(holder, index, broken)
+        return True
+
+
+def _place(code: CodeType) -> tuple[str, int]:
+    return code.co_name, code.co_firstlineno
+
+
+def _symbol(path: str, facts: dict[str, Any]) -> str:
+    return f"{path}::{facts['name']}{facts['suffix']}"
+
+
+def _locate(path: str, outline: Outline, fault: Fault) -> dict[str, Any]:
+    """The function that a fault belongs to, and the spot that a test must reach to meet it."""
+    if fault.function is None:
+        owners = (f for _, _, f in outline.functions.values() if f["first_line"] <= fault.line <= f["last_line"])
+        symbol = next((_symbol(path, facts) for facts in owners), "")
+        return {"symbol": symbol, "spot": symbol and f"{symbol}@0", "at_import": True}
+    facts = outline.functions[fault.function].facts
+    symbol, here = _symbol(path, facts), (fault.line, fault.column)
+    around = [(spot[:2], n) for n, spot in enumerate(facts.get("spots", ())) if spot[:2] <= here < spot[2:]]
+    return {"symbol": symbol, "spot": f"{symbol}@s{max(around)[1]}" if around else f"{symbol}@0", "at_import": False}
+
+
+def _is_guarded(tree: ast.Module) -> bool:
+    tests = (ast.unparse(node.test) for node in tree.body if isinstance(node, ast.If))
+    return any("__name__" in test and "__main__" in test for test in tests)

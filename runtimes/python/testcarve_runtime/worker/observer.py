@@ -1,0 +1,101 @@
+"""The `observer` that a scenario talks to while it is replayed or tried against a fault."""
+
+from __future__ import annotations
+
+import dis
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO
+from typing import Any
+
+from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.worker.meter import take_reading
+from testcarve_runtime.worker.modules import Modules
+from testcarve_runtime.worker.readings import Reader
+from testcarve_runtime.world import World
+
+_ROOM = 6000
+_NOTHING = object()
+
+
+class Observer:
+    def __init__(self, modules: Modules, world: World, reads: bool) -> None:
+        self.report: dict[str, Any] = {}
+        self.failed_checks: list[int] = []
+        self._modules, self._world, self._reads = modules, world, reads
+        self._before: list[dict[str, Any]] = []
+        self._error: BaseException | None = None
+        self._reached: set[str] = set()
+        self._calls = 0
+        self._streams = {"@stdout": StringIO(), "@stderr": StringIO()}
+
+    def capture_output(self) -> None:
+        sys.stdout, sys.stderr = self._streams.values()
+
+    def before(self, variables: dict[str, Any], methods: dict[str, list[str]], temp: Any) -> None:
+        self._reached, self._calls = take_reading(self._modules.meters)
+        self._world.survey_modules(anew=True)
+        self.report["temp"] = str(temp or "")
+        self._before = self._read(variables, methods, temp)
+        take_reading(self._modules.meters)
+
+    @contextmanager
+    def act(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._error = error
+
+    def after(
+        self, variables: dict[str, Any], methods: dict[str, list[str]], temp: Any, result: Any = _NOTHING
+    ) -> None:
+        by_act, calls = take_reading(self._modules.meters)
+        report = self.report
+        report.update(reached=sorted(self._reached | by_act), reached_by_act=sorted(by_act), calls=self._calls + calls)
+        if self._error is not None:
+            report["raised"] = self._world.kind(type(self._error)).name
+            report["raised_on_purpose"] = self._is_on_purpose(self._error)
+        elif result is not _NOTHING:
+            report["result"] = Snapshot(self._world, _ROOM).take(result)
+            report["returned_iterator"] = isinstance(result, Iterator) and not hasattr(result, "read")
+            variables = variables | {"@result": result}
+        earlier = {json.dumps(reading["subject"]): reading for reading in self._before}
+        report["readings"] = self._read(variables, methods, temp)
+        for reading in report["readings"]:
+            if was := earlier.pop(json.dumps(reading["subject"]), None):
+                reading["before"] = was["value"]
+        gone = [was["subject"] for was in earlier.values() if was["subject"]["name"] == "@files"]
+        report["readings"] += [{"subject": subject, "value": None} for subject in gone if len(subject["path"]) == 1]
+
+    @contextmanager
+    def check(self, number: int) -> Iterator[None]:
+        """Notes a failed check and goes on, so that each check gets the credit for the faults that it catches."""
+        try:
+            yield
+        except Exception:
+            self.failed_checks.append(number)
+
+    def _read(self, variables: dict[str, Any], methods: dict[str, list[str]], temp: Any) -> list[dict[str, Any]]:
+        if not self._reads:
+            return []
+        reader = Reader(self._world, variables)
+        for name, stream in self._streams.items():
+            reader.read(name, stream.getvalue(), [])
+        if temp:
+            reader.read_files("@files", str(temp))
+        if self._error is not None:
+            reader.read_error("@error", self._error)
+        # Stand-ins go first, since reading an object might call them.
+        for name in sorted(variables, key=lambda name: (not hasattr(type(variables[name]), "mock_calls"), name)):
+            reader.read(name, variables[name], methods.get(name, []))
+        return reader.readings
+
+    def _is_on_purpose(self, error: BaseException) -> bool:
+        last = error.__traceback__
+        while last is not None and last.tb_next is not None:
+            last = last.tb_next
+        if last is None or last.tb_frame.f_globals.get("__name__") not in self._world.modules:
+            return False
+        return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"

@@ -1,0 +1,170 @@
+"""The warm worker: one request a line on standard input, one answer a line on standard output."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from testcarve_runtime.worker import guard
+from testcarve_runtime.worker.confine import confine
+from testcarve_runtime.worker.fixtures import run_test
+from testcarve_runtime.worker.forking import Send, in_child, limit_processor
+from testcarve_runtime.worker.literals import Sieve
+from testcarve_runtime.worker.meter import take_reading
+from testcarve_runtime.worker.modules import Modules
+from testcarve_runtime.worker.observer import Observer
+from testcarve_runtime.worker.state import module_state, spoils
+from testcarve_runtime.worker.survey import survey
+from testcarve_runtime.world import World
+
+_TEST_MODULE = "carved_test"
+
+
+class Worker:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._timeout: float = settings["timeout"]
+        self._temp: str = settings["temp"]
+        self._modules = Modules(settings["project"], settings["sources"], settings["metered"])
+        self._sieve = Sieve(settings["secret_names"])
+        self._world = World(self._sieve, lambda record: None, settings["taught"])
+        self._world.modules = {source["module"]: source["module"] for source in settings["sources"]}
+        self._compiled: dict[str, CodeType] = {}
+        for name in ("asyncio", *settings["preload"]):
+            importlib.import_module(name)
+        self._modules.load_all()
+        self._at_import = take_reading(self._modules.meters)[0]
+        self._modules.index_functions()
+        self._world.survey_modules()
+        self._sieve.source = "".join(self._modules.read(path).decode("latin-1") for path in self._modules.sources)
+        for module in self._modules.loaded():
+            constants = [(name, value) for name, value in vars(module).items() if type(value) is str]
+            self._sieve.constants += [s for n, v in constants for s in self._sieve.secrets_in(v, n) if len(s) > 5]
+        self._pristine = module_state(self._modules.loaded(), self._world)
+        gc.freeze()
+
+    def survey(self, names: list[str], environment: dict[str, str]) -> Any:
+        messages, _ = in_child(lambda send: send(survey(self._modules, names, environment)), 6 * self._timeout)
+        return messages[0] if messages else {"unloadable": dict.fromkeys(self._world.modules, "importing it hangs")}
+
+    def faults(self) -> Any:
+        faults = self._modules.faults()
+        return [fault | {"at_import": fault["at_import"] or fault["spot"] in self._at_import} for fault in faults]
+
+    def replay(self, test: dict[str, Any], reads: bool, twice: bool) -> Any:
+        """`twice` runs it again in the same process, to see whether it leaves state behind."""
+
+        def job(send: Send) -> None:
+            known = set(re._cache)  # type: ignore[attr-defined]
+            observer = Observer(self._modules, self._world, reads)
+            started = time.process_time()
+            failure = self._run(test, observer)
+            report = observer.report | {"failure": failure, "seconds": time.process_time() - started}
+            if failure is None and observer.failed_checks:
+                report["failed_checks"] = observer.failed_checks
+            if "reached" not in report:
+                reached, report["calls"] = take_reading(self._modules.meters)
+                report["reached"] = sorted(reached)
+            if twice and failure is None:
+                first = module_state(self._modules.loaded(), self._world)
+                failure = self._run(test, again := Observer(self._modules, self._world, False))
+                second = module_state(self._modules.loaded(), self._world)
+                report["leaks"] = (
+                    bool(failure or again.failed_checks) or spoils(self._pristine, first) or first != second
+                )
+            patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
+            send(report | {"patterns": patterns})
+
+        if test["source"] is None:
+            self._compile(test)
+        messages, _ = self._forked(job, self._timeout)
+        report = messages[0] if messages else {"failure": f"it crashed or took more than {self._timeout:g} s"}
+        for pattern, flags in report.pop("patterns", ()) if len(re._cache) < 400 else ():  # type: ignore[attr-defined]
+            re.compile(pattern, flags)  # or every child would compile them again
+        return report
+
+    def trial(self, path: str, index: int, at_import: bool, tests: list[dict[str, Any]]) -> Any:
+        """Run tests against one fault until one of them catches it."""
+        self._modules.mutator(path)
+        for test in tests:
+            self._compile(test)
+
+        def job(send: Send) -> None:
+            self._modules.seed(path, index, at_import)
+            for number, test in enumerate(tests):
+                send({"test": number})
+                limit_processor(test["seconds"] * 4 + (1 if at_import else 0.08))
+                observer = Observer(self._modules, self._world, False)
+                failure = self._run(test, observer)
+                if failure is not None or observer.failed_checks:
+                    send({"test": number, "checks": None if failure else observer.failed_checks})
+                    return
+
+        messages, finished = self._forked(job, 2 + 10 * max(test["seconds"] for test in tests))
+        if messages and not finished:
+            return messages[-1] | {"checks": None}
+        return messages[-1] if messages and "checks" in messages[-1] else None
+
+    def _forked(self, job: Any, seconds: float) -> tuple[list[dict[str, Any]], bool]:
+        folder = tempfile.mkdtemp(dir=self._temp)
+
+        def confined(send: Send) -> None:
+            guard.allow_writes([folder])
+            os.environ["TMPDIR"] = tempfile.tempdir = self._temp = folder
+            job(send)
+
+        try:
+            return in_child(confined, seconds)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _compile(self, test: dict[str, Any]) -> CodeType:
+        """A test without source is one of those in its file."""
+        key = test["source"] or test["file"]
+        if key not in self._compiled:
+            source = test["source"] or Path(test["file"]).read_bytes()
+            self._compiled[key] = compile(source, test["file"], "exec", dont_inherit=True)
+        return self._compiled[key]
+
+    def _run(self, test: dict[str, Any], observer: Observer) -> str | None:
+        """Returns why the test failed, if it did."""
+        module = sys.modules[_TEST_MODULE] = ModuleType(_TEST_MODULE)
+        vars(module).update(observer=observer, __file__=test["file"])
+        self._sieve.test = test["source"] or ""
+        refusals = len(guard.violations)
+        failure = None
+        try:
+            observer.capture_output()
+            exec(self._compile(test), vars(module))
+            run_test(vars(module), test["name"], self._temp)
+        except BaseException as error:
+            failure = f"it raised {type(error).__name__}"
+            if not self._sieve.secrets_in(text := str(error)[:200]):
+                failure += f": {text}"
+        if len(guard.violations) > refusals:
+            return f"it reaches outside the sandbox: {guard.violations[-1]}"
+        return failure
+
+
+def main(settings: dict[str, Any]) -> None:
+    requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    warnings.simplefilter("ignore")
+    confine(settings, settings["roots"], settings["temp"])
+    worker = Worker(settings)
+    for line in requests:
+        request = json.loads(line)
+        answers.write(json.dumps(getattr(worker, request.pop("do"))(**request)).encode() + b"\n")
+        answers.flush()

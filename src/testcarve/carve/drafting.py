@@ -1,0 +1,160 @@
+"""Drafts the scenarios that might replay one recorded call, the most readable first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from testcarve.carve.building import Builder, UnbuildableError
+from testcarve.carve.invoking import Invoker
+from testcarve.carve.pinning import Pins
+from testcarve.carve.relocating import settle_files
+from testcarve.carve.timeline import Timeline, direct_objects
+from testcarve.model.catalog import Catalog
+from testcarve.model.evidence import Evidence, Process
+from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
+from testcarve.model.trace import Call
+from testcarve.model.values import Closure, Foreign, Instance, Named, fingerprint, walk
+
+_LONGEST_HISTORY = 700
+_RECENT = 40
+_MOST_ACCESSORS = 4
+
+
+@dataclass(frozen=True)
+class Draft:
+    scenario: Scenario
+    places: dict[str, str]  # recorded paths that now lie in the temporary folder
+    inferred: bool  # some object was built from its state, not by its history
+
+
+class Drafter:
+    def __init__(self, evidence: Evidence, catalog: Catalog) -> None:
+        self.invoker = Invoker(evidence, catalog)
+        self._evidence, self._catalog = evidence, catalog
+        self._timelines = {p: Timeline(p, lambda call: not self.invoker.obstacle(call)) for p in evidence.processes}
+        self._accessors = self._find_accessors()
+
+    def timeline(self, process: Process) -> Timeline:
+        return self._timelines[process]
+
+    def drafts(self, process: Process, call: Call) -> Iterator[Draft]:
+        """Raises UnbuildableError if there is none."""
+        seen: set[bytes] = set()
+        obstacle = None
+        for history, mends in self._ways(self.timeline(process), call):
+            try:
+                draft = self._draft(self.timeline(process), [*history, call], mends)
+            except UnbuildableError as error:
+                obstacle = obstacle or error
+                continue
+            if (mark := fingerprint(draft.scenario)) not in seen:
+                seen.add(mark)
+                yield draft
+        if not seen and obstacle:
+            raise obstacle
+
+    def _ways(self, timeline: Timeline, call: Call) -> Iterator[tuple[list[Call], bool]]:
+        objects = [part for part in direct_objects((call.receiver, call.args)) if not isinstance(part, Foreign)]
+        if not call.closure and all(self._is_spelt(part) for part in objects):
+            yield [], False
+        lean = timeline.history(call, self.invoker.made_by, thorough=False)
+        yield lean[-_LONGEST_HISTORY:], False
+        thorough = timeline.history(call, self.invoker.made_by, thorough=True)
+        if len(thorough) <= _LONGEST_HISTORY:
+            yield thorough, False
+        yield [], False
+        yield lean[-_LONGEST_HISTORY:], True
+        yield [], True
+        if call.outermost or len(timeline.ancestors(call)) == 1:  # it may depend on state that no snapshot showed
+            yield timeline.earlier(call)[:_RECENT][::-1], False
+
+    def _is_spelt(self, value: Instance | Closure) -> bool:
+        if isinstance(value, Closure):
+            return False
+        declared = self._evidence.types.get(value.type)
+        is_record = declared is not None and declared.form in ("record", "tuple")
+        is_open = is_record and all(self._catalog.is_public(name) for name, _ in value.fields)
+        return is_open or value.type in self._catalog.spellings or value.name in self._catalog.public
+
+    def _draft(self, timeline: Timeline, calls: list[Call], mends: bool) -> Draft:
+        effects = {call.id: timeline.effects(call) for call in calls}
+        everything = [effect for own in effects.values() for effect in own]
+        builder = Builder(self._catalog, self._evidence.types, everything)
+        builder.mends = mends
+        builder.mentions = Counter(
+            part.id
+            for call in calls
+            for part in walk((call.receiver, call.args))
+            if isinstance(part, Instance | Foreign)
+        )
+        pins = Pins(builder, self._catalog, everything)
+        at_import = self._import_variables(timeline.process, builder)
+        for call in calls:
+            is_last = call is calls[-1]
+            try:
+                if mends and is_last:
+                    self._set_state(timeline, call, builder)
+                step = self.invoker.add(call, builder)
+                pins.add(effects[call.id])
+            except UnbuildableError:
+                if is_last:
+                    raise
+                continue  # verification will tell whether it mattered
+            builder.steps.append(replace(step, bind=None) if is_last else step)
+        steps, places = settle_files([*at_import, *builder.steps], everything, timeline.process.header)
+        scenario = Scenario(
+            self.invoker.subject(calls[-1]).id,
+            tuple(steps),
+            types=tuple(builder.own_types.values()),
+            fresh_modules=bool(at_import),
+            accessors=self._accessors_for(calls[-1], builder),
+        )
+        return Draft(scenario, places, inferred=mends or builder.inferred)
+
+    def _import_variables(self, process: Process, builder: Builder) -> list[Variable]:
+        found = {setup.effect.target: setup.effect.answer for setup in process.setups}
+        return [Variable(name, builder.value(value)) for name, value in found.items() if value not in (UNSET, None)]  # type: ignore[arg-type]
+
+    def _set_state(self, timeline: Timeline, call: Call, builder: Builder) -> None:
+        for name, value in timeline.state(call).items():
+            if name in self._catalog.public and not isinstance(value, Instance | Foreign):
+                try:
+                    builder.steps.append(Assign(Named(name), builder.value(value, name.partition(":")[2])))
+                except UnbuildableError:
+                    continue
+
+    def _find_accessors(self) -> dict[str, list[str]]:
+        """For each class, the methods without arguments that the run only ever used to look at an object."""
+        harmless: dict[tuple[str, str], bool] = {}
+        for process in self._evidence.processes:
+            for call in process.calls.values():
+                symbol = self._evidence.symbols[call.symbol]
+                if symbol.role == "method" and isinstance(call.receiver, Instance) and call.quality == "whole":
+                    is_plain = symbol.drive == "plain" and not call.args and symbol.member.isidentifier()
+                    looks = call.receiver_after is UNSET and not call.effects and call.result not in (UNSET, None)
+                    is_new_object = isinstance(call.result, Instance | Closure)
+                    key = call.receiver.type, symbol.member
+                    harmless[key] = harmless.get(key, True) and is_plain and looks and not is_new_object
+        accessors = defaultdict(list)
+        for (kind, member), is_harmless in harmless.items():
+            if is_harmless and not member.startswith(self._catalog.private_prefixes):
+                accessors[kind].append(member)
+        return accessors
+
+    def _accessors_for(self, call: Call, builder: Builder) -> tuple[tuple[str, str], ...]:
+        is_made = self.invoker.subject(call).role in ("constructor", "initializer")
+        result = call.receiver if is_made else call.result
+        subjects = [(RESULT, result.type)] if isinstance(result, Instance) else []
+        for part in direct_objects((call.args,) if is_made else (call.receiver, call.args)):
+            if isinstance(part, Instance) and part.id in builder.bound and not builder.bound[part.id].path:
+                subjects.append((builder.bound[part.id].name, part.type))
+        own = self.invoker.subject(call).member
+        return tuple(
+            (name, member)
+            for name, kind in subjects
+            for member in self._accessors.get(kind, [])[:_MOST_ACCESSORS]
+            if member != own
+        )

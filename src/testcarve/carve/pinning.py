@@ -1,0 +1,74 @@
+"""Pins what a scenario's calls asked of the clock, randomness, the environment and other programs."""
+
+from collections import defaultdict
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from testcarve.carve.building import Builder, short_name
+from testcarve.model.catalog import Catalog
+from testcarve.model.scenarios import Clock, Patch, Seed, Variable
+from testcarve.model.trace import Effect
+from testcarve.model.values import Known, StandIn, fingerprint
+
+_PATCHED = ("timer", "sleep", "random", "network", "process", "system")
+_MOST_DRAWS = 6
+_NOTICEABLE_SLEEP = 0.01
+
+
+class Pins:
+    def __init__(self, builder: Builder, catalog: Catalog, effects: list[Effect]) -> None:
+        """`effects` are those of the whole scenario, since one patch answers for all of its steps."""
+        self._builder = builder
+        draws = [e for e in effects if e.kind == "random" and e.target.startswith(catalog.seedable)]
+        # A list of many draws is unreadable, and one that works in place, such as a shuffle, has no answer to give.
+        self._seeded = draws if len(draws) > _MOST_DRAWS or any(draw.answer is None for draw in draws) else []
+        seeded = {draw.at for draw in self._seeded}
+        self._unpatched: dict[str, list[Effect]] = defaultdict(list)
+        for effect in effects:
+            if effect.kind in _PATCHED and effect.at not in seeded:
+                self._unpatched[effect.via or effect.target].append(_rounded(effect))
+        self._pinned: dict[tuple[str, str], bytes] = {}
+
+    def add(self, effects: list[Effect]) -> None:
+        """Add the steps that must come before a call with these effects."""
+        done: set[tuple[str, str]] = set()
+        for effect in effects:
+            key = effect.kind, effect.via or effect.target
+            if key not in done:
+                done.add(key)
+                self._add(effect, key)
+
+    def _add(self, effect: Effect, key: tuple[str, str]) -> None:
+        steps, place, answer = self._builder.steps, key[1], effect.answer
+        if effect.kind == "clock" and isinstance(answer, Known):
+            moment = Known(answer.kind, answer.args[:6], answer.named[:1])  # whole seconds
+            if self._is_new(("clock", owner := place.rpartition(".")[0]), moment):
+                steps.append(Clock(owner, moment))
+        elif effect.kind == "environment" and answer is not UNSET:
+            if self._is_new(key, answer):
+                steps.append(Variable(effect.target, self._builder.value(answer)))
+        elif effect.kind == "arguments" and answer is not UNSET:
+            if self._is_new(key, None):
+                steps.append(Patch("", place, self._builder.value(answer), effect.kind))
+        elif self._seeded and effect.at == self._seeded[0].at:
+            steps.append(Seed())
+        elif (group := self._unpatched.pop(place, None)) and not all(map(_is_instant, group)):
+            wraps = effect.target.rpartition(".")[0] if effect.member else None
+            stand_in = StandIn(self._builder.replies(group), wraps=wraps)
+            name = self._builder.fresh_name("timer" if wraps else short_name(effect.target))
+            steps.append(Patch(name, place, stand_in, effect.kind))
+
+    def _is_new(self, key: tuple[str, str], value: object) -> bool:
+        before, self._pinned[key] = self._pinned.get(key), fingerprint(value)
+        return before != self._pinned[key]
+
+
+def _rounded(effect: Effect) -> Effect:
+    is_reading = effect.kind == "timer" and isinstance(effect.answer, float)
+    return replace(effect, answer=round(effect.answer, 3)) if is_reading else effect  # type: ignore[arg-type]
+
+
+def _is_instant(effect: Effect) -> bool:
+    delay = effect.args[0] if effect.args else None
+    return effect.kind == "sleep" and isinstance(delay, int | float) and delay < _NOTICEABLE_SLEEP

@@ -1,0 +1,99 @@
+"""Moves the files that a scenario works on into its temporary folder."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from msgspec import UNSET
+
+from testcarve.carve.building import UnbuildableError
+from testcarve.model.scenarios import File, Step, Variable, WorkingFolder
+from testcarve.model.trace import Effect, Header
+from testcarve.model.values import Bytes, Cut, Joined, Known, Temp, Value, rewrite, walk
+
+T = TypeVar("T")
+
+
+def _under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def relocate(thing: T, places: dict[str, str]) -> T:
+    """Wherever one of the absolute `places` occurs, put its path in the temporary folder."""
+    if not places:
+        return thing
+    pattern = re.compile("(" + "|".join(map(re.escape, sorted(places, key=len, reverse=True))) + r")(?![\w.-])")
+
+    def moved(part: Any) -> Any:
+        if isinstance(part, Known) and part.kind == "path" and isinstance(part.args[0], Temp):
+            return Temp(part.args[0].path)
+        if not isinstance(part, str) or not pattern.search(part):
+            return part
+        before, place, after, *more = pieces = pattern.split(part)
+        if not before and not more and (not after or (after.startswith("/") and not re.search(r"\s|/$", after))):
+            return Temp((places[place] + after).lstrip("/"), as_text=True)
+        parts = [Temp(places[piece], as_text=True) if at % 2 else piece for at, piece in enumerate(pieces) if piece]
+        return Joined(tuple(parts))
+
+    return rewrite(thing, moved)
+
+
+def settle_files(steps: list[Step], effects: Iterable[Effect], header: Header) -> tuple[list[Step], dict[str, str]]:
+    """The steps with their files set up first, and the places that were moved.
+
+    A file moves if the scenario names it or a folder above it, if its path was relative, or if it is in the home
+    folder. The project's own data stays where it is.
+    """
+    states: dict[str, Value] = {}
+    folders = []
+    for effect in effects:
+        if effect.kind == "file" and effect.answer is not UNSET:
+            first = states.get(effect.target, UNSET)
+            if first is UNSET or (isinstance(first, Known) and first.kind == "file" and effect.answer is not None):
+                states[effect.target] = effect.answer
+            folders += [(effect.via, effect.target)] if effect.via else []
+    texts = [part for part in walk(tuple(steps)) if isinstance(part, str) and "/" in part]
+    named = {text.rstrip("/") for text in texts if text.startswith("/") and len(text) > 1}
+    anchors = {name for name in named if any(_under(path, name) for path in states)}
+    anchors |= {path for path in states if not _is_folder(states[path]) and any(path in text for text in texts)}
+    setup: list[Step] = []
+    working = folders[0][0] if folders else None
+    anchors |= {path for _, path in folders if working and not _under(path, working)}
+    loose = [path for path in states if not any(_under(path, a) for a in [*anchors, working or "\0", header.root])]
+    home = header.home if header.home and any(_under(p, header.home) and p != header.home for p in loose) else None
+    if not (anchors or working or home):
+        return steps, {}
+
+    tops = [anchor if _is_folder(states.get(anchor)) else posixpath.dirname(anchor) for anchor in anchors]
+    base = posixpath.commonpath([*tops, *filter(None, (working, home))])
+    while base in states and states[base] is None:  # a folder that the run itself made
+        base = posixpath.dirname(base)
+
+    def inside(path: str) -> str:
+        return path.removeprefix(base).lstrip("/")
+
+    roots = [*tops, *filter(None, (working, home))]
+    for path, state in states.items():
+        is_moved = any(_under(path, root) or _under(root, path) for root in roots) and _under(path, base)
+        if is_moved and state is not None and inside(path):
+            setup.append(File(inside(path), _content(state, path)))
+    if working:
+        setup += [File(inside(working), Known("folder"))] * bool(inside(working)) + [WorkingFolder(inside(working))]
+    if home:
+        setup.append(Variable("HOME", Temp(inside(home), as_text=True)))
+    places = {root: inside(root) for root in [*roots, *anchors] if root != "/"}
+    return list(relocate((*setup, *steps), places)), places
+
+
+def _is_folder(state: object) -> bool:
+    return isinstance(state, Known) and state.kind == "folder"
+
+
+def _content(state: Value, path: str) -> Value:
+    if isinstance(state, Cut):
+        raise UnbuildableError(f"it reads {posixpath.basename(path)}, which was {state.reason} to record")
+    if isinstance(state, Known) and state.kind == "file":  # it was never read, so at most its size matters
+        size = state.args[0] if state.args and isinstance(state.args[0], int) else 0
+        return Known("filler", (size,)) if 0 < size < 1_000_000 else ""
+    return state if isinstance(state, str | Bytes | Known) else ""

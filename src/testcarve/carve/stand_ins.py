@@ -1,0 +1,33 @@
+"""Gathers recorded effects into the replies of a stand-in."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from testcarve.model.trace import Effect
+from testcarve.model.values import Answer, Reply, Value
+
+_PLAIN = (str, int, float, bool, type(None))
+
+
+def replies(effects: list[Effect], build: Callable[[Value, str], Value]) -> tuple[Reply, ...]:
+    """A question that was never answered, because the process died or its failure was swallowed unseen, is left out."""
+    groups: dict[tuple[str, str], list[Effect]] = defaultdict(list)
+    for effect in effects:
+        if effect.answer is not UNSET or effect.raised is not None:
+            groups[effect.member, effect.access].append(effect)
+    return tuple(
+        Reply(group[0].member, group[0].access, tuple(_answer(effect, build) for effect in group), group[0].awaited)
+        for group in groups.values()
+    )
+
+
+def _answer(effect: Effect, build: Callable[[Value, str], Value]) -> Answer:
+    """Plain arguments are kept, so that a stand-in can answer by them rather than by the order of calls."""
+    args = effect.args if not effect.named and all(isinstance(arg, _PLAIN) for arg in effect.args) else ()
+    if effect.raised is not None:
+        return Answer(args, build(effect.raised, "error"), raises=True)
+    assert effect.answer is not UNSET
+    hint = "response" if effect.kind == "network" else "process" if effect.kind == "process" else effect.member
+    return Answer(args, build(effect.answer, hint.removeprefix("get_") or "answer"))

@@ -1,0 +1,117 @@
+"""Answers questions about what came before and inside a recorded call."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from msgspec import UNSET
+
+from testcarve.model.evidence import Process
+from testcarve.model.trace import Call, Effect
+from testcarve.model.values import Closure, Foreign, Instance, Value, fingerprint, walk
+
+Key = int | str  # an object's serial, or the name of a module-level variable
+
+_LOOK_BACK = 3000
+
+
+def serials(thing: object) -> set[int]:
+    return {part.id for part in walk(thing) if isinstance(part, Instance | Foreign | Closure)}
+
+
+def direct_objects(thing: object) -> Iterator[Instance | Foreign | Closure]:
+    """The objects in a value that are not merely inside other objects."""
+    inner: set[int] = set()
+    for part in walk(thing):
+        if isinstance(part, Instance | Foreign | Closure) and id(part) not in inner:
+            inner.update(map(id, walk(part)))
+            yield part
+
+
+class Timeline:
+    def __init__(self, process: Process, is_step: Callable[[Call], bool]) -> None:
+        """`is_step` says whether a test could make that call itself."""
+        self.process = process
+        self._is_step = is_step
+        self._children: dict[int, list[Call]] = defaultdict(list)
+        versions: dict[str, set[bytes]] = defaultdict(set)
+        for call in sorted(process.calls.values(), key=lambda call: call.end):
+            self._children[call.parent if call.parent in process.calls else 0].append(call)
+            for name, value in call.state:
+                versions[name].add(fingerprint(value))
+        self.changing = {name for name, seen in versions.items() if len(seen) > 1}
+        self._jobs = [call for call in self._children[0] if call.flow.startswith("thread:")]
+        self.inputs = cache(self._inputs)
+        self.touched = cache(self._touched)
+        self._steps_under = cache(self._steps_under_uncached)
+
+    def ancestors(self, call: Call) -> list[Call]:
+        found = []
+        while call.parent in self.process.calls:
+            call = self.process.calls[call.parent]
+            found.append(call)
+        return found
+
+    def within(self, call: Call) -> list[Call]:
+        """It, and all that it set off. A thread leaves no trace of who gave it work, so there time has to decide."""
+        found = [call]
+        if not call.flow.startswith("thread:"):
+            found += [job for job in self._jobs if call.id < job.id and job.end < call.end]
+        for member in found:
+            found += self._children.get(member.id, ())
+        return found
+
+    def effects(self, call: Call) -> list[Effect]:
+        return sorted((effect for member in self.within(call) for effect in member.effects), key=lambda e: e.at)
+
+    def branches(self, call: Call) -> set[str]:
+        """Those that it is known to have taken. Unsampled calls inside it may have taken more."""
+        members = [m for m in self.within(call) if m is call or not m.flow.startswith("thread:") or m.flow == call.flow]
+        return {f"{m.symbol}@{n}" for m in members for n in (0, *m.branches)} | set(call.novel)
+
+    def state(self, call: Call) -> dict[str, Value]:
+        """The module-level variables that it read, as each first stood."""
+        members = sorted(self.within(call), key=lambda member: -member.id)
+        return {name: value for member in members for name, value in member.state}
+
+    def _inputs(self, number: int) -> frozenset[Key]:
+        call = self.process.calls[number]
+        state = self.state(call)
+        given = serials((call.receiver, call.args, tuple(state.values())))
+        return frozenset({*given, *(state.keys() & self.changing), *([call.closure] if call.closure else [])})
+
+    def _touched(self, number: int) -> frozenset[Key]:
+        call = self.process.calls[number]
+        return self.inputs(number) | serials((call.result, call.yielded, call.receiver_after, call.args_after))
+
+    def _steps_under_uncached(self, parent: int) -> list[Call]:
+        steps = []
+        for call in self._children.get(parent, ()):
+            if not call.importing and call.quality != "late":
+                steps += [call] if self._is_step(call) else self._steps_under(call.id)
+        return steps
+
+    def earlier(self, call: Call) -> list[Call]:
+        """The outermost calls that had ended when it began and that a test could make, latest first."""
+        levels = [0, *(ancestor.id for ancestor in self.ancestors(call))]
+        steps = {step.id: step for level in levels for step in self._steps_under(level) if step.end < call.id}
+        return sorted(steps.values(), key=lambda step: -step.end)[:_LOOK_BACK]
+
+    def history(self, call: Call, made_by: Callable[[Call], set[int]], thorough: bool) -> list[Call]:
+        """The earlier calls that made its objects and were seen to change them; if `thorough`, all that met them."""
+        related, unmade = set(self.inputs(call.id)), _needed(call) - made_by(call)
+        found = []
+        for step in self.earlier(call) if related else ():
+            if related.isdisjoint(self.touched(step.id)):
+                continue
+            made = made_by(step)
+            changes = step.receiver_after is not UNSET or bool(step.args_after)
+            if thorough or made & unmade or (changes and not made):
+                found.append(step)
+                related |= self.inputs(step.id)
+                unmade = (unmade | _needed(step)) - made
+        return found[::-1]
+
+
+def _needed(call: Call) -> set[int]:
+    return {part.id for part in direct_objects((call.receiver, call.args))} | ({call.closure} - {0})

@@ -1,0 +1,111 @@
+"""Names a test for its outcome, and for the branch that sets it apart from its siblings."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from testcarve.model.outcomes import Verified
+from testcarve.model.scenarios import FILES, RESULT, STDOUT, Scenario
+from testcarve.model.trace import Branch, Symbol
+from testcarve.model.values import Items, Member, Table, Var
+
+_LONGEST = 76
+_COMPARISONS = [  # the words where it holds, and where it does not
+    (r" is not None\b| !==? null\b", " given", " missing"),
+    (r" is None\b| ===? null\b", " missing", " given"),
+    (r" not in ", " not in ", " in "),
+    (r" is not | !==? ", " is not ", " is "),
+    (r" >= ", " at least ", " below "),
+    (r" <= ", " at most ", " above "),
+    (r" > ", " above ", " at most "),
+    (r" < ", " below ", " at least "),
+    (r" in ", " in ", " not in "),
+    (r" is | ===? ", " is ", " is not "),
+]
+_ROLE_WORDS = {"constructor": "init", "initializer": "init"}
+
+
+def words(text: str) -> str:
+    text = re.sub(r"\b(?:self|this|cls)\.", "", text)
+    text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).replace("''", "empty").replace('""', "empty")
+    return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<![\w)])-(?=\d)", "minus ", text).lower()).strip("_")
+
+
+def subject(symbol: Symbol) -> str:
+    name = symbol.name.partition(":")[2].replace("<lambda>", "function")
+    if symbol.role in _ROLE_WORDS:
+        name = f"{name.rpartition('.')[0]} {_ROLE_WORDS[symbol.role]}"
+    return words(f"set {name}" if symbol.role == "setter" else name) or "function"
+
+
+def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]) -> dict[Verified, str]:
+    names = {}
+    for test, scenario in tests.items():
+        siblings = [other for other, theirs in tests.items() if theirs.symbol == scenario.symbol and other is not test]
+        name = f"{subject(symbols[scenario.symbol])}_{_outcome(scenario, bool(siblings))}".rstrip("_")
+        conditions = _conditions(test, scenario.symbol, siblings, symbols) if siblings or scenario.act.raises else []
+        fitting = (f"{name}_{condition}" for condition in conditions if len(name) + len(condition) < _LONGEST)
+        names[test] = next((whole for whole in fitting if whole not in names.values()), name)
+    return names
+
+
+def _outcome(scenario: Scenario, has_siblings: bool) -> str:
+    if scenario.act.raises:
+        return f"raises_{words(re.split('[:.]', scenario.act.raises)[-1])}"
+    for check in scenario.checks:
+        expected, path = check.expected, check.subject.path
+        if check.subject == Var(RESULT) and check.how == "equals":
+            if expected is None or isinstance(expected, bool):
+                return f"returns_{str(expected).lower()}"
+            if expected in ("", Items("list"), Items("tuple"), Items("set"), Table()):
+                return "returns_empty"
+            if isinstance(expected, Member) and len(expected.names) == 1:
+                return f"returns_{words(expected.names[0])}"
+            is_word = isinstance(expected, str) and re.fullmatch(r"[a-z]{2,14}", expected)
+            return f"returns_{expected}" if is_word and has_siblings else ""
+        if check.subject.name == RESULT:
+            return ""
+        if check.subject.name == STDOUT:
+            return "prints"
+        if check.subject.name == FILES:
+            return "removes_file" if expected is None else "writes_file"
+        if path and path[-1].how == "calls":
+            return f"calls_{words(str(path[0].key or check.subject.name))}"
+        field = next((access.key for access in path if access.how in ("field", "method")), check.subject.name)
+        return f"updates_{words(str(field))}"
+    return ""
+
+
+def _conditions(test: Verified, own: str, siblings: Sequence[Verified], symbols: Mapping[str, Symbol]) -> list[str]:
+    """Best first: taken by the fewest siblings, in the function itself, and saying what holds rather than what fails."""
+    ranked = []
+    taken = test.replay.reached_by_act
+    for spot in taken:
+        symbol, _, number = spot.rpartition("@")
+        if not (number.isdigit() and symbol in symbols and int(number) < len(symbols[symbol].branches)):
+            continue
+        branch = symbols[symbol].branches[int(number)]
+        sharing = sum(spot in sibling.replay.reached_by_act for sibling in siblings)
+        is_both = f"{symbol}@{int(number) + (1 if branch.outcome == 'true' else -1)}" in taken
+        if (text := _in_words(branch)) and (sharing < len(siblings) or not siblings):
+            order = -branch.line if test.replay.raised else branch.line
+            is_negative = branch.outcome == "false" and not test.replay.raised
+            ranked.append((sharing, symbol != own, is_both and is_negative, is_negative, order, text))
+    return [row[-1] for row in sorted(ranked)]
+
+
+def _in_words(branch: Branch) -> str:
+    condition, holds = branch.condition, branch.outcome != "false"
+    if not condition or branch.outcome in ("entry", "loop", "exhausted", "evaluated"):
+        return ""
+    if branch.outcome in ("caught", "case"):
+        return f"{'on' if branch.outcome == 'caught' else 'for'}_{words(condition) or 'anything_else'}"
+    if chain := re.fullmatch(r"\S+ <=? (.+) <=? \S+", condition):
+        return f"when_{words(chain[1])}_{'in' if holds else 'out_of'}_range"
+    condition = re.sub(r"isinstance\((.+?), (.+)\)$", r"\1 is \2", condition)
+    for pattern, yes, no in _COMPARISONS:
+        if re.search(pattern, condition):
+            return f"when_{words(re.sub(pattern, yes if holds else no, condition, count=1))}"
+    is_thing = re.fullmatch(r"[\w.]+", condition) and not re.search(r"(?:^|[._])(?:is|has|should|can)_?", condition)
+    if is_thing:
+        return f"{'with' if holds else 'without'}_{words(condition)}"
+    return f"{'when' if holds else 'unless'}_{words(condition)}"

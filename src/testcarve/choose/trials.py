@@ -1,0 +1,75 @@
+"""Which faults to seed, and which tests to try against each."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+from testcarve.model.outcomes import Fault, Verified
+
+_MOST_AT_MODULE_LEVEL = 60
+_MOST_TESTS = 24  # beyond those that are kept anyway
+_MOST_CALLS = 120_000
+_FAULTS_FOR_PROOF = 25
+
+
+def _lot(fault: Fault) -> bytes:
+    return hashlib.sha256(repr((fault.path, fault.symbol, fault.line, fault.index)).encode()).digest()
+
+
+def sample(faults: Sequence[Fault], tests: Sequence[Verified], most: int) -> list[Fault]:
+    """The faults in code that the tests run; if too many, the same sample every time, spread over the functions."""
+    reached = frozenset().union(*(test.replay.reached for test in tests))
+    files = {spot.partition("::")[0] for spot in reached}
+    groups: dict[str, list[Fault]] = defaultdict(list)
+    for fault in sorted(faults, key=_lot):
+        if fault.spot in reached or (not fault.spot and fault.path in files):
+            groups[fault.symbol].append(fault)
+    outside = groups.pop("", [])[:_MOST_AT_MODULE_LEVEL]
+    share = min(1, most / max(len(outside) + sum(map(len, groups.values())), 1))
+    picked = [f for group in (outside, *groups.values()) for f in group[: max(1, round(len(group) * share))]]
+    return sorted(picked, key=lambda fault: (fault.path, fault.index))
+
+
+class Lineups:
+    def __init__(self, tests: Sequence[Verified], favourites: Sequence[Verified]) -> None:
+        """`favourites` are likely to be kept anyway, so a fault that they catch costs no further test."""
+        self._favourites = set(favourites)
+        self._reaching: dict[str, list[Verified]] = defaultdict(list)
+        self._ways: dict[Verified, dict[str, set[str]]] = {}
+        for test in sorted(tests, key=lambda test: (test.cost, test.replay.calls, test.key)):
+            ways = self._ways[test] = defaultdict(set)
+            for spot in test.replay.reached:
+                self._reaching[spot].append(test)
+                ways[spot.rpartition("@")[0]].add(spot)
+            for path in {symbol.partition("::")[0] for symbol in ways}:
+                self._reaching[path].append(test)
+
+    def against(self, fault: Fault) -> list[Verified]:
+        tests = self._reaching[fault.spot or fault.path]
+        earlier = [test for test in tests if test.scenario is None]
+        favourites = [test for test in tests if test in self._favourites and test.scenario is not None]
+        favourites.sort(key=lambda test: (getattr(test.scenario, "symbol", "") != fault.symbol, test.replay.calls))
+        kinds: dict[object, list[Verified]] = defaultdict(list)
+        for test in tests:
+            if test.scenario is not None and test not in self._favourites:
+                kinds[frozenset(self._ways[test].get(fault.symbol, ())), test.scenario.symbol].append(test)
+        others = [test for test in chain.from_iterable(zip_longest(*kinds.values())) if test is not None]
+        return earlier + _affordable(favourites, 2 * _MOST_TESTS) + _affordable(others, _MOST_TESTS)
+
+
+def _affordable(tests: list[Verified], most: int) -> list[Verified]:
+    chosen, calls = [], 0
+    for test in tests:
+        if len(chosen) < most and (not chosen or calls + test.replay.calls <= _MOST_CALLS):
+            chosen.append(test)
+            calls += test.replay.calls
+    return chosen
+
+
+def likely_caught(test: Verified, faults: Sequence[Fault], caught: set[Fault]) -> list[Fault]:
+    """Faults with which to show that a test can fail, starting in the function that it is about."""
+    symbol = test.scenario.symbol if test.scenario else ""
+    met = [fault for fault in faults if fault.spot in test.replay.reached_by_act and not fault.at_import]
+    met = met or [fault for fault in faults if fault.spot in test.replay.reached_by_act]
+    return sorted(met, key=lambda fault: (fault.symbol != symbol, fault not in caught, _lot(fault)))[:_FAULTS_FOR_PROOF]

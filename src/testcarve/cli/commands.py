@@ -1,0 +1,193 @@
+"""Parses each command, calls one workflow, and shows the result."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from testcarve.cli import output, reports
+from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.project.root import find_root
+
+if TYPE_CHECKING:
+    from testcarve.project.writes import Change
+    from testcarve.workflows.recording import Recorded
+
+app = typer.Typer(
+    help="Turn a real run of a program into regression tests.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Root = Annotated[Path | None, typer.Option(help="The project's folder. By default it is found from here upwards.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Apply = Annotated[bool, typer.Option("--apply", help="Write the files without asking.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.say(f"testcarve {version('testcarve')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    pass
+
+
+def _root(given: Path | None) -> Path:
+    if given is not None and not given.is_dir():
+        raise UsageError(f"--root {given} is no folder")
+    return (given or find_root(Path.cwd())).resolve()
+
+
+def _record(root: Path, command: Sequence[str], as_json: bool) -> Recorded:
+    from testcarve.workflows import recording
+
+    with output.call_counter() as progress:
+        return recording.record(root, command, progress, keep_stdout=as_json)
+
+
+def _exit_like(status: int) -> NoReturn:
+    """A program that a signal ended has no exit status, so we end by the same signal."""
+    if status < 0:
+        sys.stdout.flush()
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    raise typer.Exit(status if status >= 0 else 128 - status)
+
+
+def _agrees_to(changes: Sequence[Change], apply: bool, as_json: bool) -> bool:
+    if apply or as_json or not changes:
+        return apply and bool(changes)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        return typer.confirm(f"Write {output.count(len(changes), 'file')}?")
+    output.say("nothing was written; pass --apply to write these changes")
+    return False
+
+
+def _say_written(changes: Sequence[Change]) -> None:
+    paths = [change.path for change in changes if change.path.endswith(".py")]
+    data = f", and {output.count(len(changes) - len(paths), 'data file')}" if len(changes) > len(paths) else ""
+    output.say(f"wrote      {', '.join(paths)}{data}")
+
+
+@app.command(options_metavar="[OPTIONS] -- CMD")
+def record(
+    context: typer.Context,
+    print_env: Annotated[
+        bool, typer.Option("--print-env", help="Print the variables for a launch of your own.")
+    ] = False,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Run CMD and record its calls. Exits as CMD did."""
+    if print_env == bool(context.obj):
+        raise UsageError("give either a command, as in `testcarve record -- python app.py`, or --print-env")
+    if print_env:
+        from testcarve.workflows.recording import recording_variables
+
+        variables = recording_variables(_root(root))
+        if as_json:
+            output.print_json({"variables": variables})
+        else:
+            output.say("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
+        return
+    recorded = _record(_root(root), context.obj, as_json)
+    output.tell_notices(recorded.notices)
+    output.tell(f"testcarve: {recorded.problem}" if recorded.problem else reports.recorded_line(recorded))
+    if as_json:
+        output.print_json(recorded)
+    _exit_like(recorded.exit_status or (TestcarveError.exit_status if recorded.problem else 0))
+
+
+@app.command()
+def flows(root: Root = None, as_json: Json = False) -> None:
+    """List the recorded flows, with their evidence."""
+    from testcarve.workflows import recording
+
+    found = recording.flows(_root(root))
+    output.tell_notices(found.notices)
+    output.print_json(found) if as_json else reports.show_flows(found)
+
+
+@app.command()
+def generate(
+    context: typer.Context,
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TARGET]... [-- CMD]", help="A folder, a file, file::Class.method or file:line."),
+    ] = None,
+    apply: Apply = False,
+    flow: Annotated[list[str] | None, typer.Option(metavar="ID", help="Use only this flow. May be repeated.")] = None,
+    only_successful: Annotated[bool, typer.Option("--only-successful", help="Use only calls that returned.")] = False,
+    only_failing: Annotated[bool, typer.Option("--only-failing", help="Use only calls that raised.")] = False,
+    keep_all: Annotated[bool, typer.Option("--all", help="Keep every distinct call.")] = False,
+    into: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Put the tests in this file, now and later. `auto`: one for each module."),
+    ] = None,
+    like: Annotated[str | None, typer.Option(metavar="FILE", help="Follow the style of this test file.")] = None,
+    replace_personal: Annotated[bool, typer.Option("--replace-personal", help="Replace emails and the like.")] = False,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Make tests from the recordings, or record CMD first."""
+    from msgspec.structs import asdict
+
+    from testcarve.project.writes import diff
+    from testcarve.workflows import generating
+
+    if only_successful and only_failing:
+        raise UsageError("--only-successful and --only-failing leave nothing; choose one")
+    request = generating.Request(
+        targets or (),
+        flow or (),
+        "successful" if only_successful else "failing" if only_failing else None,
+        keep_all,
+        into,
+        like,
+        replace_personal,
+    )
+    project = _root(root)
+    generating.check_request(project, request)
+    recorded = _record(project, context.obj, as_json) if context.obj else None
+    if recorded is not None and recorded.problem:
+        output.tell_notices(recorded.notices)
+        raise TestcarveError(recorded.problem)
+    with output.progress_bar() as progress:
+        proposal = generating.generate(project, request, progress)
+    output.tell_notices(proposal.notices)
+    if not as_json:
+        if not apply:
+            reports.show_preview(proposal)
+            output.show_diff(diff(proposal.changes))
+        if recorded is not None:
+            output.say(reports.recorded_line(recorded))
+        reports.show_summary(proposal)
+    if applied := _agrees_to(proposal.changes, apply, as_json):
+        generating.apply(project, proposal)
+    is_fruitless = not proposal.tests and all(function.status == "skipped" for function in proposal.functions)
+    if as_json:
+        files = [change.path for change in proposal.changes]
+        fields = {name: value for name, value in asdict(proposal).items() if name != "changes"}
+        output.print_json(fields, recorded=recorded, files=files, diff=diff(proposal.changes), applied=applied)
+    elif applied:
+        _say_written(proposal.changes)
+    elif not proposal.tests:
+        output.say("no test could be made" if is_fruitless else "nothing new to add")
+    raise typer.Exit(int(is_fruitless))

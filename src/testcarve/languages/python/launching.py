@@ -1,0 +1,48 @@
+"""Loads the recorder into any Python that a command starts."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from testcarve.languages.python.runtime import BOOT, runtime_version
+from testcarve.project.files import project_files, select_files
+from testcarve.project.settings import Settings
+
+VARIABLES = ("PYTHONPATH", "TESTCARVE_RECORDING", "TESTCARVE_RECORDING_SALT")
+
+_NOT_THE_PROGRAM = ("tests/", "test/", "test_*.py", "*_test.py", "tests.py", "conftest.py", "sitecustomize.py")
+_BUILD_SCRIPTS = ("/setup.py", "/noxfile.py", "/docs/conf.py")
+
+
+def recorded_files(root: Path, settings: Settings) -> list[str]:
+    """A file without a suffix may be a script."""
+    sources = [path for path in project_files(root) if path.endswith(".py") or "." not in path.rpartition("/")[2]]
+    return select_files(
+        sources, settings.record.include, (*_NOT_THE_PROGRAM, *_BUILD_SCRIPTS, *settings.record.exclude)
+    )
+
+
+def recorder_variables(
+    root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]]
+) -> dict[str, str]:
+    """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function."""
+    cache.mkdir(parents=True, exist_ok=True)
+    recorder_settings = {
+        "root": os.path.join(root.resolve(), ""),
+        "files": recorded_files(root, settings),
+        "cache": str(cache.resolve()),
+        "runtime": runtime_version(),
+        "armed": armed,
+        "taught": list(settings.generate.spellings),
+        "secret_names": settings.privacy.secret_names,
+        "max_events": settings.record.max_events,
+        "max_bytes": settings.record.max_megabytes * 2**20,
+    }
+    file = folder.resolve() / "recorder.json"
+    file.write_bytes(msgspec.json.encode(recorder_settings))
+    path = os.pathsep.join([str(BOOT), *filter(None, [os.environ.get("PYTHONPATH")])])
+    # The salt exists only in the environment, so nothing on disk can confirm a guess at a secret.
+    return dict(zip(VARIABLES, (path, str(file), secrets.token_hex(16)), strict=True))

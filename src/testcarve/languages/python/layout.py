@@ -1,0 +1,147 @@
+"""Decides which file each test goes to, and what those files will hold."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testcarve.languages.python.formatting import format_source
+from testcarve.languages.python.markers import carved_tests, seal
+from testcarve.languages.python.merging import merge
+from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.render.module import final_module, path_insertion
+from testcarve.languages.python.render.scope import Scope
+from testcarve.languages.python.stack import is_test_file
+from testcarve.languages.python.style import Style, read_style
+from testcarve.model.errors import UsageError
+from testcarve.model.evidence import Evidence
+from testcarve.model.outcomes import Chosen, Layout
+
+_LONGEST_TEST = 70
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Paths are from the project's root."""
+
+    into: str | None = None
+    like: str | None = None
+
+    def check(self, root: Path) -> None:
+        if self.into is not None and (
+            not self.into.endswith(".py") or not is_test_file(self.into) or (root / self.into).is_dir()
+        ):
+            raise UsageError(f"--into {self.into} is no test file; name one such as tests/test_app.py")
+
+
+class Placer:
+    def __init__(self, project: PythonProject, evidence: Evidence, destination: Destination) -> None:
+        self.before: dict[str, bytes | None] = {}  # each file as it stood when it was first read
+        self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
+        self._project, self._evidence, self._destination = project, evidence, destination
+        self.packages = {source.module.partition(".")[0] for source in evidence.sources.values()}
+        example = destination.like or destination.into
+        asked = self._style_of(example).framework if example and self._read(example) is not None else None
+        is_forced = project.settings.generate.framework != "auto"
+        is_possible = asked == "unittest" or "pytest" in project.interpreter.packages
+        self.framework = asked if asked and is_possible and not is_forced else project.stack.framework
+
+    def _read(self, path: str) -> bytes | None:
+        if path not in self.before:
+            file = self._project.root / path
+            self.before[path] = file.read_bytes() if file.is_file() else None
+        return self.before[path]
+
+    def _style_of(self, path: str) -> Style:
+        return read_style(self._read(path) or b"", self.packages, path)
+
+    def file_for(self, source_path: str) -> str:
+        if self._destination.into:
+            return self._destination.into
+        stack, sources = self._project.stack, self._evidence.sources
+        parts = [part.strip("_") for part in sources[source_path].module.split(".")]
+        is_shared = sum(source.module.rpartition(".")[2].strip("_") == parts[-1] for source in sources.values()) > 1
+        stem = "_".join(parts[-2:]) if is_shared else parts[-1]
+        path = posixpath.join(stack.test_dir, stack.file_pattern.format(stem))
+        # Two test modules of one name clash in pytest's default import mode.
+        namesakes = [file for file in self._project.files if posixpath.basename(file) == posixpath.basename(path)]
+        if namesakes and path not in namesakes:
+            path = namesakes[0] if parts[0].encode() in (self._read(namesakes[0]) or b"") else ""
+        if not path or path in self.avoided or not self._parses(path):
+            return posixpath.join(stack.test_dir, stack.file_pattern.format(f"{stem}_carved"))
+        return path
+
+    def _parses(self, path: str) -> bool:
+        try:
+            self._style_of(path)
+        except UsageError:
+            return False
+        return True
+
+    def lay_out(self, tests: Sequence[Chosen]) -> Layout:
+        symbols = self._evidence.symbols
+        groups: dict[str, list[Chosen]] = defaultdict(list)
+        for test in sorted(
+            tests, key=lambda t: (symbols[t.scenario.symbol].path, symbols[t.scenario.symbol].first_line)
+        ):
+            groups[self.file_for(symbols[test.scenario.symbol].path)].append(test)
+        files, roots = self._support_files(list(groups)) if groups else ({}, [])
+        ids: dict[Chosen, str] = {}
+        too_long = []
+        for path, group in groups.items():
+            written, names, lengths = self._module(path, group, roots)
+            files |= written
+            ids |= {test: f"{path}::{name}" for test, name in names.items()}
+            too_long += [test for test, name in names.items() if lengths.get(name, 0) > _LONGEST_TEST]
+        return Layout(files, ids, tuple(too_long))
+
+    def _support_files(self, paths: list[str]) -> tuple[dict[str, bytes], list[str]]:
+        """What makes the project importable from the tests, and the roots that each module must still add itself."""
+        stack = self._project.stack
+        roots = sorted({source.import_root for source in self._evidence.sources.values()} - set(stack.configured_roots))
+        conftest = posixpath.join(stack.test_dir, "conftest.py")
+        if self.framework != "pytest":
+            is_new = stack.test_dir and not (self._project.root / stack.test_dir).exists()
+            return {f"{stack.test_dir}/__init__.py": b""} if is_new and not self._destination.into else {}, roots
+        if not all(path.startswith(stack.test_dir) for path in paths):
+            return {}, roots
+        scope = Scope((), Style())
+        lines = {root: path_insertion(_from(stack.test_dir, root), scope) for root in roots}
+        if (existing := self._read(conftest)) is not None:
+            text = existing.decode("latin-1").replace('"', "'")
+            return {}, [root for root, line in lines.items() if line not in text]
+        if not roots:
+            return {}, []
+        parts = [
+            '"""Makes the project importable from the tests."""',
+            "\n".join(scope.import_lines()),
+            "\n".join(lines.values()),
+        ]
+        return {conftest: self._formatted("\n\n".join(parts) + "\n", conftest, Style()).encode()}, []
+
+    def _formatted(self, text: str, path: str, style: Style) -> str:
+        project = self._project
+        return format_source(text, project.root, path, project.stack, project.interpreter, style)
+
+    def _module(
+        self, path: str, tests: list[Chosen], roots: list[str]
+    ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
+        existing, folder = self._read(path), posixpath.dirname(path)
+        style = replace(self._style_of(self._destination.like or path), framework=self.framework)
+        scope = Scope(self.packages, style, f"data/{posixpath.basename(path).removesuffix('.py')}")
+        modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
+        title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"  # type: ignore[type-var]
+        module = final_module(tests, self._evidence.symbols, scope, title, [_from(folder, root) for root in roots])
+        text = self._formatted(seal(module.text), path, style)
+        content, final_names = (text.encode(), {}) if existing is None else merge(existing, text, path)
+        names = {test: final_names.get(name, name) for test, name in module.names.items()}
+        lengths = {test.name: test.last_line - test.first_line + 1 for test in carved_tests(content, path)}
+        data = {
+            posixpath.join(folder, name): data for name, data in module.data.items() if posixpath.basename(name) in text
+        }
+        return {path: content} | data, names, lengths
+
+
+def _from(folder: str, root: str) -> str:
+    return posixpath.relpath(f"/{root}", f"/{folder}")

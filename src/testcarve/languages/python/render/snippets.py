@@ -1,0 +1,113 @@
+"""The small helpers that a test module may need. They become the user's, so they use the standard library alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from testcarve.languages.python.render.scope import Scope
+
+
+def _data(scope: Scope) -> str:
+    folder = " / ".join(map(repr, (scope.data_folder or "").split("/")))
+    return f"DATA = {scope.use('pathlib:Path')}(__file__).parent / {folder}"
+
+
+def _stopped_clock(scope: Scope) -> str:
+    return f'''def stopped_clock(target, moment):
+    """Patch the date or datetime class at `target`, so that it is always `moment`. A naive moment is in UTC."""
+    real = type(moment)
+
+    class LikeReal(type):
+        def __call__(cls, *args, **kwargs):
+            return real(*args, **kwargs)
+
+        def __instancecheck__(cls, value):
+            return isinstance(value, real)
+
+    class Stopped(real, metaclass=LikeReal):
+        @classmethod
+        def now(cls, tz=None):
+            return cls.moment.replace(tzinfo={scope.use("datetime:timezone")}.utc).astimezone(tz) if tz else cls.moment
+
+        today = utcnow = now
+
+    Stopped.moment = moment
+    return {scope.use("unittest.mock:patch")}(target, Stopped)'''
+
+
+def _fresh_modules(scope: Scope) -> str:
+    is_pytest = scope.style.framework == "pytest"
+    decorator = f"{scope.use('pytest:')}.fixture" if is_pytest else scope.use("contextlib:contextmanager")
+    modules = f"{scope.use('sys:')}.modules"
+    return f'''@{decorator}
+def fresh_modules():
+    """Let a test import the project anew, so that it neither meets nor leaves module-level state."""
+
+    def take_out():
+        names = [name for name in {modules} if name.partition(".")[0] in {tuple(sorted(scope.packages))!r}]
+        return {{name: {modules}.pop(name) for name in names}}
+
+    before = take_out()
+    try:
+        yield
+    finally:
+        take_out()
+        {modules}.update(before)'''
+
+
+def _collect(scope: Scope) -> str:
+    return '''async def collect(source, limit=None):
+    """The items of an asynchronous iterator."""
+    items = []
+    async for item in source:
+        items.append(item)
+        if len(items) == limit:
+            break
+    return items'''
+
+
+def _database(scope: Scope) -> str:
+    return f'''def database(schema, tables, path=":memory:", row_factory=None):
+    """A SQLite database with these rows in its tables."""
+    connection = {scope.use("sqlite3:")}.connect(path)
+    connection.row_factory = row_factory
+    for statement in schema:
+        connection.execute(statement)
+    for table, rows in tables.items():
+        for row in rows:
+            marks = ", ".join("?" * len(row))
+            connection.execute(f'INSERT INTO "{{table}}" VALUES ({{marks}})', row)
+    connection.commit()
+    return connection'''
+
+
+def _rows_in(scope: Scope) -> str:
+    return f"""def rows_in(path, table):
+    with {scope.use("contextlib:closing")}({scope.use("sqlite3:")}.connect(path)) as connection:
+        return connection.execute(f'SELECT * FROM "{{table}}"').fetchall()"""
+
+
+def _answering(scope: Scope) -> str:
+    return '''def answering(answers):
+    """A side effect that answers by a call's arguments, in whatever order the calls come."""
+
+    def answer(*args):
+        found = answers[args[0] if len(args) == 1 else args]
+        if isinstance(found, Exception):
+            raise found
+        return found
+
+    return answer'''
+
+
+SNIPPETS: dict[str, Callable[[Scope], str]] = {
+    "DATA": _data,
+    "stopped_clock": _stopped_clock,
+    "fresh_modules": _fresh_modules,
+    "collect": _collect,
+    "database": _database,
+    "rows_in": _rows_in,
+    "answering": _answering,
+}

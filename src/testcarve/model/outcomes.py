@@ -1,0 +1,64 @@
+"""What verification and choice conclude."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from testcarve.model.scenarios import Replay, Scenario
+from testcarve.model.trace import Call
+
+
+class Fault(Struct, frozen=True):
+    """A small deliberate break of the project's code."""
+
+    path: str
+    index: int
+    line: int
+    description: str
+    symbol: str  # empty at module level
+    spot: str  # what a test must reach to meet it; empty at module level
+    at_import: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Verified:
+    """A test that has passed. One that an earlier run wrote has a `path` and a `name` instead of a scenario."""
+
+    replay: Replay
+    scenario: Scenario | None = None
+    call: Call | None = None
+    key: str = ""
+    cost: float = 0  # roughly its lines, with more for what is hard to read
+    seen: int = 1  # recorded calls that went the same way
+    as_recorded: bool = False  # its inputs and outcome are exactly those of the run
+    replays: int = 0
+    path: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Catch:
+    test: Verified
+    checks: tuple[int, ...] | None  # the checks that failed; None if the test failed as a whole
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """A test to offer, with only the checks that it needs."""
+
+    verified: Verified
+    scenario: Scenario
+    name: str  # words joined by underscores
+    faults: tuple[Fault, ...]
+    new_branches: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Test files as they would be written, and each test's id in them: `path::name`."""
+
+    files: dict[str, bytes]
+    tests: dict[Chosen, str]
+    too_long: tuple[Chosen, ...] = ()

@@ -1,0 +1,137 @@
+"""A scenario is a test in no language: steps that build and call, then checks."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import UNSET, Struct, UnsetType
+
+from testcarve.model.trace import Type
+from testcarve.model.values import Known, Named, Value, Var
+
+# Variables that every scenario has. No identifier can collide with them.
+RESULT = "@result"
+ERROR = "@error"
+STDOUT = "@stdout"
+STDERR = "@stderr"
+FILES = "@files"
+
+
+class Part(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Base of the steps."""
+
+
+class Let(Part, frozen=True):
+    name: str
+    value: Value
+
+
+class Assign(Part, frozen=True):
+    """Set a public field, or a module-level variable until the test ends."""
+
+    target: Var | Named
+    value: Value
+
+
+class Invoke(Part, frozen=True):
+    how: Literal["call", "method", "get", "set", "enter", "exit"]
+    target: Value
+    member: str = ""
+    args: tuple[Value, ...] = ()
+    named: tuple[tuple[str, Value], ...] = ()
+    bind: str | None = None
+    drive: Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"] = "plain"
+    limit: int | None = None  # items to take, where the run did not exhaust it
+    sent: tuple[Value, ...] = ()
+    raises: str | None = None
+    fluent: bool = False  # it returns its receiver
+
+
+class Patch(Part, frozen=True):
+    """Put a stand-in or a value in the place of something outside."""
+
+    name: str
+    target: str
+    value: Value
+    kind: str
+
+
+class Clock(Part, frozen=True):
+    """Stop the wall clock, or move it once stopped."""
+
+    target: str
+    moment: Known
+
+
+class Seed(Part, frozen=True):
+    """Make the random generator repeat itself."""
+
+
+class Variable(Part, frozen=True):
+    """Set an environment variable, or unset it."""
+
+    name: str
+    value: Value
+
+
+class File(Part, frozen=True):
+    """Text, bytes, a database or a folder, in the temporary folder."""
+
+    path: str
+    content: Value
+
+
+class WorkingFolder(Part, frozen=True):
+    path: str = ""
+
+
+Step: TypeAlias = Let | Assign | Invoke | Patch | Clock | Seed | Variable | File | WorkingFolder
+
+
+class Check(Struct, frozen=True):
+    subject: Var
+    expected: Value
+    how: Literal["equals", "matches", "kind"] = "equals"  # matches: a pattern; kind: only the type is steady
+    recorded: bool = False  # otherwise only a replay showed it
+    optional: bool = False  # kept only if it catches a fault that nothing else does
+
+
+class Scenario(Struct, frozen=True):
+    symbol: str
+    steps: tuple[Step, ...]  # the last is the call under test
+    checks: tuple[Check, ...] = ()
+    types: tuple[Type, ...] = ()  # small classes of its own
+    fresh_modules: bool = False  # it needs, or would spoil, the project's module-level state
+    accessors: tuple[tuple[str, str], ...] = ()  # (variable, method) known to only read
+
+    @property
+    def act(self) -> Invoke:
+        last = self.steps[-1]
+        assert isinstance(last, Invoke)
+        return last
+
+
+class Reading(Struct, frozen=True):
+    """What a public accessor showed after the call under test, and before it."""
+
+    subject: Var
+    value: Value
+    before: Value | UnsetType = UNSET
+
+
+class Replay(Struct, frozen=True):
+    """What happened when a scenario or a test ran in the sandbox."""
+
+    failure: str | None = None  # why it did not run to its end
+    result: Value | UnsetType = UNSET
+    raised: str | None = None
+    raised_on_purpose: bool = False  # by a statement of the project's that does nothing else
+    readings: tuple[Reading, ...] = ()
+    reached: frozenset[str] = frozenset()  # branches and statements, in the whole test
+    reached_by_act: frozenset[str] = frozenset()
+    calls: int = 0  # a measure of its run time that is the same every time
+    leaks: bool = False  # it leaves module-level state changed
+    temp: str = ""
+    seconds: float = 0
+    returned_iterator: bool = False
+    failed_checks: tuple[int, ...] = ()

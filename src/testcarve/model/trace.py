@@ -1,0 +1,171 @@
+"""The records of a trace file, one JSON object a line. docs/trace-format.md describes each field."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import UNSET, Struct, UnsetType
+
+from testcarve.model.values import Error, Value
+
+FORMAT = 1
+
+
+class Record(Struct, frozen=True, tag_field="r", tag=str.lower, omit_defaults=True):
+    """Base of every line of a trace."""
+
+
+class Header(Record, frozen=True):
+    format: int
+    language: str
+    runtime: str = ""
+    executable: str = ""
+    root: str = ""  # where the project lay; paths in values are as the program had them
+    cwd: str = ""
+    home: str = ""
+    argv: tuple[str, ...] = ()
+
+
+class Source(Record, frozen=True):
+    """A project file that the process loaded."""
+
+    path: str
+    module: str
+    digest: str
+    import_root: str = ""
+    script: bool = False
+
+
+class Parameter(Struct, frozen=True, omit_defaults=True):
+    name: str
+    kind: Literal["positional", "either", "named", "rest", "rest_named"] = "either"
+    optional: bool = False
+    default: Value | UnsetType = UNSET  # where it is known and simple
+
+
+class Branch(Struct, frozen=True, array_like=True):
+    line: int
+    outcome: Literal["entry", "true", "false", "evaluated", "loop", "exhausted", "caught", "case"]
+    condition: str = ""
+
+
+class Symbol(Record, frozen=True):
+    """A function. Its id is `path::Dotted.name`, and its n-th branch is `id@n`."""
+
+    id: str
+    name: str  # `module:Dotted.name`
+    first_line: int
+    last_line: int
+    digest: str
+    role: Literal[
+        "function", "method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit", "closure"
+    ] = "function"  # fmt: skip
+    drive: Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"] = "plain"
+    parameters: tuple[Parameter, ...] = ()  # without the receiver
+    branches: tuple[Branch, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return self.id.partition("::")[0]
+
+    @property
+    def member(self) -> str:
+        return self.name.partition(":")[2].rpartition(".")[2]
+
+
+class Type(Record, frozen=True):
+    name: str
+    origin: Literal["project", "library", "outside"]  # outside: the driver or a test, which will not be there
+    form: Literal["class", "record", "tuple", "enum", "error"] = "class"
+    bases: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    members: tuple[tuple[str, Value], ...] = ()
+
+
+EffectKind: TypeAlias = Literal[
+    "clock", "timer", "sleep", "random", "environment", "arguments", "file", "network", "process", "system", "object"
+]
+
+
+class Effect(Struct, frozen=True, omit_defaults=True):
+    """Something a call asked of the outside, and the answer."""
+
+    at: int
+    kind: EffectKind
+    target: str = ""  # a function's dotted name, a variable's name, or a path
+    via: str = ""  # the caller's own name for that function or its owner; for a relative path, the working folder
+    on: int = 0  # the foreign object
+    member: str = ""
+    access: Literal["call", "get", "index", "iterate", "enter"] = "call"
+    awaited: bool = False
+    args: tuple[Value, ...] = ()
+    named: tuple[tuple[str, Value], ...] = ()
+    answer: Value | UnsetType = UNSET
+    raised: Error | None = None
+
+
+class Call(Record, frozen=True):
+    """One call. `id`, `end` and each effect's `at` are ticks of one counter for the process."""
+
+    id: int
+    symbol: str
+    end: int
+    parent: int = 0  # the nearest recorded caller
+    flow: str = ""
+    quality: Literal["whole", "late", "truncated", "debugger"] = "whole"
+    receiver: Value | UnsetType = UNSET
+    args: tuple[tuple[str, Value], ...] = ()  # those left at their default are absent
+    receiver_after: Value | UnsetType = UNSET  # absent if unchanged
+    args_after: tuple[tuple[str, Value], ...] = ()  # the changed ones
+    result: Value | UnsetType = UNSET
+    raised: Error | None = None
+    yielded: tuple[Value, ...] = ()
+    sent: tuple[Value, ...] = ()
+    abandoned: bool = False  # a generator that was not run to its end
+    branches: tuple[int, ...] = ()
+    novel: tuple[str, ...] = ()  # branches that the process first took during this call, at any depth
+    state: tuple[tuple[str, Value], ...] = ()  # the module-level variables that it reads
+    effects: tuple[Effect, ...] = ()
+    closure: int = 0  # which closure was called
+    wraps: str = ""  # the decorated function that this wrapper stands for
+    outermost: bool = False
+    importing: bool = False
+    redacted: bool = False
+    seconds: float = 0
+
+
+class Setup(Record, frozen=True):
+    """An effect of loading a module."""
+
+    path: str
+    effect: Effect
+
+
+class Reached(Record, frozen=True):
+    """The process took this branch for the first time."""
+
+    branch: str
+
+
+class Counts(Record, frozen=True):
+    calls: dict[str, int]
+    final: bool = False  # otherwise the process was cut short, and these are lower bounds
+
+
+class Flow(Record, frozen=True):
+    """Written when a flow starts, and again when its outcome is known."""
+
+    id: str
+    kind: Literal["command", "test", "job", "request"]
+    label: str
+    outcome: str | None = None
+
+
+class Notice(Record, frozen=True):
+    """Something that the user should know about the recording."""
+
+    text: str
+    path: str = ""
+
+
+AnyRecord: TypeAlias = Header | Source | Symbol | Type | Call | Setup | Reached | Counts | Flow | Notice

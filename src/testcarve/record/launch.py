@@ -1,0 +1,78 @@
+"""Runs the user's command as if we were not there."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import current_thread, main_thread
+from typing import IO, Any
+
+from testcarve.model.errors import UsageError
+
+_POLL_SECONDS = 0.25
+_PASSED_ON = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
+
+
+def run_command(
+    command: Sequence[str], variables: Mapping[str, str], tick: Callable[[], None], stdout: IO[Any] | None = None
+) -> tuple[int, float]:
+    """Its exit status, negative for a signal, and how long it ran. `tick` is called now and then meanwhile."""
+    started = time.monotonic()
+    try:
+        process = subprocess.Popen(command, env={**os.environ, **variables}, close_fds=False, stdout=stdout)
+    except OSError as error:
+        hint = "; for a shell line, use sh -c '…'" if " " in command[0] else ""
+        raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from error
+    with _passing_signals_to(process):
+        while True:
+            try:
+                return process.wait(_POLL_SECONDS), time.monotonic() - started
+            except subprocess.TimeoutExpired:
+                tick()
+
+
+@contextmanager
+def _passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    def pass_on(number: int, _: object) -> None:
+        # The terminal sends Ctrl-C to the program too, and it must not get it twice.
+        if number not in (signal.SIGINT, getattr(signal, "SIGQUIT", None)) or not _is_in_foreground():
+            process.send_signal(number)
+
+    usual = {number: signal.signal(number, pass_on) for number in _PASSED_ON if current_thread() is main_thread()}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+
+def _is_in_foreground() -> bool:
+    if sys.platform == "win32":
+        return True
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+class CallCounter:
+    """Counts the calls written to a recording so far, reading only what is new."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read: dict[Path, int] = {}
+        self._calls = 0
+
+    def count(self) -> int:
+        for path in self._folder.glob("*.jsonl"):
+            with path.open("rb") as file:
+                file.seek(self._read.get(path, 0))
+                whole_lines = file.read().rpartition(b"\n")[0]
+            self._read[path] = self._read.get(path, 0) + len(whole_lines)
+            self._calls += whole_lines.count(b'{"r":"call"')
+        return self._calls

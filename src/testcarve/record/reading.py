@@ -1,0 +1,131 @@
+"""Reads trace files into evidence. They are untrusted: a bad line is reported, and the rest is kept."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from testcarve.model.evidence import Evidence, Process
+from testcarve.model.trace import (
+    FORMAT,
+    AnyRecord,
+    Call,
+    Counts,
+    Flow,
+    Header,
+    Notice,
+    Reached,
+    Setup,
+    Source,
+    Symbol,
+    Type,
+)
+from testcarve.record.trust import Trust
+
+_DECODER = msgspec.json.Decoder(AnyRecord)
+_COUNTS = ".counts.jsonl"
+
+
+def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
+    """One folder for each recording, oldest first. What was recorded of code that has changed since is left out."""
+    gathering = _Gathering(Trust(root))
+    for folder in folders:
+        for path in sorted(folder.glob("*.jsonl")):
+            if not path.name.endswith(_COUNTS):
+                gathering.add(path)
+    return gathering.evidence()
+
+
+class _Gathering:
+    def __init__(self, trust: Trust) -> None:
+        self._trust = trust
+        self._processes: list[Process] = []
+        self._sources: dict[str, Source] = {}
+        self._symbols: dict[str, Symbol] = {}
+        self._types: dict[str, Type] = {}
+        self._counts: Counter[str] = Counter()
+        self._branches: set[str] = set()
+        self._changed: set[str] = set()
+        self._notices: list[str] = []
+
+    def evidence(self) -> Evidence:
+        return Evidence(
+            tuple(self._processes),
+            self._sources,
+            self._symbols,
+            self._types,
+            dict(self._counts),
+            frozenset(self._branches),
+            frozenset(self._changed - set(self._symbols)),
+            tuple(dict.fromkeys(self._notices)),
+        )
+
+    def add(self, path: Path) -> None:
+        header, *records = list(self._records(path)) or [None]
+        if not isinstance(header, Header):
+            self._notices.append(f"{_shown(path)} has no header, and was left out")
+            return
+        if header.format > FORMAT:
+            self._notices.append(f"{_shown(path)} is from a newer testcarve, and was left out; upgrade to read it")
+            return
+        counted = path.with_name(path.stem + _COUNTS)
+        records += self._records(counted) if counted.exists() else []
+
+        sources = {r.path: r for r in records if isinstance(r, Source) and self._trust.lines(r.path) is not None}
+        edited = {path for path, source in sources.items() if not self._trust.is_unchanged(source)}
+        declared = [r for r in records if isinstance(r, Symbol)]
+        symbols = {s.id: s for s in declared if s.path in sources and (s.path not in edited or self._trust.holds(s))}
+        self._changed.update(symbol.id for symbol in declared if symbol.id not in symbols)
+        calls = _trusted({r.id: r for r in records if isinstance(r, Call)}, set(symbols))
+
+        counts = Counter(call.symbol for call in calls.values() if call.quality != "late")
+        for record in records:
+            if isinstance(record, Type):
+                self._types[record.name] = record
+            elif isinstance(record, Reached) and record.branch.rpartition("@")[0] in symbols:
+                self._branches.add(record.branch)
+            elif isinstance(record, Counts):
+                counts |= Counter({symbol: n for symbol, n in record.calls.items() if symbol in symbols})
+            elif isinstance(record, Notice):
+                self._notices.append(record.text)
+        self._counts += counts
+        self._symbols |= symbols
+        for name, source in sources.items():  # a file that was also imported is no mere script
+            if name not in self._sources or self._sources[name].script:
+                self._sources[name] = source
+        setups = tuple(r for r in records if isinstance(r, Setup))
+        flows = {r.id: r for r in records if isinstance(r, Flow)}
+        self._processes.append(Process(path.parent.name, path.stem, header, calls, setups, flows, bool(edited)))
+
+    def _records(self, path: Path) -> Iterator[AnyRecord]:
+        damaged = []
+        try:
+            lines = path.read_bytes().splitlines()
+        except OSError as error:
+            self._notices.append(f"{_shown(path)} cannot be read: {error.strerror}")
+            return
+        for number, line in enumerate(lines, 1):
+            try:
+                yield _DECODER.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                damaged.append(number)
+        if damaged:
+            more = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
+            self._notices.append(f"{_shown(path)} is damaged at line {damaged[0]}{more}; the rest of it was kept")
+
+
+def _trusted(calls: dict[int, Call], symbols: set[str]) -> dict[int, Call]:
+    """Without the calls of changed code, and those that are known to have run it."""
+    spoilt: set[int] = set()
+    for call in calls.values():
+        if call.symbol not in symbols or (call.wraps and call.wraps not in symbols):
+            above: Call | None = call
+            while above is not None and above.id not in spoilt:
+                spoilt.add(above.id)
+                above = calls.get(above.parent)
+    return {number: call for number, call in calls.items() if number not in spoilt and call.parent < number}
+
+
+def _shown(path: Path) -> str:
+    return f"trace {path.parent.name}/{path.name}"

@@ -1,0 +1,119 @@
+"""Decides what to assert, from what two replays read."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check, Let, Patch, Reading, Replay, Scenario
+from testcarve.model.values import Items, Known, Number, StandIn, Value, Var, Varying, fingerprint, size, walk
+from testcarve.verify.varying import pattern, steady
+
+_ENOUGH = 4  # checks on one object that need no fault to justify them
+_MOST_OPTIONAL = 30
+_BULKY = 300
+_SENT = ("network", "process")
+
+
+def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorded: bool) -> tuple[Check, ...]:
+    """The readings must already be in a test's terms."""
+    partners = {fingerprint(reading.subject): reading.value for reading in elsewhere.readings}
+    checks: list[tuple[Check, bool]] = []
+    for reading in here.readings:
+        partner = partners.get(fingerprint(reading.subject), UNSET)
+        if partner is not UNSET and (check := _check(reading, partner)):
+            is_changed = reading.before is UNSET or fingerprint(reading.before) != fingerprint(reading.value)
+            checks.append((check, is_changed))
+
+    vital = list(_vital(scenario, here, [check for check, is_changed in checks if is_changed]))
+    is_nothing = [check.subject == Var(RESULT) and check.expected is None for check in vital]
+    if not all(is_nothing):
+        vital = [check for check, nothing in zip(vital, is_nothing, strict=True) if not nothing]
+    taken = set(map(id, vital))
+    others = [(not changed, size(c.expected), c) for c, changed in checks if id(c) not in taken and _may_help(c, here)]
+    optional = [replace(check, optional=True) for *_, check in sorted(others, key=lambda row: row[:2])]
+    vital = [
+        replace(c, recorded=as_recorded and c.subject.name in (RESULT, ERROR) and not c.subject.path) for c in vital
+    ]
+    return (*vital, *optional[:_MOST_OPTIONAL])
+
+
+def _check(reading: Reading, partner: Value) -> Check | None:
+    value = reading.value
+    agreed = steady(value, partner)
+    if not isinstance(agreed, Varying):
+        return Check(reading.subject, agreed)
+    if isinstance(value, str) and isinstance(partner, str) and (shape := pattern(value, partner)):
+        return Check(reading.subject, shape, "matches")
+    if isinstance(value, Items) and isinstance(partner, Items) and len(value.items) == len(partner.items):
+        return Check(reading.subject, value, "kind") if reading.subject == Var(RESULT) else None
+    is_same_kind = _kind(value) == _kind(partner) and _kind(value) is not None
+    return Check(reading.subject, value, "kind") if is_same_kind and reading.subject.name == RESULT else None
+
+
+def _kind(value: Value) -> object:
+    if isinstance(value, Number):
+        return int if "x" in value.text else float
+    return value.kind if isinstance(value, Known) else type(value) if isinstance(value, int | float | str) else None
+
+
+def _may_help(check: Check, replay: Replay) -> bool:
+    name = check.subject.name
+    if name in (STDOUT, STDERR) or (name == ERROR and not replay.raised_on_purpose):
+        return False
+    return not (name == FILES and isinstance(check.expected, Known))
+
+
+def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator[Check]:
+    """Results, exceptions, output, what was sent or saved, and the plainest signs of changed state."""
+    by_name: dict[str, list[Check]] = {}
+    for check in changed:
+        by_name.setdefault(check.subject.name, []).append(check)
+    is_sent = _what_was_sent(scenario)
+    for name in sorted(by_name, key=lambda name: name not in (RESULT, ERROR)):
+        checks = by_name[name]
+        if name == ERROR:  # the wording of a library's errors changes with its version
+            is_exit = any(check.subject.path[0].key == "code" for check in checks)
+            yield from checks[-1:] if is_exit else checks[:1] if replay.raised_on_purpose else ()
+        elif name in (STDOUT, STDERR):
+            yield from checks
+        elif name == FILES:
+            has_rows = {check.subject.path[0].key for check in checks if len(check.subject.path) > 1}
+            files = [c for c in checks if len(c.subject.path) > 1 or c.subject.path[0].key not in has_rows]
+            yield from [check for check in files if check.expected != Known("folder") or len(files) == 1][: 2 * _ENOUGH]
+        elif any(access.how == "calls" for check in checks for access in check.subject.path):
+            yield from (check for check in checks if is_sent(check.subject) and size(check.expected) < 2 * _BULKY)
+        else:
+            yield from _plainest(checks)
+
+
+def _plainest(checks: list[Check]) -> list[Check]:
+    if whole := [check for check in checks if not check.subject.path]:
+        return whole
+    small = [check for check in checks if size(check.expected) < _BULKY] or checks
+    exact = [check for check in small if check.how == "equals" and not any(isinstance(p, Varying) for p in walk(check))]
+    for view in ("repr", "text"):
+        if views := [
+            c for c in exact if c.subject.path[-1].how == view and all(a.how != "field" for a in c.subject.path)
+        ]:
+            return views[:_ENOUGH]
+
+    def plainness(check: Check) -> tuple[bool, bool, int]:
+        is_empty = check.expected is None or (isinstance(check.expected, Items) and not check.expected.items)
+        return check.subject.path[-1].how == "type", is_empty, len(check.subject.path)
+
+    ranked = sorted(exact or small, key=plainness)
+    best = [check for check in ranked[:_ENOUGH] if plainness(check)[:2] == plainness(ranked[0])[:2]]
+    return [check for check in checks if any(check is chosen for chosen in best)]
+
+
+def _what_was_sent(scenario: Scenario) -> Callable[[Var], bool]:
+    """A stand-in's calls matter in themselves if they go to another program, or if nobody uses their answers."""
+    sent = set()
+    for step in scenario.steps:
+        if isinstance(step, Let | Patch) and isinstance(step.value, StandIn):
+            for reply in step.value.replies:
+                is_command = all(answer.value is None for answer in reply.answers)
+                if is_command or (isinstance(step, Patch) and step.kind in _SENT):
+                    sent.add((step.name, reply.member))
+    return lambda subject: (subject.name, subject.path[0].key or "") in sent

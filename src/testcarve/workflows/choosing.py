@@ -1,0 +1,125 @@
+"""Seeds faults, chooses the tests, and runs their final text."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from testcarve.choose.covering import cover
+from testcarve.choose.naming import name_tests
+from testcarve.choose.selecting import behaviour, select, with_needed_checks
+from testcarve.choose.trials import Lineups, likely_caught, sample
+from testcarve.model.language import Bench
+from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
+from testcarve.model.trace import Symbol
+from testcarve.workflows.progress import Progress, in_parallel
+
+_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Choice:
+    layout: Layout
+    earlier: list[Verified]
+    faults: list[Fault]
+    caught: set[Fault]  # by the new tests or the earlier ones
+    reasons: dict[str, str]  # for a function, why one of its tests was withdrawn
+
+
+class Chooser:
+    def __init__(self, bench: Bench, symbols: Mapping[str, Symbol], progress: Progress, keep_all: bool) -> None:
+        self._bench, self._symbols, self._progress, self._keep_all = bench, symbols, progress, keep_all
+        self._catches: dict[Fault, Catch] = {}
+        self._proofs: dict[Verified, tuple[Fault, Catch]] = {}  # for tests that were first to catch no fault
+        self._reasons: dict[str, str] = {}
+
+    def choose(self, candidates: list[Verified], most_faults: int) -> Choice:
+        self._progress("running earlier tests", 0, 0)
+        earlier, written = self._bench.earlier_tests()
+        every_fault = self._bench.faults()
+        faults = sample(every_fault, candidates, most_faults)
+        untried = faults
+        for _ in range(_ROUNDS):
+            self._try(untried, candidates, earlier)
+            tests = [*earlier, *candidates]
+            new = [test for test in candidates if test.key not in written]
+            selected = new if self._keep_all else select(tests, self._catches, written)
+            withdrawn = self._unprovable(selected, every_fault)
+            if not withdrawn:
+                layout, withdrawn = self._run_final(self._chosen(selected, earlier))
+            if not withdrawn:
+                break
+            candidates = [test for test in candidates if test not in withdrawn]
+            untried = [fault for fault, catch in self._catches.items() if catch.test in withdrawn]
+        else:  # each replacement failed in turn, so settle for those that stand
+            selected = [test for test in selected if test not in withdrawn]
+            selected = [test for test in selected if test in self._proofs or self._caught_by(test)]
+            while (result := self._run_final(self._chosen(selected, earlier)))[1]:
+                selected = [test for test in selected if test not in result[1]]
+            layout = result[0]
+        standing = {*earlier, *(test.verified for test in layout.tests)}
+        caught = {fault for fault, catch in self._catches.items() if catch.test in standing}
+        return Choice(layout, earlier, faults, caught, self._reasons)
+
+    def _try(self, faults: Sequence[Fault], candidates: list[Verified], earlier: list[Verified]) -> None:
+        lineups = Lineups([*earlier, *candidates], cover({test: behaviour(test) for test in candidates}))
+        results = in_parallel(
+            "trying faults", lambda f: self._bench.trial(f, lineups.against(f)), faults, self._progress
+        )
+        for fault, catch in zip(faults, results, strict=True):
+            self._catches.pop(fault, None)
+            if catch is not None:
+                self._catches[fault] = catch
+
+    def _caught_by(self, test: Verified) -> list[tuple[Fault, Catch]]:
+        own = [(fault, catch) for fault, catch in self._catches.items() if catch.test is test]
+        return own or ([self._proofs[test]] if test in self._proofs else [])
+
+    def _unprovable(self, tests: list[Verified], faults: list[Fault]) -> set[Verified]:
+        """A test that no fault can make fail protects nothing."""
+        caught = set(self._catches)
+
+        def prove(test: Verified) -> tuple[Fault, Catch] | None:
+            trials = ((fault, self._bench.trial(fault, [test])) for fault in likely_caught(test, faults, caught))
+            return next(((fault, catch) for fault, catch in trials if catch is not None), None)
+
+        doubtful = [test for test in tests if not self._caught_by(test)]
+        proofs = in_parallel("proving tests", prove, doubtful, self._progress)
+        self._proofs |= {test: proof for test, proof in zip(doubtful, proofs, strict=True) if proof is not None}
+        return self._withdraw({t: "no seeded fault makes its test fail" for t in doubtful if t not in self._proofs})
+
+    def _withdraw(self, reasons: dict[Verified, str]) -> set[Verified]:
+        self._reasons |= {test.scenario.symbol: reason for test, reason in reasons.items() if test.scenario}
+        return set(reasons)
+
+    def _chosen(self, tests: list[Verified], earlier: list[Verified]) -> list[Chosen]:
+        tests = sorted(tests, key=lambda test: (bool(test.replay.raised), test.cost, test.key))
+        catches = {test: self._caught_by(test) for test in tests}
+        scenarios = {t: with_needed_checks(t.scenario, [c for _, c in catches[t]]) for t in tests if t.scenario}
+        names = name_tests(scenarios, self._symbols)
+        holders: dict[str, int] = defaultdict(int)
+        for test in (*tests, *earlier):
+            for spot in test.replay.reached:
+                holders[spot] += 1
+        return [
+            Chosen(
+                test,
+                scenario,
+                names[test],
+                tuple(fault for fault, _ in catches[test]),
+                sum(holders[spot] == 1 and spot.rpartition("@")[2].isdigit() for spot in test.replay.reached),
+            )
+            for test, scenario in scenarios.items()
+        ]
+
+    def _run_final(self, tests: list[Chosen]) -> tuple[Layout, set[Verified]]:
+        self._progress("running the final tests", 0, 0)
+        layout = self._bench.lay_out(tests)
+        if layout.too_long:
+            return layout, self._withdraw(
+                {test.verified: "its test would be too long to review" for test in layout.too_long}
+            )
+        failures = self._bench.run_files(layout) if tests else {}
+        if failures is None:
+            return self._run_final(tests)
+        failed = {test.verified: failures[name] for test, name in layout.tests.items() if name in failures}
+        return layout, self._withdraw({test: f"its test fails among the others: {why}" for test, why in failed.items()})

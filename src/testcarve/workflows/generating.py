@@ -1,0 +1,202 @@
+"""Make tests from the recordings."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from testcarve.carve.drafting import Drafter
+from testcarve.carve.ranking import rank_calls
+from testcarve.languages.python.bench import PythonBench
+from testcarve.languages.python.layout import Destination, Placer
+from testcarve.languages.python.project import open_project
+from testcarve.model.errors import NothingToTestError, UsageError
+from testcarve.model.evidence import Evidence, Process
+from testcarve.model.outcomes import Verified
+from testcarve.model.trace import Call
+from testcarve.model.values import rewrite
+from testcarve.project.personal import replace_personal
+from testcarve.project.settings import load_settings
+from testcarve.project.writes import Change, apply_changes
+from testcarve.record.flows import flow_id
+from testcarve.store import Store
+from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.choosing import Choice, Chooser
+from testcarve.workflows.progress import Progress, silent
+from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
+from testcarve.workflows.recording import ARMED, changed_code_notice, load_evidence
+from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
+from testcarve.workflows.verifying import Verifier
+
+_LAST_DESTINATION = "last_destination"
+_NO_SANDBOX = "there is no OS sandbox here, so only the guard inside the process held; native code can pass it"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Paths and targets are from the working directory."""
+
+    targets: Sequence[str] = ()
+    flows: Sequence[str] = ()
+    only: Literal["successful", "failing"] | None = None
+    keep_all: bool = False
+    into: str | None = None  # "auto" goes back to one file for each module
+    like: str | None = None
+    replace_personal: bool = False
+
+
+class Proposal(Struct, frozen=True):
+    tests: list[ProposedTest]
+    functions: list[FunctionOutcome]
+    faults_sampled: int
+    faults_caught: int
+    earlier_tests: int
+    lost_branches: list[str]  # the run took them once, too late to record the call; the next recording waits for them
+    sandbox: str | None
+    notices: list[str]
+    changes: list[Change]
+    destination: str | None
+
+
+def check_request(root: Path, request: Request) -> Destination:
+    """Refuses bad arguments before anything is run."""
+    check_targets(root, request.targets)
+    into = None if request.into in (None, "auto") else inside_project(root, request.into or "", "--into")
+    like = request.like and inside_project(root, request.like, "--like")
+    if like is not None and not (root / like).is_file():
+        raise UsageError(f"--like {request.like} is no file; name a test file to follow")
+    destination = Destination(into, like)
+    destination.check(root)
+    return destination
+
+
+def generate(root: Path, request: Request, progress: Progress = silent) -> Proposal:
+    """Writes nothing to the project."""
+    settings, destination = load_settings(root), check_request(root, request)
+    progress("reading the recordings", 0, 0)
+    with Store.open(root) as store:
+        evidence = load_evidence(root, store)
+        last = store.recall(_LAST_DESTINATION)
+    if request.into is None and last and (root / last).is_file():
+        destination = dataclasses.replace(destination, into=last)
+    notices = [*evidence.notices, *changed_code_notice(evidence)]
+    if not any(process.calls for process in evidence.processes):
+        cause = "; ".join(notices) or "run `testcarve record -- CMD`, or `testcarve generate -- CMD`"
+        raise NothingToTestError(f"there is no usable recording: {cause}")
+    if request.replace_personal or settings.privacy.replace_personal:
+        evidence = _without_personal_data(evidence)
+    focus = resolve_targets(root, request.targets, evidence.symbols)
+    wanted = _filter(request, evidence, focus)
+
+    project = open_project(root, settings, evidence.processes[-1].header.executable)
+    placer = Placer(project, evidence, destination)
+    with (
+        Sandbox(root, project.files, settings.generate.sandbox) as sandbox,
+        closing(PythonBench(project, evidence, placer, sandbox)) as bench,
+    ):
+        catalog = bench.catalog()
+        drafter = Drafter(evidence, catalog)
+        ranked, obstacles = rank_calls(evidence, drafter, wanted, request.keep_all)
+        verifier = Verifier(bench, drafter, evidence, catalog)
+        verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
+        choice = Chooser(bench, evidence.symbols, progress, request.keep_all).choose(
+            verified, settings.generate.max_faults
+        )
+
+    lost = _lost_branches(evidence, focus, choice) if not (request.flows or request.only) else {}
+    if not (request.targets or request.flows or request.only):
+        with Store.open(root) as store:
+            store.remember(ARMED, lost)
+    direct = {test.scenario.symbol for test in choice.layout.tests}
+    direct |= {
+        test.scenario.symbol for test in verified if test.scenario and test.key in {e.key for e in choice.earlier}
+    }
+    before = {path: (root / path).read_bytes() if (root / path).is_file() else None for path in choice.layout.files}
+    return Proposal(
+        tests=describe_tests(choice),
+        functions=describe_functions(evidence, focus, choice, obstacles | verifier.reasons | choice.reasons, direct),
+        faults_sampled=len(choice.faults),
+        faults_caught=len(choice.caught),
+        earlier_tests=len(choice.earlier),
+        lost_branches=sorted({_where(branch, evidence) for branches in lost.values() for branch in branches}),
+        sandbox=sandbox.kind,
+        notices=[*notices, *bench.notices, *([] if sandbox.kind else [_NO_SANDBOX])],
+        changes=[
+            Change(p, placer.before.get(p, before[p]), data)
+            for p, data in choice.layout.files.items()
+            if data != before[p]
+        ],
+        destination=destination.into,
+    )
+
+
+def apply(root: Path, proposal: Proposal) -> None:
+    apply_changes(root, proposal.changes)
+    with Store.open(root) as store:
+        store.remember(_LAST_DESTINATION, proposal.destination)
+
+
+def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:
+    if request.flows:
+        known = {flow_id(process, call) for process in evidence.processes for call in process.calls.values()}
+        if unknown := set(request.flows) - known:
+            raise UsageError(f"there is no flow {min(unknown)}; `testcarve flows` lists them")
+
+    def wanted(process: Process, call: Call) -> bool:
+        if request.flows and flow_id(process, call) not in request.flows:
+            return False
+        if request.only and call.quality != "late" and (call.raised is None) != (request.only == "successful"):
+            return False
+        # A target may have to be tested through a caller.
+        return (call.wraps or call.symbol) in focus or call.outermost or bool(call.novel) or call.symbol in focus
+
+    return wanted
+
+
+def _in_focus(tests: list[Verified], focus: set[str], request: Request) -> list[Verified]:
+    kept = []
+    for test in tests:
+        reached = frozenset(
+            spot for spot in test.replay.reached if not request.targets or spot.rpartition("@")[0] in focus
+        )
+        is_wanted = request.only is None or (test.replay.raised is None) == (request.only == "successful")
+        if is_wanted and not reached.isdisjoint(test.replay.reached_by_act):
+            by_act = reached & test.replay.reached_by_act
+            kept.append(dataclasses.replace(test, replay=replace(test.replay, reached=reached, reached_by_act=by_act)))
+    return kept
+
+
+def _lost_branches(evidence: Evidence, focus: set[str], choice: Choice) -> dict[str, list[str]]:
+    """For each function, the untested branches that were first taken during a call of it that was recorded late."""
+    tests = [*choice.earlier, *(test.verified for test in choice.layout.tests)]
+    untested = evidence.branches.difference(*(test.replay.reached for test in tests))
+    lost: dict[str, set[str]] = defaultdict(set)
+    for call in (call for process in evidence.processes for call in process.calls.values()):
+        if call.quality == "late" and not call.importing:
+            lost[call.symbol].update(b for b in untested.intersection(call.novel) if b.rpartition("@")[0] in focus)
+    return {symbol: sorted(branches) for symbol, branches in lost.items() if branches}
+
+
+def _where(branch: str, evidence: Evidence) -> str:
+    name, _, number = branch.rpartition("@")
+    symbol = evidence.symbols[name]
+    lines = [found.line for at, found in enumerate(symbol.branches) if str(at) == number]
+    return f"{symbol.path}:{lines[0] if lines else symbol.first_line}"
+
+
+def _without_personal_data(evidence: Evidence) -> Evidence:
+    def anonymous(call: Call) -> Call:
+        changed = rewrite(call, lambda part: replace_personal(part) if isinstance(part, str) else part)
+        return call if changed == call else replace(changed, redacted=True)
+
+    processes = tuple(
+        dataclasses.replace(process, calls={number: anonymous(call) for number, call in process.calls.items()})
+        for process in evidence.processes
+    )
+    return dataclasses.replace(evidence, processes=processes)

@@ -1,0 +1,137 @@
+"""Record a command, and list what the recordings hold."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from testcarve.languages.python.launching import VARIABLES, recorded_files, recorder_variables
+from testcarve.model.evidence import Evidence
+from testcarve.project.settings import Settings, load_settings
+from testcarve.record.flows import FlowSummary, summarise_flows
+from testcarve.record.launch import CallCounter, run_command
+from testcarve.record.reading import read_evidence
+from testcarve.store import Store
+from testcarve.workflows.progress import Progress, silent
+
+ARMED = "armed_branches"
+
+
+class Recorded(Struct, frozen=True):
+    recording: str | None  # None if it was empty, and so was not kept
+    exit_status: int  # negative for a signal
+    seconds: float
+    calls: int
+    calls_kept: int
+    functions: int
+    processes: int
+    notices: tuple[str, ...]
+    problem: str | None  # why nothing was recorded
+
+
+class Flows(Struct, frozen=True):
+    flows: list[FlowSummary]
+    notices: tuple[str, ...]
+
+
+def record(root: Path, command: Sequence[str], progress: Progress = silent, *, keep_stdout: bool = False) -> Recorded:
+    """With `keep_stdout`, the command's standard output goes to standard error."""
+    settings = load_settings(root)
+    with Store.open(root) as store:
+        recording = store.begin_recording(_without_arguments(command), _working_folder(root))
+        folder = store.trace_folder(recording.id)
+        counter = CallCounter(folder)
+        try:
+            variables = recorder_variables(root, settings, folder, store.cache_folder, store.recall(ARMED) or {})
+            status, seconds = run_command(
+                command,
+                variables,
+                lambda: progress("recording", counter.count(), 0),
+                sys.stderr if keep_stdout else None,
+            )
+        except BaseException:
+            store.drop_recording(recording.id)
+            raise
+        store.finish_recording(recording.id, status, seconds)
+        evidence = read_evidence(root, [folder])
+        kept = sum(len(process.calls) for process in evidence.processes)
+        problem = None if kept else f"no calls recorded: {_why_empty(root, settings, folder, evidence, command)}"
+        if problem:
+            store.drop_recording(recording.id)
+        store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
+    return Recorded(
+        recording=None if problem else recording.id,
+        exit_status=status,
+        seconds=round(seconds, 3),
+        calls=sum(evidence.counts.values()),
+        calls_kept=kept,
+        functions=len(evidence.counts),
+        processes=sum(bool(process.calls) for process in evidence.processes),
+        notices=evidence.notices,
+        problem=problem,
+    )
+
+
+def recording_variables(root: Path) -> dict[str, str]:
+    """Starts a recording, which every Python started with these variables adds to."""
+    with Store.open(root) as store:
+        recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
+        folder = store.trace_folder(recording.id)
+        return recorder_variables(root, load_settings(root), folder, store.cache_folder, store.recall(ARMED) or {})
+
+
+def load_evidence(root: Path, store: Store) -> Evidence:
+    return read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
+
+
+def flows(root: Path) -> Flows:
+    load_settings(root)
+    with Store.open(root) as store:
+        evidence = load_evidence(root, store)
+        statuses = {recording.id: recording.exit_status for recording in store.recordings()}
+    return Flows(summarise_flows(evidence, statuses), evidence.notices + changed_code_notice(evidence))
+
+
+def changed_code_notice(evidence: Evidence) -> tuple[str, ...]:
+    if not evidence.changed:
+        return ()
+    first, more = min(evidence.changed), len(evidence.changed) - 1
+    return (
+        f"{first}{f' and {more} more' if more else ''} changed after being recorded; record again to test that code",
+    )
+
+
+def _without_arguments(command: Sequence[str]) -> list[str]:
+    """Arguments may hold secrets. The trace has them, redacted."""
+    return [os.path.basename(command[0])]
+
+
+def _working_folder(root: Path) -> Path:
+    return Path.cwd() if Path.cwd().is_relative_to(root) else root
+
+
+def _why_empty(root: Path, settings: Settings, folder: Path, evidence: Evidence, command: Sequence[str]) -> str:
+    if (failures := folder / "failures.txt").exists():
+        return failures.read_text("utf-8").splitlines()[0]
+    programs = {os.path.basename(part) for part in command}
+    if "tox" in programs:
+        return (
+            "tox drops the recorder's variables; add `pass_env = PYTHONPATH, TESTCARVE_*` under [testenv], "
+            "and install the project with `package = editable`"
+        )
+    if not evidence.processes:
+        return (
+            f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S ignore "
+            "and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, and in a "
+            "container mount the project and testcarve at the same paths"
+        )
+    if not recorded_files(root, settings):
+        return f"there is no Python source under {root} that record.include and record.exclude allow; check them, or pass --root"
+    if not evidence.sources:
+        ran = next((process.header.argv[0] for process in evidence.processes if process.header.argv), command[0])
+        return f"{ran} loaded no file of the project at {root}; pass --root, or check record.include and record.exclude"
+    return (
+        f"{', '.join(list(evidence.sources)[:3])} ran, but no function in it was called; only functions can be tested"
+    )

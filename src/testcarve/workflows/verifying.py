@@ -1,0 +1,235 @@
+"""The loop between carving and verifying: each recorded call becomes tests that have passed, or a reason why not."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+
+from msgspec.structs import replace
+
+from testcarve.carve import shrinking
+from testcarve.carve.building import UnbuildableError
+from testcarve.carve.drafting import Draft, Drafter
+from testcarve.carve.ranking import Candidate
+from testcarve.carve.relocating import relocate
+from testcarve.carve.translating import in_test_terms
+from testcarve.choose.costs import cost
+from testcarve.model.catalog import Catalog
+from testcarve.model.evidence import Evidence
+from testcarve.model.language import Bench
+from testcarve.model.outcomes import Verified
+from testcarve.model.scenarios import Clock, Invoke, Patch, Replay, Scenario, Seed, Step, Variable
+from testcarve.model.values import Instance, fingerprint, size, walk
+from testcarve.verify.agreement import agreement, alike, recorded_result
+from testcarve.verify.expecting import expectations
+from testcarve.workflows.progress import Progress, in_parallel
+
+_FAILURES_BEFORE_GIVING_UP = 3
+_PER_WAY = (4, 3, 2)  # finalists that take the same branches, by the call's depth
+_LONGEST_HISTORY = 45
+_SHORT_HISTORY = 12
+_FEW_ITEMS = 20
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    candidate: Candidate
+    draft: Draft
+    replay: Replay
+    is_exact: bool
+
+
+class Verifier:
+    def __init__(self, bench: Bench, drafter: Drafter, evidence: Evidence, catalog: Catalog) -> None:
+        self.reasons: dict[str, str] = {}  # for a function, why one of its calls gave no test
+        self._bench, self._drafter, self._evidence, self._catalog = bench, drafter, evidence, catalog
+
+    def verify(self, ranked: dict[str, list[Candidate]], keep_all: bool, progress: Progress) -> list[Verified]:
+        groups = sorted(ranked.values(), key=len, reverse=True)
+        replayed = in_parallel("replaying calls", self._replay_all, groups, progress)
+        finalists = [item for group in replayed for item in (group if keep_all else _shortlist(group))]
+        tests = in_parallel("verifying tests", lambda item: self._tests_from(item, keep_all), finalists, progress)
+        return list({test.key: test for test in chain.from_iterable(tests)}.values())
+
+    def _fail(self, symbol: str, reason: str) -> None:
+        self.reasons.setdefault(symbol, reason)
+
+    # Replay the whole, and hold it against the recording.
+
+    def _replay_all(self, candidates: list[Candidate]) -> list[_Replayed]:
+        found, failures = [], 0
+        for candidate in candidates:
+            is_hopeless = failures >= _FAILURES_BEFORE_GIVING_UP + len(found) and candidate.depth > 0
+            if is_hopeless and not (candidate.call.novel and candidate.depth < 2):
+                continue
+            if replayed := self._replay(candidate):
+                found.append(replayed)
+            else:
+                failures += 1
+        return found
+
+    def _replay(self, candidate: Candidate) -> _Replayed | None:
+        call, timeline = candidate.call, self._drafter.timeline(candidate.process)
+        symbol = self._drafter.invoker.subject(call)
+        branches = timeline.branches(call)
+        close, reason = None, "its replay does not do what the run did; it depends on something that was not recorded"
+        try:
+            for draft in self._drafter.drafts(candidate.process, call):
+                replay = self._bench.replay(draft.scenario)
+                result = relocate(recorded_result(call, symbol.role, draft.scenario.act.drive), draft.places)
+                agrees = agreement(call, result, branches, _moved(replay))
+                if replay.returned_iterator and replay.failure is None:
+                    draft, replay = self._drained(draft, replay)
+                    agrees = agrees or agreement(call, result, branches, replace(replay, result=None))
+                if agrees == "exact" or (agrees and _is_approximate(candidate, draft.scenario)):
+                    return _Replayed(candidate, draft, replay, agrees == "exact")
+                if agrees and close is None:
+                    close = _Replayed(candidate, draft, replay, False)
+                if replay.failure and "sandbox" in replay.failure:
+                    reason = replay.failure
+        except UnbuildableError as error:
+            reason = str(error)
+        if close is not None and not candidate.process.outdated and self._is_excused(close):
+            return close
+        self._fail(symbol.id, reason)
+        return None
+
+    def _drained(self, draft: Draft, replay: Replay) -> tuple[Draft, Replay]:
+        """An iterator says nothing until it is run through. One that seems endless gives only its first items."""
+        scenario = draft.scenario
+        for limit in (10 * _FEW_ITEMS, None, _FEW_ITEMS // 4):
+            drained = _with_act(scenario, replace(scenario.act, drive="iterate", limit=limit))
+            attempt = self._bench.replay(drained)
+            is_endless = len(getattr(attempt.result, "items", ())) == 10 * _FEW_ITEMS
+            if is_endless:
+                drained = _with_act(scenario, replace(drained.act, limit=_FEW_ITEMS // 4))
+                return Draft(drained, draft.places, draft.inferred), self._bench.replay(drained)
+            if attempt.failure or attempt.raised:
+                break
+            if limit is None:
+                return Draft(drained, draft.places, draft.inferred), attempt
+        return draft, replay
+
+    def _is_excused(self, close: _Replayed) -> bool:
+        """A result may differ from the recorded one if the recording admits to holes, or if it differs every time."""
+        call = close.candidate.call
+        objects = [part for part in walk((call.receiver, call.args)) if isinstance(part, Instance)]
+        if call.quality != "whole" or any(not part.whole_history and not part.name for part in objects[:1]):
+            return True
+        other = self._bench.replay(close.draft.scenario, elsewhere=True)
+        return other.failure is None and not alike(_moved(close.replay).result, _moved(other).result)
+
+    # Only then shrink it, and find what to assert.
+
+    def _tests_from(self, whole: _Replayed, keep_all: bool) -> list[Verified]:
+        def same_way(scenario: Scenario) -> Replay | None:
+            replay = self._bench.replay(scenario)
+            is_same = replay.failure is None and replay.raised == whole.replay.raised
+            return replay if is_same and whole.replay.reached_by_act <= replay.reached_by_act else None
+
+        def same_result(scenario: Scenario) -> bool:
+            replay = same_way(scenario)
+            return replay is not None and alike(_moved(whole.replay).result, _moved(replay).result)
+
+        full = shrinking.tidy(whole.draft.scenario, whole.draft.scenario.steps) or whole.draft.scenario
+        medium = shrinking.thin_out(full, lambda scenario: bool(same_way(scenario)))
+        is_short = sum(isinstance(step, Invoke) for step in full.steps) <= _SHORT_HISTORY
+        keeps = same_result if is_short else lambda scenario: bool(same_way(scenario))
+        small = self._without_needless_pins(shrinking.drop_steps(medium, keeps, shrinking.is_pin), same_result)
+        tiny = small if keep_all else shrinking.trim_data(small, lambda scenario: bool(same_way(scenario)))
+        # The longer forms stay in the running, for the faults that only their values show.
+        forms = [small] if keep_all else [tiny, small] if whole.candidate.depth > 1 else [tiny, small, medium]
+        tests = []
+        for scenario in {fingerprint(form): form for form in forms if len(form.steps) <= _LONGEST_HISTORY}.values():
+            as_recorded = whole.is_exact and (scenario is full or (is_short and scenario is small))
+            tests += filter(None, [self._finish(scenario, whole, as_recorded)])
+        if not tests:
+            self._fail(full.symbol, "it needs too long a history of calls")
+        return tests
+
+    def _without_needless_pins(self, scenario: Scenario, keeps: shrinking.Keeps) -> Scenario:
+        """Modules may have read variables as they were imported. Most tests do not depend on those."""
+        if not scenario.fresh_modules:
+            return scenario
+        at_import = {setup.effect.target for process in self._evidence.processes for setup in process.setups}
+
+        def stays(step: Step) -> bool:
+            return not (isinstance(step, Variable) and step.name in at_import)
+
+        fewer = shrinking.drop_steps(scenario, keeps, stays)
+        plain = replace(fewer, fresh_modules=False)
+        return plain if all(map(stays, fewer.steps)) and keeps(plain) else fewer
+
+    def _finish(self, scenario: Scenario, whole: _Replayed, as_recorded: bool) -> Verified | None:
+        bench, symbol = self._bench, scenario.symbol
+        here, elsewhere = bench.replay(scenario, reads=True), bench.replay(scenario, elsewhere=True, reads=True)
+        if here.failure or elsewhere.failure or here.raised != elsewhere.raised:
+            self._fail(symbol, "it behaves differently under another clock, zone or hash seed")
+            return None
+        here, elsewhere = (in_test_terms(r, scenario, self._catalog, self._evidence.types) for r in (here, elsewhere))
+        raises = scenario.act.raises or (here.raised and self._catalog.public.get(here.raised))
+        scenario = _with_act(scenario, replace(scenario.act, raises=raises if here.raised else None))
+        key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
+        scenario = replace(scenario, checks=expectations(scenario, here, elsewhere, as_recorded))
+
+        audit = bench.audit(scenario)
+        if audit.leaks and not scenario.fresh_modules:
+            scenario = replace(scenario, fresh_modules=True)
+            audit = bench.audit(scenario)
+        again = bench.audit(scenario, elsewhere=True)
+        failed = {*audit.failed_checks, *again.failed_checks}
+        checks = tuple(check for number, check in enumerate(scenario.checks) if number not in failed)
+        if audit.failure or again.failure:
+            self._fail(symbol, f"its test does not pass: {audit.failure or again.failure}")
+            return None
+        if not scenario.act.raises and all(check.optional for check in checks):
+            self._fail(symbol, "nothing that it does can be checked through public names")
+            return None
+        scenario = replace(scenario, checks=checks, accessors=())
+        return Verified(
+            replace(here, readings=(), seconds=again.seconds),
+            scenario,
+            whole.candidate.call,
+            key,
+            cost(scenario, whole.draft.inferred) + (not as_recorded) / 4,
+            whole.candidate.seen,
+            as_recorded,
+            replays=5,
+        )
+
+
+def _with_act(scenario: Scenario, act: Invoke) -> Scenario:
+    return replace(scenario, steps=(*scenario.steps[:-1], act))
+
+
+def _moved(replay: Replay) -> Replay:
+    return replace(replay, result=relocate(replay.result, {replay.temp: ""})) if replay.temp else replay
+
+
+def _is_approximate(candidate: Candidate, scenario: Scenario) -> bool:
+    """Whether the scenario is known not to give the call exactly what it had."""
+    pinned = any(isinstance(s, Clock | Seed) or (isinstance(s, Patch) and s.kind == "timer") for s in scenario.steps)
+    return candidate.call.quality == "late" or (not candidate.process.outdated and (pinned or candidate.call.redacted))
+
+
+def _shortlist(group: list[_Replayed]) -> list[_Replayed]:
+    """A few of each way through the code: the briefest, and the one that does the most."""
+    taken: Counter[object] = Counter()
+    by_size = sorted(group, key=lambda item: (not item.is_exact, size(item.draft.scenario.steps)))
+    busiest: dict[object, _Replayed] = {}
+    for item in by_size:
+        way = _way(item)
+        if way not in busiest or item.replay.calls > busiest[way].replay.calls:
+            busiest[way] = item
+    kept = []
+    for item in sorted(by_size, key=lambda item: item is not busiest[_way(item)]):
+        taken[_way(item)] += 1
+        is_heavy = item.replay.calls > 500
+        if taken[_way(item)] <= (2 if is_heavy else _PER_WAY[item.candidate.depth]):
+            kept.append(item)
+    return kept
+
+
+def _way(item: _Replayed) -> object:
+    result = item.replay.result
+    return item.replay.reached_by_act, item.replay.raised, result if isinstance(result, bool) else None
