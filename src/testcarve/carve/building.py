@@ -118,7 +118,9 @@ class Builder:
             case Error():
                 if value.type not in self._catalog.constructors and not self._is_outside(value.type):
                     raise UnbuildableError(f"it needs {short_name(value.type)}, which cannot be constructed")
-                return Build(self.name(value.type), tuple(self.value(arg) for arg in value.args))
+                # A library's error often wraps others, which hold its connections and the like.
+                args = [arg for arg in value.args if not isinstance(arg, Error | Foreign | Cut)]
+                return Build(self.name(value.type), tuple(map(self.value, args)))
             case Instance() | Foreign() | Closure():
                 return self._object(value, hint)
             case Bound(receiver, member):

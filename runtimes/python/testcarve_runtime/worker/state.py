@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from enum import Enum
 from itertools import count
 from types import FunctionType
 from typing import Any
@@ -52,7 +53,7 @@ def module_state(modules: list[Any], world: World) -> dict[tuple[str, str], Any]
     for module in modules:
         owners = [(module.__name__, module)]
         for name, value in list(vars(module).items()):
-            if isinstance(value, type) and value.__module__ == module.__name__:
+            if isinstance(value, type) and value.__module__ == module.__name__ and not issubclass(value, Enum):
                 owners.append((f"{module.__name__}:{name}", value))
         for label, owner in owners:
             for name, value in list(vars(owner).items()):

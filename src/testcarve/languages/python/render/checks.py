@@ -3,7 +3,7 @@
 from testcarve.languages.python.render.expressions import Expressions, variable
 from testcarve.languages.python.render.frameworks import Framework
 from testcarve.languages.python.render.scope import UnwritableError
-from testcarve.model.scenarios import ERROR, FILES, STDERR, STDOUT, Check
+from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check
 from testcarve.model.values import Bytes, Items, Known, Member, Named, Number, Table, Temp, Value, Var, walk
 
 STREAMS = {STDOUT: "out", STDERR: "err"}
@@ -50,7 +50,7 @@ class Checks:
         return compare(self._tight(actual), "is" if is_unique else "==", self._write(expected))
 
     def _tight(self, actual: str) -> str:
-        return variable(actual[1:-1], tight=True) if actual == variable(actual[1:-1].strip("\0\1\2")) else actual
+        return variable(RESULT, tight=True) if actual == variable(RESULT) else actual
 
     def _actual(self, subject: Var, expected: Value = None) -> str:
         expressions = self._expressions

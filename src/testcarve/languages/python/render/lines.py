@@ -74,7 +74,7 @@ def _may_inline(line: Line, later: list[Line], user: Line) -> bool:
     if line.kind != "call" or user.is_guarded or user.depth != line.depth or user.kind == "block":
         return False
     if line.bind == "@result":
-        return not between and (fits or len(line.text) <= _ROOM // 2) and "lambda" not in user.text
+        return not between and fits
     return fits and user.kind != "check" and all(other.kind == "data" and OPEN not in other.text for other in between)
 
 
