@@ -57,6 +57,7 @@ class Builder:
     def __init__(self, catalog: Catalog, types: dict[str, Type], effects: Iterable[Effect] = ()) -> None:
         self.steps: list[Step] = []
         self.bound: dict[int, Var] = {}
+        self.methods: dict[tuple[int, str], Var] = {}  # handed out by a proxy, by receiver and member
         self.own_types: dict[str, Type] = {}
         self.labels: dict[int, Var] = {}  # of the call at hand
         self.mentions: Counter[int] = Counter()  # an object that is met only once needs no variable
@@ -211,7 +212,7 @@ class Builder:
             used.add(field)
             if parameter.optional and (is_default or not self._catalog.is_public(parameter.name)):
                 continue
-            by_name = parameter.optional or parameter.kind == "named" or (is_record and len(parameters) > 2)
+            by_name = (parameter.optional and parameter is not parameters[0]) or parameter.kind == "named" or (is_record and len(parameters) > 2)
             built = self.value(fields[field], field)
             if (by_name or named) and self._catalog.is_public(parameter.name):
                 named.append((parameter.name, built))
@@ -239,13 +240,15 @@ class Builder:
                 continue
 
     def remember(self, value: object) -> None:
-        if isinstance(value, Instance) and not value.partial:
+        if self.mends and isinstance(value, Instance) and not value.partial:
             self._last_seen[value.id] = {name: fingerprint(item) for name, item in value.fields}
 
     def bind_parts(self, value: Value, variable: Var) -> bool:
         """Objects in a result can be reached through it from now on. Says whether there were any."""
         found = False
-        for part, path in _public_parts(value, (), self._catalog):
+        if isinstance(value, Bound) and isinstance(value.receiver, Instance):
+            self.methods[value.receiver.id, value.member], found = variable, True
+        for part, path in public_parts(value, self._catalog):
             if part.id not in self.bound or self.bound[part.id].path:
                 self.bound[part.id], found = Var(variable.name, path), True
                 self.remember(part)
@@ -298,11 +301,9 @@ def _hint(key: Value, otherwise: str) -> str:
     return key if isinstance(key, str) and key.isidentifier() else otherwise
 
 
-def _public_parts(
-    value: Value, path: tuple[Access, ...], catalog: Catalog
-) -> Iterator[tuple[Instance | Closure, tuple[Access, ...]]]:
+def public_parts(value: object, catalog: Catalog) -> Iterator[tuple[Instance | Closure, tuple[Access, ...]]]:
     """Nearest first, so that each object is reached by its shortest way."""
-    queue = [(value, path)]
+    queue: list[tuple[object, tuple[Access, ...]]] = [(value, ())]
     seen: set[int] = set()
     for part, path in queue:
         if isinstance(part, Instance | Closure) and part.id not in seen:

@@ -16,7 +16,7 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
 from testcarve.model.trace import Call
-from testcarve.model.values import Closure, Foreign, Instance, Named, fingerprint, walk
+from testcarve.model.values import Closure, Foreign, Instance, Named, fingerprint
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
@@ -34,7 +34,10 @@ class Drafter:
     def __init__(self, evidence: Evidence, catalog: Catalog) -> None:
         self.invoker = Invoker(evidence, catalog)
         self._evidence, self._catalog = evidence, catalog
-        self._timelines = {p: Timeline(p, lambda call: not self.invoker.obstacle(call)) for p in evidence.processes}
+        self._timelines = {
+            process: Timeline(process, lambda call: not self.invoker.obstacle(call), self.invoker.made_by)
+            for process in evidence.processes
+        }
         self._accessors = self._find_accessors()
 
     def timeline(self, process: Process) -> Timeline:
@@ -45,6 +48,9 @@ class Drafter:
         seen: set[bytes] = set()
         obstacle = None
         for history, mends in self._ways(self.timeline(process), call):
+            # A call deep in the program is not worth a long history from outside its caller; that caller is.
+            if call.parent and sum(step.parent != call.parent for step in history) > _RECENT:
+                continue
             try:
                 draft = self._draft(self.timeline(process), [*history, call], mends)
             except UnbuildableError as error:
@@ -60,9 +66,13 @@ class Drafter:
         objects = [part for part in direct_objects((call.receiver, call.args)) if not isinstance(part, Foreign)]
         if not call.closure and all(self._is_spelt(part) for part in objects):
             yield [], False
-        lean = timeline.history(call, self.invoker.made_by, thorough=False)
+        lean = timeline.history(call, thorough=False)
+        if self.invoker.subject(call).role == "exit":
+            same = (s for s in timeline.earlier(call) if getattr(s.receiver, "id", 0) == getattr(call.receiver, "id", 1))
+            entry = next((step for step in same if self.invoker.subject(step).role == "enter"), None)
+            lean = sorted([*lean, entry], key=lambda step: step.end) if entry and entry not in lean else lean
         yield lean[-_LONGEST_HISTORY:], False
-        thorough = timeline.history(call, self.invoker.made_by, thorough=True)
+        thorough = timeline.history(call, thorough=True)
         if len(thorough) <= _LONGEST_HISTORY:
             yield thorough, False
         yield [], False
@@ -77,19 +87,17 @@ class Drafter:
         declared = self._evidence.types.get(value.type)
         is_record = declared is not None and declared.form in ("record", "tuple")
         is_open = is_record and all(self._catalog.is_public(name) for name, _ in value.fields)
+        parameters = {parameter.name for parameter in self._catalog.constructors.get(value.type, ())}
+        is_flat = bool(value.fields) and not any(direct_objects(value.fields))
+        is_open |= is_flat and all(name.lstrip("_#") in parameters for name, _ in value.fields)
         return is_open or value.type in self._catalog.spellings or value.name in self._catalog.public
 
     def _draft(self, timeline: Timeline, calls: list[Call], mends: bool) -> Draft:
-        effects = {call.id: timeline.effects(call) for call in calls}
+        effects = {call.id: timeline.effects(call.id) for call in calls}
         everything = [effect for own in effects.values() for effect in own]
         builder = Builder(self._catalog, self._evidence.types, everything)
         builder.mends = mends
-        builder.mentions = Counter(
-            part.id
-            for call in calls
-            for part in walk((call.receiver, call.args))
-            if isinstance(part, Instance | Foreign)
-        )
+        builder.mentions = Counter(serial for call in calls for serial in timeline.mentions(call.id))
         pins = Pins(builder, self._catalog, everything)
         at_import = self._import_variables(timeline.process, builder)
         for call in calls:
@@ -103,7 +111,7 @@ class Drafter:
                 if is_last:
                     raise
                 continue  # verification will tell whether it mattered
-            builder.steps.append(replace(step, bind=None) if is_last else step)
+            builder.steps.append(replace(step, bind=None if is_last else step.bind, ticks=(call.id, call.end)))
         steps, places = settle_files([*at_import, *builder.steps], everything, timeline.process.header)
         scenario = Scenario(
             self.invoker.subject(calls[-1]).id,

@@ -3,13 +3,13 @@
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.carve.building import Arguments, Builder, UnbuildableError, short_name
-from testcarve.carve.timeline import direct_objects, serials
+from testcarve.carve.building import Arguments, Builder, UnbuildableError, public_parts, short_name
+from testcarve.carve.timeline import direct_objects
 from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence
 from testcarve.model.scenarios import Invoke
 from testcarve.model.trace import Call, Symbol
-from testcarve.model.values import Build, Cut, Foreign, Instance, Items, Named, Table, Value, Var
+from testcarve.model.values import Bound, Build, Cut, Foreign, Instance, Items, Named, Table, Value, Var
 
 _HOW = {"getter": "get", "setter": "set", "enter": "enter", "exit": "exit"}
 _SOME_ITEMS = 5
@@ -39,7 +39,10 @@ class Invoker:
         """The objects that a test gets hold of by making this call."""
         if self.subject(call).role in ("constructor", "initializer") and isinstance(call.receiver, Instance | Foreign):
             return {call.receiver.id}
-        return serials((call.result, call.yielded)) - {o.id for o in direct_objects((call.receiver, call.args))}
+        if isinstance(call.result, Bound) and isinstance(call.result.receiver, Instance):
+            return {call.result.receiver.id}
+        results = public_parts(Items("list", call.yielded) if call.yielded else call.result, self._catalog)
+        return {part.id for part, _ in results} - {part.id for part in direct_objects((call.receiver, call.args))}
 
     def add(self, call: Call, builder: Builder) -> Invoke:
         builder.labels = {}
@@ -56,9 +59,9 @@ class Invoker:
             return step
         if isinstance(result, Instance) and isinstance(receiver, Instance) and result.id == receiver.id:
             return replace(step, fluent=True)
-        hint = short_name(result.type) if isinstance(result, Instance) else _result_name(result, symbol)
-        variable = Var(builder.fresh_name(hint))
-        return replace(step, bind=variable.name) if builder.bind_parts(result, variable) else step
+        hint = short_name(result.type) if isinstance(result, Instance) else _result_name(result)
+        is_needed = builder.bind_parts(result, variable := Var(builder.fresh_name(hint)))
+        return replace(step, bind=variable.name, is_lookup=isinstance(result, Bound)) if is_needed else step
 
     def _step(self, call: Call, builder: Builder) -> Invoke:
         symbol, receiver = self.subject(call), call.receiver
@@ -70,9 +73,11 @@ class Invoker:
             if not given or given[0][0]:
                 raise UnbuildableError("its decorator hides its receiver")
             receiver, given = given[0][2], given[1:]
-        target = self._target(call, symbol, receiver, builder)
+        handed_out = builder.methods.get((receiver.id, symbol.member)) if isinstance(receiver, Instance) else None
+        target = handed_out or self._target(call, symbol, receiver, builder)
         args, named = ((), ()) if symbol.role == "exit" else _arguments(given, builder)
         how = "call" if symbol.role in ("function", "closure", "constructor") else _HOW.get(symbol.role, "method")
+        how = "call" if handed_out else how
         drive = self._symbols[call.symbol].drive if symbol.drive in ("plain", "await") else symbol.drive
         if drive == "plain" and symbol.drive == "await":
             drive = "await"
@@ -101,7 +106,9 @@ class Invoker:
         return built
 
 
-def _result_name(result: Value, symbol: Symbol) -> str:
+def _result_name(result: Value) -> str:
+    if isinstance(result, Bound):
+        return result.member
     if isinstance(result, Items) and result.items and isinstance(result.items[0], Instance):
         return f"{short_name(result.items[0].type)}s"
     return (
@@ -127,8 +134,9 @@ def _spread(call: Call, symbol: Symbol) -> list[tuple[str, str, Value]]:
         elif parameter.kind in ("rest", "rest_named"):
             raise UnbuildableError(f"its argument {name} was too big to record")
         else:
+            is_obvious = parameter is symbol.parameters[0] and not isinstance(value, bool | None)
             by_name = parameter.kind == "named" or (
-                parameter.kind == "either" and parameter.optional and not needs_order
+                parameter.kind == "either" and parameter.optional and not (needs_order or is_obvious)
             )
             spread.append((name if by_name else "", name, value))
     return spread

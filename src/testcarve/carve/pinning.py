@@ -9,7 +9,7 @@ from testcarve.carve.building import Builder, short_name
 from testcarve.model.catalog import Catalog
 from testcarve.model.scenarios import Clock, Patch, Seed, Variable
 from testcarve.model.trace import Effect
-from testcarve.model.values import Known, StandIn, fingerprint
+from testcarve.model.values import Known, StandIn
 
 _PATCHED = ("timer", "sleep", "random", "network", "process", "system")
 _MOST_DRAWS = 6
@@ -22,13 +22,12 @@ class Pins:
         self._builder = builder
         draws = [e for e in effects if e.kind == "random" and e.target.startswith(catalog.seedable)]
         # A list of many draws is unreadable, and one that works in place, such as a shuffle, has no answer to give.
-        self._seeded = draws if len(draws) > _MOST_DRAWS or any(draw.answer is None for draw in draws) else []
-        seeded = {draw.at for draw in self._seeded}
+        is_seeded = len(draws) > _MOST_DRAWS or any(draw.answer is None for draw in draws)
+        self._seeded = {draw.at for draw in draws if is_seeded}
         self._unpatched: dict[str, list[Effect]] = defaultdict(list)
         for effect in effects:
-            if effect.kind in _PATCHED and effect.at not in seeded:
+            if effect.kind in _PATCHED and effect.at not in self._seeded:
                 self._unpatched[effect.via or effect.target].append(_rounded(effect))
-        self._pinned: dict[tuple[str, str], bytes] = {}
 
     def add(self, effects: list[Effect]) -> None:
         """Add the steps that must come before a call with these effects."""
@@ -37,31 +36,25 @@ class Pins:
             key = effect.kind, effect.via or effect.target
             if key not in done:
                 done.add(key)
-                self._add(effect, key)
+                self._add(effect, key[1])
 
-    def _add(self, effect: Effect, key: tuple[str, str]) -> None:
-        steps, place, answer = self._builder.steps, key[1], effect.answer
+    def _add(self, effect: Effect, place: str) -> None:
+        steps, answer = self._builder.steps, effect.answer
         if effect.kind == "clock" and isinstance(answer, Known):
             moment = Known(answer.kind, answer.args[:6], answer.named[:1])  # whole seconds
-            if self._is_new(("clock", owner := place.rpartition(".")[0]), moment):
-                steps.append(Clock(owner, moment))
+            steps.append(Clock(place.rpartition(".")[0], moment, effect.at))
         elif effect.kind == "environment" and answer is not UNSET:
-            if self._is_new(key, answer):
-                steps.append(Variable(effect.target, self._builder.value(answer)))
+            steps.append(Variable(effect.target, self._builder.value(answer), effect.at))
         elif effect.kind == "arguments" and answer is not UNSET:
-            if self._is_new(key, None):
+            if not any(isinstance(step, Patch) and step.target == place for step in steps):
                 steps.append(Patch("", place, self._builder.value(answer), effect.kind))
-        elif self._seeded and effect.at == self._seeded[0].at:
-            steps.append(Seed())
+        elif effect.at in self._seeded:
+            steps.append(Seed(effect.at))
         elif (group := self._unpatched.pop(place, None)) and not all(map(_is_instant, group)):
             wraps = effect.target.rpartition(".")[0] if effect.member else None
             stand_in = StandIn(self._builder.replies(group), wraps=wraps)
             name = self._builder.fresh_name("timer" if wraps else short_name(effect.target))
             steps.append(Patch(name, place, stand_in, effect.kind))
-
-    def _is_new(self, key: tuple[str, str], value: object) -> bool:
-        before, self._pinned[key] = self._pinned.get(key), fingerprint(value)
-        return before != self._pinned[key]
 
 
 def _rounded(effect: Effect) -> Effect:

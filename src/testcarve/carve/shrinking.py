@@ -1,13 +1,27 @@
 """Makes a scenario shorter, for as long as a replay says that it still does the same."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from testcarve.model.scenarios import Assign, File, Invoke, Let, Patch, Scenario, Step
-from testcarve.model.values import Build, Items, Known, StandIn, Table, Var, rewrite, size, walk
+from testcarve.model.scenarios import Assign, Clock, File, Invoke, Let, Patch, Reading, Scenario, Seed, Step, Variable
+from testcarve.model.values import (
+    Answer,
+    Build,
+    Items,
+    Known,
+    Reply,
+    StandIn,
+    Table,
+    Value,
+    Var,
+    fingerprint,
+    rewrite,
+    size,
+    walk,
+)
 
 T = TypeVar("T")
 Keeps = Callable[[Scenario], bool]
@@ -40,8 +54,9 @@ def tidy(scenario: Scenario, steps: Sequence[Step]) -> Scenario | None:
         return None
     needed: set[str] = set()
     kept: list[Step] = []
-    for step in reversed(standing):
-        if not isinstance(step, Let) or step.name in needed:
+    for step in reversed(_without_orphans(standing)):
+        is_passive = isinstance(step, Let) or (isinstance(step, Invoke) and step.is_lookup and step is not steps[-1])
+        if not is_passive or binds(step) in needed:
             kept.append(step)
             needed |= uses(step)
     names = {part for part in walk(tuple(kept)) if isinstance(part, str)}
@@ -51,20 +66,77 @@ def tidy(scenario: Scenario, steps: Sequence[Step]) -> Scenario | None:
     return replace(scenario, steps=tuple(reversed(kept)), types=types, accessors=accessors)
 
 
+def _without_orphans(steps: list[Step]) -> list[Step]:
+    """Pins and answers go with the calls that they were for."""
+    spans = [step.ticks for step in steps if isinstance(step, Invoke)]
+
+    def is_wanted(at: int) -> bool:
+        return not at or any(start <= at <= end for start, end in reversed(spans))
+
+    kept: list[Step] = []
+    for step in steps:
+        if isinstance(step, Let | Patch) and isinstance(step.value, StandIn):
+            replies = [replace(r, answers=tuple(a for a in r.answers if is_wanted(a.at))) for r in step.value.replies]
+            value = replace(step.value, replies=tuple(reply for reply in replies if reply.answers))
+            kept += [replace(step, value=value)] if value.replies or isinstance(step, Let) else []
+        elif is_wanted(getattr(step, "at", 0)):
+            kept.append(step)
+    return kept
+
+
+def timeless(scenario: Scenario) -> Scenario:
+    """Without the ticks of the run, so that the same test from another recording is the same scenario."""
+
+    def cleared(part: Any) -> Any:
+        if isinstance(part, Invoke):
+            return replace(part, ticks=(0, 0))
+        return replace(part, at=0) if isinstance(part, Answer | Clock | Seed | Variable) else part
+
+    return rewrite(scenario, cleared)
+
+
 def thin_out(scenario: Scenario, keeps: Keeps) -> Scenario:
     """Drop the repeats of a call that the history makes many times. A few stay, for the variety of their values."""
-    seen: Counter[str] = Counter()
-    repeats = []
+    by_kind: dict[str, list[Step]] = defaultdict(list)
     for step in scenario.steps[:-1]:
         if isinstance(step, Invoke):
-            kind = step.member or getattr(step.target, "name", "")
-            seen[kind] += 1
-            repeats += [step] if seen[kind] > _SAMPLES_OF_A_CALL else []
-    return _drop(scenario, repeats, keeps)
+            by_kind[step.member or getattr(step.target, "name", "")].append(step)
+    repeated = [steps for steps in by_kind.values() if len(steps) > 2 * _SAMPLES_OF_A_CALL]
+    samples = {id(step) for steps in repeated for step in steps[:_SAMPLES_OF_A_CALL]}
+    if not samples:
+        return scenario
+    return _drop(scenario, [s for s in scenario.steps[:-1] if not is_pin(s) and id(s) not in samples], keeps)
+
+
+def with_only_answers_given(scenario: Scenario, readings: Sequence[Reading]) -> Scenario:
+    """Once its data is shorter, a stand-in is asked fewer questions."""
+    asked: dict[tuple[str, Value], set[bytes]] = {}
+    for reading in readings:
+        name, path = reading.subject.name, reading.subject.path
+        if path and path[-1].how == "calls" and isinstance(reading.value, Items):
+            calls = [call for call in reading.value.items if isinstance(call, Known)]
+            asked[name, path[0].key or ""] = {fingerprint(call.args) for call in calls}
+
+    def pruned(name: str, reply: Reply) -> Reply:
+        given = tuple(a for a in reply.answers if fingerprint(a.args) in asked.get((name, reply.member), ()))
+        return replace(reply, answers=given) if given and all(answer.args for answer in reply.answers) else reply
+
+    steps = [
+        replace(step, value=replace(step.value, replies=tuple(pruned(step.name, r) for r in step.value.replies)))
+        if isinstance(step, Let | Patch) and isinstance(step.value, StandIn)
+        else step
+        for step in scenario.steps
+    ]
+    return replace(scenario, steps=tuple(steps))
 
 
 def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) -> Scenario:
-    optional = [step for step in scenario.steps[:-1] if not isinstance(step, Let) and not stays(step)]
+    is_open = scenario.act.how != "exit"  # a block that is never left need not be entered
+    optional = [
+        step
+        for step in scenario.steps[:-1]
+        if not isinstance(step, Let) and (not stays(step) or (is_open and getattr(step, "how", "") == "enter"))
+    ]
     scenario = _drop(scenario, optional, keeps)
     nameless = rewrite(scenario, lambda part: replace(part, function=None) if isinstance(part, StandIn) else part)
     return nameless if nameless != scenario and keeps(nameless) else scenario
@@ -72,7 +144,7 @@ def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) 
 
 def is_pin(step: Step) -> bool:
     """Steps that a replay cannot judge: without them it may do the same today and here, but slowly or not elsewhere."""
-    return not isinstance(step, Invoke | Assign | File)
+    return not isinstance(step, Invoke | Assign | File) or getattr(step, "how", "") == "enter"
 
 
 def _drop(scenario: Scenario, optional: list[Step], keeps: Keeps) -> Scenario:

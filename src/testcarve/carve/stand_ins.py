@@ -27,7 +27,7 @@ def _answer(effect: Effect, build: Callable[[Value, str], Value]) -> Answer:
     """Plain arguments are kept, so that a stand-in can answer by them rather than by the order of calls."""
     args = effect.args if not effect.named and all(isinstance(arg, _PLAIN) for arg in effect.args) else ()
     if effect.raised is not None:
-        return Answer(args, build(effect.raised, "error"), raises=True)
+        return Answer(args, build(effect.raised, "error"), raises=True, at=effect.at)
     assert effect.answer is not UNSET
     hint = "response" if effect.kind == "network" else "process" if effect.kind == "process" else effect.member
-    return Answer(args, build(effect.answer, hint.removeprefix("get_") or "answer"))
+    return Answer(args, build(effect.answer, hint.removeprefix("get_") or "answer"), at=effect.at)

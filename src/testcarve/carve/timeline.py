@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
+from msgspec.structs import astuple
 
 from testcarve.model.evidence import Process
 from testcarve.model.trace import Call, Effect
@@ -21,16 +22,18 @@ def serials(thing: object) -> set[int]:
 
 def direct_objects(thing: object) -> Iterator[Instance | Foreign | Closure]:
     """The objects in a value that are not merely inside other objects."""
-    inner: set[int] = set()
-    for part in walk(thing):
-        if isinstance(part, Instance | Foreign | Closure) and id(part) not in inner:
-            inner.update(map(id, walk(part)))
+    stack = [thing]
+    while stack:
+        part = stack.pop()
+        if isinstance(part, Instance | Foreign | Closure):
             yield part
+        elif isinstance(part, tuple | Struct):
+            stack += (part if isinstance(part, tuple) else astuple(part))[::-1]
 
 
 class Timeline:
-    def __init__(self, process: Process, is_step: Callable[[Call], bool]) -> None:
-        """`is_step` says whether a test could make that call itself."""
+    def __init__(self, process: Process, is_step: Callable[[Call], bool], made_by: Callable[[Call], set[int]]) -> None:
+        """`is_step` says whether a test could make a call itself, and `made_by` which objects it would get by that."""
         self.process = process
         self._is_step = is_step
         self._children: dict[int, list[Call]] = defaultdict(list)
@@ -42,6 +45,9 @@ class Timeline:
         self.changing = {name for name, seen in versions.items() if len(seen) > 1}
         self._jobs = [call for call in self._children[0] if call.flow.startswith("thread:")]
         self.inputs = cache(self._inputs)
+        self.mentions = cache(self._mentions)
+        self.effects = cache(self._effects)
+        self._made = cache(lambda number: made_by(process.calls[number]))
         self.touched = cache(self._touched)
         self._steps_under = cache(self._steps_under_uncached)
 
@@ -61,8 +67,9 @@ class Timeline:
             found += self._children.get(member.id, ())
         return found
 
-    def effects(self, call: Call) -> list[Effect]:
-        return sorted((effect for member in self.within(call) for effect in member.effects), key=lambda e: e.at)
+    def _effects(self, number: int) -> list[Effect]:
+        members = self.within(self.process.calls[number])
+        return sorted((effect for member in members for effect in member.effects), key=lambda effect: effect.at)
 
     def branches(self, call: Call) -> set[str]:
         """Those that it is known to have taken. Unsampled calls inside it may have taken more."""
@@ -79,6 +86,10 @@ class Timeline:
         state = self.state(call)
         given = serials((call.receiver, call.args, tuple(state.values())))
         return frozenset({*given, *(state.keys() & self.changing), *([call.closure] if call.closure else [])})
+
+    def _mentions(self, number: int) -> list[int]:
+        call = self.process.calls[number]
+        return [part.id for part in walk((call.receiver, call.args)) if isinstance(part, Instance | Foreign)]
 
     def _touched(self, number: int) -> frozenset[Key]:
         call = self.process.calls[number]
@@ -97,14 +108,14 @@ class Timeline:
         steps = {step.id: step for level in levels for step in self._steps_under(level) if step.end < call.id}
         return sorted(steps.values(), key=lambda step: -step.end)[:_LOOK_BACK]
 
-    def history(self, call: Call, made_by: Callable[[Call], set[int]], thorough: bool) -> list[Call]:
+    def history(self, call: Call, thorough: bool) -> list[Call]:
         """The earlier calls that made its objects and were seen to change them; if `thorough`, all that met them."""
-        related, unmade = set(self.inputs(call.id)), _needed(call) - made_by(call)
+        related, unmade = set(self.inputs(call.id)), _needed(call) - self._made(call.id)
         found = []
         for step in self.earlier(call) if related else ():
             if related.isdisjoint(self.touched(step.id)):
                 continue
-            made = made_by(step)
+            made = self._made(step.id)
             changes = step.receiver_after is not UNSET or bool(step.args_after)
             if thorough or made & unmade or (changes and not made):
                 found.append(step)

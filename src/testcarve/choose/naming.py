@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from testcarve.model.outcomes import Verified
 from testcarve.model.scenarios import FILES, RESULT, STDOUT, Scenario
 from testcarve.model.trace import Branch, Symbol
-from testcarve.model.values import Items, Member, Table, Var
+from testcarve.model.values import Items, Member, Table, Var, fingerprint, walk
 
 _LONGEST = 76
 _COMPARISONS = [  # the words where it holds, and where it does not
@@ -43,6 +43,9 @@ def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]
         siblings = [other for other, theirs in tests.items() if theirs.symbol == scenario.symbol and other is not test]
         name = f"{subject(symbols[scenario.symbol])}_{_outcome(scenario, bool(siblings))}".rstrip("_")
         conditions = _conditions(test, scenario.symbol, siblings, symbols) if siblings or scenario.act.raises else []
+        by_argument = _arguments(scenario, [tests[sibling] for sibling in siblings])
+        first = 1 if conditions and (scenario.act.raises or not by_argument) else 0
+        conditions[first:first] = by_argument
         fitting = (f"{name}_{condition}" for condition in conditions if len(name) + len(condition) < _LONGEST)
         names[test] = next((whole for whole in fitting if whole not in names.values()), name)
     return names
@@ -61,7 +64,8 @@ def _outcome(scenario: Scenario, has_siblings: bool) -> str:
             if isinstance(expected, Member) and len(expected.names) == 1:
                 return f"returns_{words(expected.names[0])}"
             is_word = isinstance(expected, str) and re.fullmatch(r"[a-z]{2,14}", expected)
-            return f"returns_{expected}" if is_word and has_siblings else ""
+            is_echo = any(part == expected for part in walk(scenario.steps) if isinstance(part, str))
+            return f"returns_{expected}" if is_word and has_siblings and not is_echo else ""
         if check.subject.name == RESULT:
             return ""
         if check.subject.name == STDOUT:
@@ -75,8 +79,21 @@ def _outcome(scenario: Scenario, has_siblings: bool) -> str:
     return ""
 
 
+def _arguments(scenario: Scenario, siblings: Sequence[Scenario]) -> list[str]:
+    """Options that none of its siblings passes, or not with that value."""
+    others = [pair for sibling in siblings for pair in sibling.act.named]
+    found = []
+    for name, value in scenario.act.named if siblings else ():
+        is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w-]{0,15}", value)
+        if is_word and fingerprint((name, value)) not in map(fingerprint, others):
+            found.append(f"with_{words(name)}_{words(str(value))}")
+        elif name not in dict(others):
+            found.append(f"{'without' if value is False else 'with'}_{words(name)}")
+    return found
+
+
 def _conditions(test: Verified, own: str, siblings: Sequence[Verified], symbols: Mapping[str, Symbol]) -> list[str]:
-    """Best first: taken by the fewest siblings, in the function itself, and saying what holds rather than what fails."""
+    """Best first: taken by the fewest siblings, in the function itself, and saying what holds."""
     ranked = []
     taken = test.replay.reached_by_act
     for spot in taken:

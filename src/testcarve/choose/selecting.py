@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from testcarve.choose.costs import says_little
 from testcarve.choose.covering import cover
 from testcarve.model.outcomes import Catch, Fault, Verified
 from testcarve.model.scenarios import Scenario
@@ -21,6 +22,8 @@ def behaviour(test: Verified) -> set[Hashable]:
     symbol = test.scenario.symbol
     if test.replay.raised:
         features.add((symbol, test.replay.raised))
+    if says_little(test.scenario) or test.is_incidental:
+        return features
     if test.cost <= _PLAIN or (test.call is not None and test.call.outermost):
         features.add((symbol, "directly"))
     if test.cost <= _PLAIN:

@@ -34,6 +34,7 @@ class Verified:
     seen: int = 1  # recorded calls that went the same way
     as_recorded: bool = False  # its inputs and outcome are exactly those of the run
     replays: int = 0
+    is_incidental: bool = False  # of a constructor or getter that only the project itself calls
     path: str = ""
     name: str = ""
 

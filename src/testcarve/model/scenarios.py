@@ -45,6 +45,8 @@ class Invoke(Part, frozen=True):
     sent: tuple[Value, ...] = ()
     raises: str | None = None
     fluent: bool = False  # it returns its receiver
+    is_lookup: bool = False  # it only hands out a method
+    ticks: tuple[int, int] = (0, 0)  # when the run made it; pins and answers from that time go if it is dropped
 
 
 class Patch(Part, frozen=True):
@@ -61,10 +63,13 @@ class Clock(Part, frozen=True):
 
     target: str
     moment: Known
+    at: int = 0
 
 
 class Seed(Part, frozen=True):
     """Make the random generator repeat itself."""
+
+    at: int = 0
 
 
 class Variable(Part, frozen=True):
@@ -72,6 +77,7 @@ class Variable(Part, frozen=True):
 
     name: str
     value: Value
+    at: int = 0
 
 
 class File(Part, frozen=True):
@@ -91,7 +97,7 @@ Step: TypeAlias = Let | Assign | Invoke | Patch | Clock | Seed | Variable | File
 class Check(Struct, frozen=True):
     subject: Var
     expected: Value
-    how: Literal["equals", "matches", "kind"] = "equals"  # matches: a pattern; kind: only the type is steady
+    how: Literal["equals", "unordered", "matches", "kind"] = "equals"  # kind: only the type is steady
     recorded: bool = False  # otherwise only a replay showed it
     optional: bool = False  # kept only if it catches a fault that nothing else does
 

@@ -163,6 +163,7 @@ class Answer(Struct, frozen=True):
     args: tuple[Value, ...]
     value: Value
     raises: bool = False
+    at: int = 0  # the tick at which the run asked; 0 if it belongs to no one call
 
 
 class Reply(Struct, frozen=True):
@@ -187,30 +188,35 @@ Value: TypeAlias = bool | int | float | str | Recorded | Closure | Bound | Error
 
 T = TypeVar("T")
 
+_LEAVES = frozenset({str, int, float, bool, type(None), UnsetType})
+
 
 def walk(thing: object) -> Iterator[Any]:
     """Everything inside a value, step or tuple of them, outermost first."""
-    stack = [thing]
+    stack: list[Any] = [thing]
+    pop, extend = stack.pop, stack.extend
     while stack:
-        top = stack.pop()
-        if isinstance(top, tuple):
-            stack.extend(reversed(top))
+        top = pop()
+        kind = type(top)
+        if kind is tuple:
+            extend(top[::-1])
         else:
             yield top
-            if isinstance(top, Struct):
-                stack.extend(reversed(astuple(top)))
+            if kind not in _LEAVES and isinstance(top, Struct):
+                extend(astuple(top)[::-1])
 
 
 def rewrite(thing: T, change: Callable[[Any], Any]) -> T:
     """Rebuild `thing` from the inside out, passing every part through `change`."""
-    rebuilt: Any = thing
-    if isinstance(thing, tuple):
-        rebuilt = tuple(rewrite(part, change) for part in thing)
-    elif isinstance(thing, Struct):
-        rebuilt = change(type(thing)(*(rewrite(part, change) for part in astuple(thing))))
-    else:
-        rebuilt = change(thing)
-    return rebuilt  # type: ignore[no-any-return]
+
+    def rebuilt(part: Any) -> Any:
+        kind = type(part)
+        if kind is tuple:
+            return tuple(map(rebuilt, part))
+        is_whole = kind in _LEAVES or not isinstance(part, Struct)
+        return change(part if is_whole else kind(*map(rebuilt, astuple(part))))
+
+    return rebuilt(thing)  # type: ignore[no-any-return]
 
 
 def fingerprint(thing: object) -> bytes:

@@ -29,8 +29,8 @@ def agreement(call: Call, result: object, branches: set[str], replay: Replay) ->
     return "exact" if result is UNSET or alike(result, replay.result) else "close"
 
 
-def alike(recorded: object, replayed: object) -> bool:
-    """Equal, but for serials, holes, and what a stand-in has replaced."""
+def alike(recorded: object, replayed: object, reach: int = 9) -> bool:
+    """Equal, but for serials, holes, and what a stand-in has replaced. Fields are compared `reach` objects deep."""
     if isinstance(recorded, Cut | Foreign | Same) or isinstance(replayed, Cut | Same):
         return True
     if type(recorded) is not type(replayed):
@@ -39,16 +39,16 @@ def alike(recorded: object, replayed: object) -> bool:
         if recorded.type.partition(":")[2] != replayed.type.partition(":")[2]:
             return False
         fields = dict(replayed.fields)
-        same_fields = all(alike(value, fields[name]) for name, value in recorded.fields if name in fields)
-        return recorded.partial or replayed.partial or (alike(recorded.base, replayed.base) and same_fields)
+        pairs = [(recorded.base, replayed.base), *((v, fields[name]) for name, v in recorded.fields if name in fields)]
+        return not reach or recorded.partial or replayed.partial or all(alike(a, b, reach - 1) for a, b in pairs)
     if isinstance(recorded, Closure):
         return True
     if isinstance(recorded, Items | Table | Known):
-        return alike(astuple(recorded)[:-1], astuple(replayed)[:-1])  # type: ignore[arg-type]
+        return alike(astuple(recorded)[:-1], astuple(replayed)[:-1], reach)  # type: ignore[arg-type]
     if isinstance(recorded, Struct):
-        return alike(astuple(recorded), astuple(replayed))  # type: ignore[arg-type]
+        return alike(astuple(recorded), astuple(replayed), reach)  # type: ignore[arg-type]
     if isinstance(recorded, tuple) and isinstance(replayed, tuple):
-        return len(recorded) == len(replayed) and all(map(alike, recorded, replayed))
+        return len(recorded) == len(replayed) and all(alike(a, b, reach) for a, b in zip(recorded, replayed, strict=True))
     return recorded == replayed
 
 

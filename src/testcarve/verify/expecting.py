@@ -7,23 +7,26 @@ from msgspec.structs import replace
 
 from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check, Let, Patch, Reading, Replay, Scenario
 from testcarve.model.values import Items, Known, Number, StandIn, Value, Var, Varying, fingerprint, size, walk
-from testcarve.verify.varying import pattern, steady
+from testcarve.verify.varying import is_reordered, pattern, steady
 
 _ENOUGH = 4  # checks on one object that need no fault to justify them
 _MOST_OPTIONAL = 30
 _BULKY = 300
+_VIEWS = ("repr", "text")
 _SENT = ("network", "process")
 
 
 def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorded: bool) -> tuple[Check, ...]:
     """The readings must already be in a test's terms."""
     partners = {fingerprint(reading.subject): reading.value for reading in elsewhere.readings}
+    involved = {FILES, *(part.name for part in walk(scenario.act) if isinstance(part, Var))}
     checks: list[tuple[Check, bool]] = []
     for reading in here.readings:
         partner = partners.get(fingerprint(reading.subject), UNSET)
         if partner is not UNSET and (check := _check(reading, partner)):
             is_changed = reading.before is UNSET or fingerprint(reading.before) != fingerprint(reading.value)
-            checks.append((check, is_changed))
+            if is_changed or reading.subject.name in involved:
+                checks.append((check, is_changed))
 
     vital = list(_vital(scenario, here, [check for check, is_changed in checks if is_changed]))
     is_nothing = [check.subject == Var(RESULT) and check.expected is None for check in vital]
@@ -40,6 +43,8 @@ def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorde
 
 def _check(reading: Reading, partner: Value) -> Check | None:
     value = reading.value
+    if is_reordered(value, partner):
+        return Check(reading.subject, value, "unordered")
     agreed = steady(value, partner)
     if not isinstance(agreed, Varying):
         return Check(reading.subject, agreed)
@@ -70,6 +75,9 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
     for check in changed:
         by_name.setdefault(check.subject.name, []).append(check)
     is_sent = _what_was_sent(scenario)
+    involved = {part.name for part in walk(scenario.act) if isinstance(part, Var)}
+    has_result = any(check.expected is not None for check in by_name.get(RESULT, ())) or ERROR in by_name
+    has_news = has_result or not by_name.keys().isdisjoint({*involved, FILES, STDOUT, STDERR})
     for name in sorted(by_name, key=lambda name: name not in (RESULT, ERROR)):
         checks = by_name[name]
         if name == ERROR:  # the wording of a library's errors changes with its version
@@ -83,27 +91,32 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
             yield from [check for check in files if check.expected != Known("folder") or len(files) == 1][: 2 * _ENOUGH]
         elif any(access.how == "calls" for check in checks for access in check.subject.path):
             yield from (check for check in checks if is_sent(check.subject) and size(check.expected) < 2 * _BULKY)
-        else:
-            yield from _plainest(checks)
+        elif name == RESULT:
+            yield from _plainest(checks, _ENOUGH)
+        elif name in involved or not has_news:
+            fields = [check for check in checks if not check.subject.path or check.subject.path[-1].how not in _VIEWS]
+            brief = [check for check in fields or checks if size(check.expected) < _BULKY or not check.subject.path]
+            yield from _plainest(brief if has_result else fields or checks, 2 if has_result else _ENOUGH - 1)
 
 
-def _plainest(checks: list[Check]) -> list[Check]:
+def _plainest(checks: list[Check], most: int) -> list[Check]:
     if whole := [check for check in checks if not check.subject.path]:
         return whole
     small = [check for check in checks if size(check.expected) < _BULKY] or checks
     exact = [check for check in small if check.how == "equals" and not any(isinstance(p, Varying) for p in walk(check))]
-    for view in ("repr", "text"):
+    brief = [check for check in exact if size(check.expected) < _BULKY // 2 or check.subject.path[-1].how == "text"]
+    for view in _VIEWS:
         if views := [
-            c for c in exact if c.subject.path[-1].how == view and all(a.how != "field" for a in c.subject.path)
+            c for c in brief if c.subject.path[-1].how == view and all(a.how != "field" for a in c.subject.path)
         ]:
-            return views[:_ENOUGH]
+            return views[:most]
 
     def plainness(check: Check) -> tuple[bool, bool, int]:
         is_empty = check.expected is None or (isinstance(check.expected, Items) and not check.expected.items)
         return check.subject.path[-1].how == "type", is_empty, len(check.subject.path)
 
     ranked = sorted(exact or small, key=plainness)
-    best = [check for check in ranked[:_ENOUGH] if plainness(check)[:2] == plainness(ranked[0])[:2]]
+    best = [check for check in ranked[:most] if plainness(check)[:2] == plainness(ranked[0])[:2]]
     return [check for check in checks if any(check is chosen for chosen in best)]
 
 

@@ -5,7 +5,7 @@ import string
 
 from msgspec.structs import replace
 
-from testcarve.model.values import Build, Items, Known, Table, Value, Varying, fingerprint
+from testcarve.model.values import Build, Items, Known, Table, Value, Varying, fingerprint, walk
 
 _WORDS = re.compile(r"([A-Za-z0-9]+)")
 
@@ -30,6 +30,19 @@ def steady(first: Value, second: Value) -> Value:
                     named=tuple((name, steady(item, named[name])) for name, item in first.named),
                 )
     return Varying()
+
+
+def is_reordered(first: Value, second: Value) -> bool:
+    """Whether two lists hold the same plain items in another order, as when they come from a set."""
+    if not (isinstance(first, Items) and isinstance(second, Items) and can_be_sorted(first)):
+        return False
+    return first != second and sorted(map(fingerprint, first.items)) == sorted(map(fingerprint, second.items))
+
+
+def can_be_sorted(value: Value) -> bool:
+    if not isinstance(value, Items) or value.kind not in ("list", "tuple"):
+        return False
+    return all(isinstance(part, str | int | float | Items) for part in walk(value))
 
 
 def pattern(first: str, second: str) -> str | None:

@@ -28,6 +28,7 @@ _FAILURES_BEFORE_GIVING_UP = 3
 _PER_WAY = (4, 3, 2)  # finalists that take the same branches, by the call's depth
 _LONGEST_HISTORY = 45
 _SHORT_HISTORY = 12
+_MOST_STEPS = 800  # in all the replays of one function
 _FEW_ITEMS = 20
 
 
@@ -57,10 +58,12 @@ class Verifier:
     # Replay the whole, and hold it against the recording.
 
     def _replay_all(self, candidates: list[Candidate]) -> list[_Replayed]:
-        found, failures = [], 0
+        found: list[_Replayed] = []
+        failures = 0
         for candidate in candidates:
             is_hopeless = failures >= _FAILURES_BEFORE_GIVING_UP + len(found) and candidate.depth > 0
-            if is_hopeless and not (candidate.call.novel and candidate.depth < 2):
+            is_costly = sum(len(item.draft.scenario.steps) for item in found) > _MOST_STEPS and not candidate.call.novel
+            if is_costly or is_hopeless and not (candidate.call.novel and candidate.depth < 2):
                 continue
             if replayed := self._replay(candidate):
                 found.append(replayed)
@@ -129,7 +132,7 @@ class Verifier:
 
         def same_result(scenario: Scenario) -> bool:
             replay = same_way(scenario)
-            return replay is not None and alike(_moved(whole.replay).result, _moved(replay).result)
+            return replay is not None and alike(_moved(whole.replay).result, _moved(replay).result, reach=1)
 
         full = shrinking.tidy(whole.draft.scenario, whole.draft.scenario.steps) or whole.draft.scenario
         medium = shrinking.thin_out(full, lambda scenario: bool(same_way(scenario)))
@@ -138,7 +141,8 @@ class Verifier:
         small = self._without_needless_pins(shrinking.drop_steps(medium, keeps, shrinking.is_pin), same_result)
         tiny = small if keep_all else shrinking.trim_data(small, lambda scenario: bool(same_way(scenario)))
         # The longer forms stay in the running, for the faults that only their values show.
-        forms = [small] if keep_all else [tiny, small] if whole.candidate.depth > 1 else [tiny, small, medium]
+        is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result is None)
+        forms = [small] if keep_all else [tiny, small, medium] if is_richer else [tiny, small]
         tests = []
         for scenario in {fingerprint(form): form for form in forms if len(form.steps) <= _LONGEST_HISTORY}.values():
             as_recorded = whole.is_exact and (scenario is full or (is_short and scenario is small))
@@ -161,7 +165,7 @@ class Verifier:
         return plain if all(map(stays, fewer.steps)) and keeps(plain) else fewer
 
     def _finish(self, scenario: Scenario, whole: _Replayed, as_recorded: bool) -> Verified | None:
-        bench, symbol = self._bench, scenario.symbol
+        bench, symbol, scenario = self._bench, scenario.symbol, shrinking.timeless(scenario)
         here, elsewhere = bench.replay(scenario, reads=True), bench.replay(scenario, elsewhere=True, reads=True)
         if here.failure or elsewhere.failure or here.raised != elsewhere.raised:
             self._fail(symbol, "it behaves differently under another clock, zone or hash seed")
@@ -169,6 +173,7 @@ class Verifier:
         here, elsewhere = (in_test_terms(r, scenario, self._catalog, self._evidence.types) for r in (here, elsewhere))
         raises = scenario.act.raises or (here.raised and self._catalog.public.get(here.raised))
         scenario = _with_act(scenario, replace(scenario.act, raises=raises if here.raised else None))
+        scenario = shrinking.with_only_answers_given(scenario, here.readings)
         key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
         scenario = replace(scenario, checks=expectations(scenario, here, elsewhere, as_recorded))
 
@@ -195,6 +200,7 @@ class Verifier:
             whole.candidate.seen,
             as_recorded,
             replays=5,
+            is_incidental=self._evidence.symbols[symbol].role in ("constructor", "getter") and not here.raised and whole.candidate.depth > 0,
         )
 
 

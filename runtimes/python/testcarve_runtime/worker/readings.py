@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from io import BytesIO, StringIO
@@ -19,6 +20,7 @@ from testcarve_runtime.world import World
 
 Path = tuple[dict[str, Any], ...]
 
+_ADDRESS = re.compile(r" at 0x|Mock (?:name='.*' )?id=")
 _DEEPEST = 3
 _MOST_READINGS = 60  # for one variable
 _FEW = 3
@@ -180,7 +182,7 @@ class Reader:
         if summary(owner, self._world, depth=3) != before:
             for name, part in fields:
                 object.__setattr__(owner, name, part)
-        elif value is not owner and not (type(value) is str and " at 0x" in value):
+        elif value is not owner and not (type(value) is str and _ADDRESS.search(value)):
             self._value(value, path, depth, seen)
 
     def _calls(self, mock: Any) -> None:

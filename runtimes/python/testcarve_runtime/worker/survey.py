@@ -45,7 +45,7 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
         harmless = module in _HARMLESS_MODULES and top not in _HARMFUL_BUILTINS
         if module not in own and not harmless and not isinstance(thing, type):
             continue
-        if spelt := _public_name(home, top, outer):
+        if not any(part.startswith("_") for part in rest) and (spelt := _public_name(home, top, outer)):
             public[name] = ".".join([spelt, *rest])
             if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
                 constructors[name] = _parameters(thing)

@@ -129,7 +129,7 @@ class Placer:
     ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
         existing, folder = self._read(path), posixpath.dirname(path)
         style = replace(self._style_of(self._destination.like or path), framework=self.framework)
-        scope = Scope(self.packages, style, f"data/{posixpath.basename(path).removesuffix('.py')}")
+        scope = Scope(self.packages, style, f"data/{posixpath.basename(path).removesuffix('.py')}", self._project.stack.line_length)
         modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
         title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"  # type: ignore[type-var]
         module = final_module(tests, self._evidence.symbols, scope, title, [_from(folder, root) for root in roots])

@@ -79,7 +79,7 @@ class _Writer:
         streams = [STREAMS[name] for name in STREAMS if any(check.subject.name == name for check in scenario.checks)]
         start, after_act, printed = framework.output(streams) if streams else ([], [], {})
         self._add_all(start)
-        steps = list(scenario.steps[:-1])
+        steps = _arranged(scenario.steps[:-1])
         if scenario.fresh_modules:
             self._add_all(framework.fresh_modules())
             first_call = next((at for at, step in enumerate(steps) if isinstance(step, Invoke)), len(steps))
@@ -291,6 +291,25 @@ class _Writer:
         plain = replace(act, bind=RESULT if has_result else None, raises=None)
         self._invoke(plain, None if act.how == "enter" else "observer.act()")
         self._add("statement", f"observer.after({context}{f', {variable(RESULT)}' if has_result else ''})")
+
+
+def _arranged(steps: Sequence[Step]) -> list[Step]:
+    """Pins that change nothing are left out. Patches that need no variable go before the first call, in one block."""
+    pinned: dict[object, Step] = {}
+    early: list[Step] = []
+    rest: list[Step] = []
+    for step in steps:
+        if isinstance(step, Clock | Variable | Seed):
+            key = type(step), getattr(step, "target", None), getattr(step, "name", None)
+            before, pinned[key] = pinned.get(key), replace(step, at=0)
+            if before != pinned[key]:
+                (early if before is None and isinstance(step, Clock) else rest).append(step)
+        elif isinstance(step, Patch) and not any(isinstance(part, Var) for part in walk(step)):
+            early.append(step)
+        else:
+            rest.append(step)
+    first = next((at for at, step in enumerate(rest) if isinstance(step, Invoke | Patch)), len(rest))
+    return [*rest[:first], *early, *rest[first:]]
 
 
 def _is_fixed(check: Check) -> bool:

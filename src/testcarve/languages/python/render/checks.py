@@ -35,6 +35,8 @@ class Checks:
         actual = self._actual(subject, expected)
         if check.how == "matches":
             return compare(actual, "matches", regular_expression(str(expected)))
+        if check.how == "unordered" and isinstance(expected, Items):
+            return compare(f"sorted({actual})", "==", f"sorted({self._write(expected)})")
         if check.how == "kind":
             return compare(actual, "isinstance", self._type_of(expected))
         if expected is True and is_comparison:

@@ -125,7 +125,7 @@ class Expressions:
                 return f"{value:_}" if abs(value) >= 10_000 and value % 1000 == 0 else repr(value)
             case str():
                 lines = value.splitlines(keepends=True)
-                return f"({' '.join(map(repr, lines))})" if len(lines) > 1 and len(value) > _WIDTH - 16 else repr(value)
+                return f"({' '.join(map(repr, lines))})" if len(lines) > 1 and len(repr(value)) > self.scope.width - 8 else repr(value)
             case Text(parts):
                 return repr("".join(part if isinstance(part, str) else chr(part % 0x110000) for part in parts))
             case Bytes(latin1):

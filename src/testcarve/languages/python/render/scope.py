@@ -25,10 +25,11 @@ def identifier(name: str) -> str:
 
 
 class Scope:
-    def __init__(self, packages: Collection[str], style: Style, data_folder: str | None = None) -> None:
+    def __init__(self, packages: Collection[str], style: Style, data_folder: str | None = None, width: int = 100) -> None:
         """Without a `data_folder`, relative to the test file, big values stay in the source."""
         self.packages = packages
         self.style = style
+        self.width = width
         self.data_folder = data_folder
         self.data: dict[str, bytes] = {}
         self.helpers: dict[str, str] = {}

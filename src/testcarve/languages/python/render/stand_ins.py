@@ -30,9 +30,7 @@ def behaviour(reply: Reply, expressions: Expressions) -> str:
     if len({fingerprint((answer.value, answer.raises)) for answer in answers}) == 1:
         return f"{'side_effect' if answers[0].raises else 'return_value'}={expressions.whole(answers[0].value)}"
     by_arguments = {fingerprint(answer.args): answer for answer in answers}
-    is_consistent = all(
-        fingerprint(by_arguments[fingerprint(answer.args)]) == fingerprint(answer) for answer in answers
-    )
+    is_consistent = len({fingerprint((answer.args, answer.value)) for answer in answers}) == len(by_arguments)
     if is_consistent and all(answer.args for answer in answers) and (len(answers) > _MOST_IN_ORDER or reply.awaited):
         table = Table(tuple((_key(answer.args), answer.value) for answer in by_arguments.values()))
         return f"side_effect={expressions.scope.helper('answering')}({expressions.write(table)})"
