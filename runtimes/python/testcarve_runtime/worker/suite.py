@@ -9,18 +9,23 @@ import random
 import sys
 import unittest
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
+from typing import IO, Any
 
+from testcarve_runtime.kinds import module_file
 from testcarve_runtime.worker import guard
+from testcarve_runtime.worker.comparisons import Comparisons
 from testcarve_runtime.worker.confine import confine
 
 
 class Outcomes:
     """Both a pytest plugin and the tally for unittest. A test is `path::Class.name`; a path alone did not load."""
 
-    def __init__(self, tests: list[str], order: str) -> None:
+    def __init__(self, tests: list[str], order: str, report: IO[str]) -> None:
         self.failures: dict[str, str] = {}
         self.passed: set[str] = set()
+        self.skipped: set[str] = set()
+        self._report = report
         self._tests = tests
         self._order = order
         self._names: dict[str, str] = {}
@@ -31,6 +36,10 @@ class Outcomes:
             items.reverse()
         elif self._order == "shuffled":
             random.Random(1).shuffle(items)
+
+    def start(self, test: str) -> None:
+        """Said at once, so that it is known who is to blame if the process dies or hangs."""
+        print(json.dumps(test), file=self._report, flush=True)
 
     def note(self, test: str, failure: str | None) -> None:
         if len(guard.violations) > self._refusals:
@@ -48,11 +57,23 @@ class Outcomes:
         self.arrange(items)
         self._refusals = len(guard.violations)
 
+    def pytest_collectstart(self, collector: Any) -> None:
+        if str(getattr(collector, "path", "")).endswith(".py"):
+            self.start(_relative(collector.path))
+
     def pytest_collectreport(self, report: Any) -> None:
+        path = report.nodeid.partition("::")[0]
         if not report.passed:
-            self.failures[report.nodeid.partition("::")[0]] = _last_line(report)
+            self.failures[path] = _last_line(report)
+        if report.skipped:
+            self.skipped.add(path)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.start(self._names[nodeid])
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.skipped:
+            self.skipped.add(self._names[report.nodeid])
         if report.when == "call" or not report.passed:
             self.note(self._names[report.nodeid], None if report.passed else _last_line(report))
 
@@ -85,6 +106,7 @@ def _run_unittest(outcomes: Outcomes, files: list[str], tests: list[str]) -> Non
         spec = importlib.util.spec_from_file_location(f"test_module_{number}", os.path.abspath(file))
         assert spec is not None and spec.loader is not None
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        outcomes.start(file)
         try:
             spec.loader.exec_module(module)
         except BaseException as error:
@@ -95,10 +117,27 @@ def _run_unittest(outcomes: Outcomes, files: list[str], tests: list[str]) -> Non
     found = [pair for pair in found if pair[0] in tests]
     outcomes.arrange(found)
     for name, case in found:
+        outcomes.start(name)
         result = unittest.TestResult()
         unittest.TestSuite([case]).run(result)
+        if result.skipped:
+            outcomes.skipped.add(name)
         problems = [text for _, text in (*result.failures, *result.errors, *result.skipped)]
         outcomes.note(name, problems[0].strip().splitlines()[-1][:200] if problems else None)
+
+
+def _strays(settings: dict[str, Any]) -> Iterator[str]:
+    """The project's modules that were not loaded from the scratch copy."""
+    original = os.path.join(settings["original"], "")
+    for name, module in list(sys.modules.items()):
+        origin = module_file(name) if isinstance(module, ModuleType) else None
+        if not origin or name.partition(".")[0] in ("__main__", "testcarve_runtime"):
+            continue
+        has_copy = origin.startswith(original) and os.path.exists(
+            os.path.join(settings["project"], origin.removeprefix(original))
+        )
+        if has_copy or (name in settings["modules"] and _relative(origin) != settings["modules"][name]):
+            yield name
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -107,15 +146,20 @@ def main(settings: dict[str, Any]) -> None:
     confine(settings, settings["roots"], settings["base"])
     tests = settings["tests"]
     files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
-    outcomes = Outcomes(tests, settings["order"])
+    outcomes = Outcomes(tests, settings["order"], report)
+    comparisons = Comparisons(settings) if "comparing" in settings else None
     if settings["framework"] == "pytest":
         _run_pytest(outcomes, files, settings["options"])
     else:
         _run_unittest(outcomes, files, tests)
-    for name, path in settings["modules"].items():
-        origin = getattr(sys.modules.get(name), "__file__", None)
-        if origin and _relative(origin) != path:
-            outcomes.failures.update(dict.fromkeys(tests, f"it imports {name} from outside the project"))
-    json.dump({"passed": sorted(outcomes.passed - set(outcomes.failures)), "failures": outcomes.failures}, report)
+    for name in _strays(settings):
+        outcomes.failures.update(dict.fromkeys(tests, f"it imports {name} from outside the project"))
+    failures = outcomes.failures
+    found = {"passed": sorted(outcomes.passed - set(failures)), "skipped": sorted(outcomes.skipped)}
+    if comparisons is None:
+        json.dump(found | {"failures": failures}, report)
+    else:
+        failures = {test: comparisons.without_secrets(why) for test, why in failures.items()}
+        json.dump(found | {"failures": failures, "observed": comparisons.report()}, report)
     report.flush()
     os._exit(0)  # a thread left running by a test must not hold us up

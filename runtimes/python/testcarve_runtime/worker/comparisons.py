@@ -1,0 +1,163 @@
+"""The `_carved_` that an instrumented test calls in place of its assertions. It notes what differs, and goes on."""
+
+from __future__ import annotations
+
+import builtins
+import dis
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
+from unittest import mock
+
+from testcarve_runtime.kinds import module_file
+from testcarve_runtime.worker.differences import Differences
+from testcarve_runtime.worker.literals import Sieve
+from testcarve_runtime.worker.modules import Modules
+from testcarve_runtime.worker.survey import survey
+from testcarve_runtime.world import World
+
+_NEVER_ON_PURPOSE = (AssertionError, ImportError, MemoryError, RecursionError)
+_UNBUILT = object()
+_HOLDS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": lambda actual, expected: actual == expected,
+    "calls": lambda actual, expected: actual == expected,
+    "is": lambda actual, expected: actual is expected,
+    "close": lambda actual, expected: round(abs(actual - expected), 5) == 0,
+    "nan": lambda actual, _: math.isnan(actual),
+    "true": lambda actual, _: actual,
+    "false": lambda actual, _: not actual,
+    "isinstance": isinstance,
+    "matches": lambda actual, expected: re.fullmatch(expected, actual),
+}
+
+
+class Cell(NamedTuple):
+    """The expected value in one row of a parametrized test."""
+
+    row: int
+    expected: Callable[[], Any]
+
+
+class Comparisons:
+    cell = Cell
+    call = mock.call
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._project: str = settings["project"]
+        self._sources = set(settings["comparing"])
+        self._loaded: dict[str, str] = {}
+        self._types: list[dict[str, Any]] = []
+        self._found: dict[str, dict[str, Any]] = {}
+        self._sieve = Sieve(settings["secret_names"])
+        self._world = World(self._sieve, self._types.append, settings["taught"])
+        vars(builtins)["_carved_"] = self
+
+    def compare(
+        self, site: str, how: str, actual: Any, expected: Callable[[], Any], name: str | None, own: list[str]
+    ) -> None:
+        """`name` is what the test calls the value, and `own` are the variables that it comes from."""
+        wanted = _built(expected)
+        if type(wanted) is Cell:
+            site, wanted = f"{site}/{wanted.row}", _built(wanted.expected)
+        try:
+            if wanted is not _UNBUILT and _HOLDS[how](actual, wanted):
+                return
+        except Exception:
+            pass  # a value of a new type may not even compare with the old one
+        differences, temp = self._differences(sys._getframe(1), own)
+        if how in ("==", "calls"):
+            found = differences.between(actual, wanted, name)
+        else:
+            found = differences.whole(type(actual) if how == "isinstance" else actual, name)
+        self._found[site] = {"value": found, "temp": temp}
+
+    @contextmanager
+    def raises(self, site: str, expected: Callable[[], Any], pattern: str | None) -> Iterator[SimpleNamespace]:
+        frame, caught = sys._getframe(2), SimpleNamespace()
+        try:
+            yield caught
+        except BaseException as error:
+            caught.value = caught.exception = error
+            differences, temp = self._differences(frame, [])
+            found = self._found[site] = {"temp": temp, "on_purpose": self._is_on_purpose(error)}
+            wanted = _built(expected)
+            if wanted is _UNBUILT or not isinstance(error, wanted):
+                if not found["on_purpose"]:
+                    raise
+                found["value"] = differences.whole(type(error), None)
+            if pattern is not None and not re.search(pattern, str(error)):
+                found["message"] = differences.whole(str(error), None)
+        else:
+            self._found[site] = {"raised": False}
+            raise AssertionError("it no longer raises")
+
+    def without_secrets(self, failure: str) -> str:
+        self._meet_modules()
+        is_secret = self._sieve.secrets_in(failure) or any(secret[:12] in failure for secret in self._sieve.constants)
+        return re.split(r"[:(\s]", failure)[0] if is_secret else failure
+
+    def report(self) -> dict[str, Any]:
+        """Only after the last test, since it imports the project anew."""
+        names = {declared["name"] for declared in self._types if declared["origin"] != "outside"}
+        names.update(_named(self._found))
+        names -= {declared["name"] for declared in self._types if declared["origin"] == "outside"}
+        sources = [{"path": path, "module": module, "script": False} for module, path in self._loaded.items()]
+        catalog = survey(Modules(self._project, sources, False), sorted(names), {}) if names else {}
+        return {"sites": self._found, "types": self._types, "catalog": catalog}
+
+    def _differences(self, frame: Any, own: list[str]) -> tuple[Differences, str]:
+        self._meet_modules()
+        self._sieve.test = _text_of(frame.f_code.co_filename)
+        variables = {name: value for name, value in frame.f_locals.items() if name not in (*own, "self")}
+        return Differences(self._world, variables), str(frame.f_locals.get("tmp_path", ""))
+
+    def _meet_modules(self) -> None:
+        """With no recording, the project's modules are those that the tests have loaded from its sources."""
+        prefix = os.path.join(self._project, "")
+        for name, module in list(sys.modules.items()):
+            file = os.path.normpath(module_file(name)) if isinstance(module, ModuleType) else ""
+            path = file.removeprefix(prefix).replace(os.sep, "/")
+            if name in self._loaded or path not in self._sources:
+                continue
+            self._loaded[name], self._world.modules[name] = path, name
+            self._sieve.source += _text_of(file)
+            texts = [(key, value) for key, value in vars(module).items() if type(value) is str]
+            self._sieve.constants += [s for key, text in texts for s in self._sieve.secrets_in(text, key) if len(s) > 5]
+        self._world.survey_modules(anew=True)
+
+    def _is_on_purpose(self, error: BaseException) -> bool:
+        last = error.__traceback__
+        while last is not None and last.tb_next is not None:
+            last = last.tb_next
+        if isinstance(error, SystemExit):
+            return True
+        if last is None or isinstance(error, _NEVER_ON_PURPOSE):
+            return False
+        is_raise = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+        return is_raise and last.tb_frame.f_globals.get("__name__") in self._world.modules
+
+
+def _built(expected: Callable[[], Any]) -> Any:
+    """The change may have broken the old value too, as a new field breaks a constructor call."""
+    try:
+        return expected()
+    except Exception:
+        return _UNBUILT
+
+
+def _named(node: Any) -> Iterator[str]:
+    if type(node) is dict and node.get("t") == "named":
+        yield node["name"]
+    elif type(node) in (dict, list):
+        for part in node.values() if type(node) is dict else node:
+            yield from _named(part)
+
+
+def _text_of(file: str) -> str:
+    with open(file, encoding="latin-1") as source:
+        return source.read()

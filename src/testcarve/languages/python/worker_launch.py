@@ -1,0 +1,65 @@
+"""Starts the worker in the project's own interpreter, inside the sandbox."""
+
+import itertools
+import subprocess
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+
+from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.runtime import RUNTIMES, WORKER
+from testcarve.model.trace import Source
+from testcarve.verify.sandbox import Sandbox
+from testcarve.verify.workers import Workers
+
+DAY = 86_400
+
+
+class Conditions(NamedTuple):
+    hash_seed: str
+    zone: str
+    shift: int  # seconds added to the clock
+
+
+# Every digit of the time differs between them.
+HERE = Conditions("11", "UTC0", 0)
+ELSEWHERE = Conditions("22", "AAA-13:30", 403 * DAY + 19_987)
+
+
+class Launcher:
+    def __init__(self, project: PythonProject, sandbox: Sandbox) -> None:
+        self.project, self.sandbox = project, sandbox
+        self._numbers = itertools.count()
+
+    def warm_workers(self, sources: Iterable[Source], framework: str, where: Conditions, metered: bool) -> Workers:
+        """None is started until it is asked something."""
+        sources = list(sources)
+        roots = [*(source.import_root for source in sources), *self.project.stack.configured_roots]
+        settings = {
+            "sources": [msgspec.structs.asdict(source) for source in sources],
+            "roots": list(dict.fromkeys(roots)),
+            "preload": [framework],
+            "metered": metered,
+        }
+        return Workers(partial(self.start, "serve", settings, where))
+
+    def start(self, job: str, settings: dict[str, Any], where: Conditions, **pipes: Any) -> subprocess.Popen[bytes]:
+        project, sandbox, interpreter = self.project, self.sandbox, self.project.interpreter
+        common = {
+            "base": str(sandbox.base),
+            "project": str(sandbox.project),
+            "temp": str(sandbox.temp),
+            "original": str(project.root),
+            "shift": where.shift,
+            "timeout": project.settings.generate.timeout,
+            "secret_names": project.settings.privacy.secret_names,
+            "taught": list(project.settings.generate.spellings),
+        }
+        file = sandbox.base / f"settings-{next(self._numbers)}.json"
+        file.write_bytes(msgspec.json.encode(settings | common))
+        variables = {"PYTHONHASHSEED": where.hash_seed, "TZ": where.zone, "PYTHONDONTWRITEBYTECODE": "1"}
+        libraries = [path for path in interpreter.sys_path if not project.root.is_relative_to(path)]
+        visible = [RUNTIMES, *interpreter.prefixes, *(p for p in libraries if p not in interpreter.editable_roots)]
+        return sandbox.popen([str(interpreter.path), str(WORKER), job, str(file)], variables, visible, **pipes)
