@@ -191,3 +191,41 @@ def generate(
     elif not proposal.tests:
         output.say("no test could be made" if is_fruitless else "nothing new to add")
     raise typer.Exit(int(is_fruitless))
+
+
+@app.command()
+def update(apply: Apply = False, root: Root = None, as_json: Json = False) -> None:
+    """After an intended change, offer new expected values for the generated tests that fail."""
+    from msgspec.structs import asdict
+
+    from testcarve.project.writes import diff
+    from testcarve.workflows import updating
+
+    project = _root(root)
+    with output.progress_bar() as progress:
+        proposed = updating.update(project, progress)
+    output.tell_notices(proposed.notices)
+    if not as_json:
+        reports.show_new_values(proposed)
+        if proposed.changes and not apply:
+            output.show_diff(diff(proposed.changes))
+        reports.show_update_summary(proposed)
+    if applied := _agrees_to(proposed.changes, apply, as_json):
+        updating.apply(project, proposed)
+    if as_json:
+        files = [change.path for change in proposed.changes]
+        fields = {name: value for name, value in asdict(proposed).items() if name != "changes"}
+        output.print_json(fields, files=files, diff=diff(proposed.changes), applied=applied)
+    elif applied:
+        _say_written(proposed.changes)
+    raise typer.Exit(int(bool(proposed.left_alone)))
+
+
+@app.command()
+def doctor(root: Root = None, as_json: Json = False) -> None:
+    """Show what was detected, what is missing, and the fix."""
+    from testcarve.workflows import doctoring
+
+    diagnosis = doctoring.doctor(_root(root))
+    output.print_json(diagnosis) if as_json else reports.show_diagnosis(diagnosis)
+    raise typer.Exit(diagnosis.exit_status)

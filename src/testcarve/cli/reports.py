@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 from testcarve.cli.output import count, say
 
 if TYPE_CHECKING:
+    from testcarve.workflows.doctoring import Diagnosis
     from testcarve.workflows.generating import Proposal
     from testcarve.workflows.recording import Flows, Recorded
+    from testcarve.workflows.updating import Update
 
 _MOST_SKIPPED = 25
+_LONGEST_VALUE = 100
 
 
 def recorded_line(recorded: Recorded) -> str:
@@ -76,10 +79,58 @@ def show_summary(proposal: Proposal) -> None:
         if len(rows) > _MOST_SKIPPED:
             say(f"             and {len(rows) - _MOST_SKIPPED} more (--json lists all)")
     if lost := proposal.lost_branches:
-        say(
-            f"missed     rare branches at {', '.join(lost[:8])}{', …' if len(lost) > 8 else ''}; the next recording waits for them"
-        )
+        places = ", ".join([*lost[:8], *(["…"] if len(lost) > 8 else [])])
+        say(f"missed     rare branches at {places}; the next recording waits for them")
     if personal := sorted(
         {test.id for test in proposal.tests if any("personal data (" in risk for risk in test.risks)}
     ):
         say(f"personal   data in {count(len(personal), 'test')}, such as {personal[0]}; --replace-personal replaces it")
+
+
+def show_new_values(proposed: Update) -> None:
+    for test in proposed.updated:
+        say(test.id)
+        for value in test.values:
+            old, new = _around_difference(value.old, value.new), _around_difference(value.new, value.old)
+            say(f"  {old} -> {new}" if len(old + new) <= _LONGEST_VALUE else f"     {old}\n  -> {new}")
+        say()
+
+
+def _around_difference(text: str, other: str) -> str:
+    """A long text is cut to the part where it starts to differ from the other."""
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    shared = next((at for at, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), len(other))
+    start = max(0, min(shared, len(text)) - _LONGEST_VALUE // 3)
+    end = start + _LONGEST_VALUE
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+
+
+def show_update_summary(proposed: Update) -> None:
+    if not (proposed.passing or proposed.skipped or proposed.updated or proposed.left_alone):
+        say("there are no generated tests here; `testcarve generate -- CMD` makes them")
+        return
+    say(f"passing    {count(proposed.passing, 'generated test')}")
+    if proposed.skipped:
+        say(f"skipped    {count(len(proposed.skipped), 'test')}, such as {proposed.skipped[0]}")
+    if proposed.updated:
+        place = "a sandbox" if proposed.sandbox else "a scratch copy"
+        tests = count(len(proposed.updated), "test")
+        say(f"verified   {tests} with new values, in {place}, under another clock, order and hash seed")
+    if proposed.left_alone:
+        say(f"left alone {count(len(proposed.left_alone), 'failing test')}")
+    elif not proposed.updated:
+        say("nothing to update")
+    for test in proposed.left_alone[:_MOST_SKIPPED]:
+        say(f"             {test.id}: {test.reason}")
+    if len(proposed.left_alone) > _MOST_SKIPPED:
+        say(f"             and {len(proposed.left_alone) - _MOST_SKIPPED} more (--json lists all)")
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> None:
+    for finding in diagnosis.findings:
+        say(f"{finding.status:<9}{finding.topic:<18}{finding.detail}")
+        if finding.fix:
+            say(f"{'':<27}{'next' if finding.status == 'ok' else 'fix'}: {finding.fix}")
+    problems = sum(finding.status == "problem" for finding in diagnosis.findings)
+    say(f"\nnot ready: {count(problems, 'problem')}" if problems else "\nready to record and generate")

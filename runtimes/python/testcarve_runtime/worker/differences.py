@@ -56,7 +56,7 @@ class Differences:
             names[1] = actual[0]
         return [self._part(*three) for three in zip(actual, expected, names, strict=True)]
 
-    def _by_key(self, actual: dict[Any, Any], expected: dict[Any, Any], name: str | None) -> dict[str, Any]:
+    def _by_key(self, actual: Any, expected: Any, name: str | None) -> dict[str, Any]:
         def name_of(key: Any) -> str | None:
             if name is not None and self._world.redactor.is_secret_name(name):
                 return name

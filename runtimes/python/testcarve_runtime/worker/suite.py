@@ -79,7 +79,7 @@ class Outcomes:
 
 
 def _relative(path: Any) -> str:
-    return os.path.relpath(path).replace(os.sep, "/")
+    return os.path.relpath(str(path)).replace(os.sep, "/")
 
 
 def _last_line(report: Any) -> str:

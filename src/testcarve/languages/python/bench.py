@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
@@ -26,6 +27,7 @@ from testcarve.verify.sandbox import Sandbox
 
 _TRIAL_MODULE = "carved_test:"
 _BUILTIN_TYPES = [f"builtins:{name}" for name, value in vars(builtins).items() if isinstance(value, type)]
+_MORE_SEEDS = ("31", "32", "33", "34")
 
 
 class _Trial(msgspec.Struct):
@@ -43,10 +45,14 @@ class PythonBench:
         roots, modules = [source.import_root for source in sources], {source.module: source.path for source in sources}
         self._suite = Suite(launcher, placer.framework, roots, modules)
         self.notices = self._suite.notices
+        self._reseeded = [
+            launcher.warm_workers(sources, placer.framework, HERE._replace(hash_seed=seed), metered=False)
+            for seed in _MORE_SEEDS
+        ]
 
     def close(self) -> None:
-        self._here.close()
-        self._elsewhere.close()
+        for workers in (self._here, self._elsewhere, *self._reseeded):
+            workers.close()
 
     def catalog(self) -> Catalog:
         evidence = self._evidence
@@ -85,6 +91,15 @@ class PythonBench:
 
     def audit(self, scenario: Scenario, *, elsewhere: bool = False) -> Replay:
         return self._run(scenario, "audit", elsewhere, False)
+
+    def unsteady_checks(self, scenarios: Sequence[Scenario]) -> list[set[int] | None]:
+        requests = [{"do": "replay", "test": self._test(s, "audit"), "reads": False, "twice": False} for s in scenarios]
+        with ThreadPoolExecutor(len(self._reseeded)) as threads:
+            runs = list(threads.map(lambda workers: [workers.ask(r, Replay) for r in requests], self._reseeded))
+        return [
+            None if any(r.failure for r in replays) else {number for r in replays for number in r.failed_checks}
+            for replays in zip(*runs, strict=True)
+        ]
 
     def earlier_tests(self) -> tuple[list[Verified], set[str]]:
         passing, keys = [], set()

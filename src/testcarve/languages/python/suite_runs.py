@@ -67,7 +67,7 @@ class Suite:
 
     def failures(self, tests: Sequence[str]) -> dict[str, str]:
         """Why each test failed in any of the final runs. A key that is only a path is a file that did not load."""
-        failures = {}
+        failures: dict[str, str] = {}
         for report in self.run(tests, FINAL_RUNS):
             failures |= {test: why for test in tests if (why := report.failure_of(test))} | report.failures
         return failures

@@ -1,0 +1,1 @@
+"""Gives the generated tests that fail their new expected values."""

@@ -1,0 +1,118 @@
+"""Finds the assertions of a generated test, in every form that the renderer writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import libcst as cst
+
+from testcarve.languages.python.concrete_syntax import dotted, walk
+
+_METHODS = {"assertEqual": "==", "assertIs": "is", "assertAlmostEqual": "close", "assertIsInstance": "isinstance"}
+_QUESTIONS = {"isinstance": ("isinstance", 0, 1), "fullmatch": ("matches", 1, 0)}  # how, actual, expected
+
+
+@dataclass(frozen=True)
+class Site:
+    """One assertion. `node` is its statement, or for `raises` the call after `with`.
+
+    `how` is ==, is, close, nan, true, false, isinstance, matches, calls or raises.
+    """
+
+    node: cst.CSTNode
+    how: str
+    framework: str | None  # None where both write it alike
+    actual: cst.BaseExpression | None = None  # for `calls` the stand-in, and for `raises` the name after `as`
+    expected: cst.BaseExpression | None = None
+    pattern: cst.BaseExpression | None = None
+    rows: tuple[cst.Tuple, ...] = ()  # of a parametrized test, whose last column is the expected value
+
+    @property
+    def cells(self) -> list[cst.BaseExpression]:
+        return [row.elements[-1].value for row in self.rows]
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that the actual value is reached by."""
+        return [node.value for node in walk(self.actual) if isinstance(node, cst.Name)] if self.actual else []
+
+
+def find_sites(test: cst.FunctionDef) -> list[Site]:
+    """In the order of the source."""
+    column, rows = _table(test)
+    sites = [site for node in walk(test.body) if (site := _site(node))]
+    return [
+        replace(site, rows=rows) if isinstance(site.expected, cst.Name) and site.expected.value == column else site
+        for site in sites
+    ]
+
+
+def _site(node: cst.CSTNode) -> Site | None:
+    match node:
+        case cst.Assert(test=cst.Comparison(left=left, comparisons=[only])) if isinstance(
+            only.operator, cst.Equal | cst.Is
+        ):
+            return Site(node, "is" if isinstance(only.operator, cst.Is) else "==", "pytest", left, only.comparator)
+        case cst.Assert(test=cst.UnaryOperation(operator=cst.Not(), expression=denied)):
+            return Site(node, "false", "pytest", denied)
+        case cst.Assert(test=claim):
+            return _claim(node, "pytest", claim)
+        case cst.Expr(value=cst.Call(func=cst.Attribute(value=owner, attr=method)) as call):
+            if method.value == "assert_called_once_with":
+                return Site(node, "calls", None, owner, call)
+            return _method(node, method.value, _values(call)) if dotted(owner) == "self" else None
+        case cst.WithItem(item=cst.Call() as call) if _last_name(call) in (
+            "raises",
+            "assertRaises",
+            "assertRaisesRegex",
+        ):
+            error, pattern, *_ = *_values(call), None, None
+            framework = "pytest" if _last_name(call) == "raises" else "unittest"
+            return Site(call, "raises", framework, node.asname.name if node.asname else None, error, pattern)
+    return None
+
+
+def _method(node: cst.CSTNode, name: str, values: Sequence[cst.BaseExpression]) -> Site | None:
+    match name, values:
+        case _, [actual, expected, *_] if name in _METHODS:
+            return Site(node, _METHODS[name], "unittest", actual, expected)
+        case "assertIsNone", [actual]:
+            return Site(node, "is", "unittest", actual, cst.Name("None"))
+        case "assertFalse", [actual]:
+            return Site(node, "false", "unittest", actual)
+        case "assertTrue", [claim]:
+            return _claim(node, "unittest", claim)
+    return None
+
+
+def _claim(node: cst.CSTNode, framework: str, claim: cst.BaseExpression) -> Site:
+    name, values = (_last_name(claim), _values(claim)) if isinstance(claim, cst.Call) else ("", [])
+    if name in _QUESTIONS and len(values) == 2:
+        how, actual, expected = _QUESTIONS[name]
+        return Site(node, how, framework, values[actual], values[expected])
+    if name == "isnan" and len(values) == 1:
+        return Site(node, "nan", framework, values[0])
+    return Site(node, "true", framework, claim)
+
+
+def _table(test: cst.FunctionDef) -> tuple[str | None, tuple[cst.Tuple, ...]]:
+    for decorator in test.decorators:
+        call = decorator.decorator
+        match _values(call) if isinstance(call, cst.Call) and _last_name(call) == "parametrize" else None:
+            case [cst.Tuple(elements=[*_, cst.Element(value=cst.SimpleString() as column)]), cst.List() as table]:
+                rows = tuple(row.value for row in table.elements if isinstance(row.value, cst.Tuple))
+                return str(column.evaluated_value), rows
+    return None, ()
+
+
+def _last_name(call: cst.Call) -> str:
+    return dotted(call).rpartition(".")[2]
+
+
+def _values(call: cst.Call) -> list[cst.BaseExpression]:
+    return [argument.value for argument in call.args]
+
+
+def code_of(node: cst.CSTNode) -> str:
+    return cst.Module([]).code_for_node(node)

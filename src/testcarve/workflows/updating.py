@@ -1,0 +1,87 @@
+"""After an intended change, offer new expected values for the generated tests that fail."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from testcarve.languages.python.project import open_project
+from testcarve.languages.python.update.updater import Updater
+from testcarve.project.settings import load_settings
+from testcarve.project.writes import Change, apply_changes
+from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.progress import Progress, silent
+
+_DATA_FILE = re.compile(rb"\w+-[0-9a-f]{6}\.(?:txt|json)")
+_NO_SANDBOX = "there is no OS sandbox here, so only the guard inside the process held; native code can pass it"
+
+
+class NewValue(Struct, frozen=True):
+    """Both are source code."""
+
+    old: str
+    new: str
+
+
+class UpdatedTest(Struct, frozen=True):
+    id: str
+    values: list[NewValue]
+
+
+class LeftAlone(Struct, frozen=True):
+    id: str  # of a test, or the path of a file that does not parse
+    reason: str
+
+
+class Update(Struct, frozen=True):
+    passing: int
+    skipped: list[str]
+    updated: list[UpdatedTest]
+    left_alone: list[LeftAlone]
+    sandbox: str | None
+    notices: list[str]
+    changes: list[Change]
+
+
+def update(root: Path, progress: Progress = silent) -> Update:
+    """Needs no recording, and writes nothing to the project."""
+    settings = load_settings(root)
+    project = open_project(root, settings)
+    with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
+        updater = Updater(project, sandbox)
+        updater.update(lambda stage: progress(stage, 0, 0))
+    changes, updated = [], []
+    for path, new in updater.rewritten.items():
+        file = updater.files[path]
+        updated += [
+            UpdatedTest(test, [NewValue(*pair) for pair in new.values[test]])
+            for test in file.tests
+            if test in new.values
+        ]
+        for name, after in new.files.items():
+            before = file.source if name == path else (root / name).read_bytes() if (root / name).is_file() else None
+            changes += [Change(name, before, after)] if after != before else []
+    notices = [*updater.notices, *_unused_data(changes, project.files)]
+    return Update(
+        passing=len(updater.passing),
+        skipped=updater.skipped,
+        updated=updated,
+        left_alone=[LeftAlone(*pair) for pair in sorted(updater.left_alone.items())],
+        sandbox=sandbox.kind,
+        notices=notices if sandbox.kind or not updater.files else [*notices, _NO_SANDBOX],
+        changes=changes,
+    )
+
+
+def apply(root: Path, proposed: Update) -> None:
+    apply_changes(root, proposed.changes)
+
+
+def _unused_data(changes: list[Change], files: list[str]) -> Iterator[str]:
+    for change in (change for change in changes if change.path.endswith(".py")):
+        dropped = set(_DATA_FILE.findall(change.before or b"")) - set(_DATA_FILE.findall(change.after))
+        folder = posixpath.join(posixpath.dirname(change.path), "data", posixpath.basename(change.path)[:-3])
+        for path in sorted({f"{folder}/{name.decode()}" for name in dropped}.intersection(files)):
+            yield f"the updated {change.path} does not read {path}, which can then be deleted"

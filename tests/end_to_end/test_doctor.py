@@ -1,0 +1,75 @@
+"""`testcarve doctor`, on sound and broken set-ups."""
+
+import pytest
+
+APP = "def double(n):\n    return n * 2\n\n\ndouble(2)\n"
+
+
+def findings(project, status=0, **variables):
+    report = project.json("doctor", status=status, **variables)
+    assert report["schema"] == 1
+    return {finding["topic"]: finding for finding in report["findings"]}
+
+
+def test_a_sound_project_is_ready_and_is_not_written_to(project):
+    project.write({"src/shop/__init__.py": APP, "pyproject.toml": "[tool.ruff]\n[tool.testcarve.generate]\n"})
+    before = sorted(project.root.rglob("*"))
+
+    rows = [" ".join(line.split()) for line in project.testcarve("doctor").stdout.splitlines()]
+
+    assert {
+        "ok settings pyproject.toml",
+        "ok framework pytest",
+        "ok import roots src, .",
+        "ok formatter ruff, at 88 columns",
+        "ok sources 1 Python file would be recorded",
+        "ok recorder it recorded a tiny program",
+        "ok worker it ran a tiny test in a scratch copy",
+        "ready to record and generate",
+    } <= set(rows)
+    assert sorted(project.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "topic", "fix"),
+    [
+        ("[generate]\ntimout = 3\n", "settings", "did you mean generate.timeout?"),
+        ('[generate]\npython = "no/such/python"\n', "interpreter", "set generate.python"),
+        ('[record]\ninclude = ["nothing/"]\n', "sources", "record.include"),
+    ],
+)
+def test_bad_settings_are_findings(project, settings, topic, fix):
+    found = findings(project.write({"app.py": APP, "testcarve.toml": settings}), status=2)
+
+    assert found[topic]["status"] == "problem"
+    assert fix in found[topic]["fix"]
+    assert found["store"]["status"] == "ok"
+
+
+def test_stale_and_damaged_recordings_are_warnings_but_a_damaged_store_is_a_problem(project):
+    project.write({"app.py": APP}).testcarve("record", "--", "python", "app.py")
+    project.write({"app.py": APP.replace("* 2", "* 3")})
+    trace = next(file for file in (project.root / ".testcarve").rglob("*.jsonl") if "counts" not in file.name)
+    trace.write_bytes(trace.read_bytes() + b"{broken\n")
+
+    found = findings(project)
+    assert "app.py::double" in found["stale recordings"]["detail"]
+    assert "is damaged at line" in found["damaged traces"]["detail"]
+
+    project.write({".testcarve/store.sqlite": b"no database" * 100})
+    assert "delete" in findings(project, status=3)["store"]["fix"]
+
+
+@pytest.mark.parametrize(
+    ("topic", "breakage", "cause"),
+    [("recorder", "sys.modules['_ctypes'] = None", "ctypes"), ("worker", "del os.fork", "fork")],
+)
+def test_the_recorder_and_the_worker_are_really_tried(project, topic, breakage, cause):
+    project.write({"app.py": APP}).run("python", "-m", "venv", "--without-pip", ".venv")
+    (next(project.root.glob(".venv/lib/*/site-packages")) / "lacking.pth").write_text(f"import os, sys; {breakage}\n")
+
+    found = findings(project, status=3)
+
+    assert found[topic]["status"] == "problem"
+    assert cause in found[topic]["detail"]
+    assert "install pytest" in found["framework"]["fix"]
