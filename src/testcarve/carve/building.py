@@ -249,7 +249,8 @@ class Builder:
         if isinstance(value, Bound) and isinstance(value.receiver, Instance):
             self.methods[value.receiver.id, value.member], found = variable, True
         for part, path in public_parts(value, self._catalog):
-            if part.id not in self.bound or self.bound[part.id].path:
+            is_known = part.id in self.bound and (not self.bound[part.id].path or getattr(part, "whole_history", False))
+            if not is_known:
                 self.bound[part.id], found = Var(variable.name, path), True
                 self.remember(part)
         return found

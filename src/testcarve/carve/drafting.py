@@ -16,11 +16,12 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
 from testcarve.model.trace import Call
-from testcarve.model.values import Closure, Foreign, Instance, Named, fingerprint
+from testcarve.model.values import Closure, Foreign, Instance, Items, Named, Table, fingerprint
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
 _MOST_ACCESSORS = 4
+_MOST_WATCHED = 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Draft:
     scenario: Scenario
     places: dict[str, str]  # recorded paths that now lie in the temporary folder
     inferred: bool  # some object was built from its state, not by its history
+    shares_state: bool  # it reads public module-level state that the run changed, and so might other tests
 
 
 class Drafter:
@@ -64,7 +66,10 @@ class Drafter:
 
     def _ways(self, timeline: Timeline, call: Call) -> Iterator[tuple[list[Call], bool]]:
         objects = [part for part in direct_objects((call.receiver, call.args)) if not isinstance(part, Foreign)]
-        if not call.closure and all(self._is_spelt(part) for part in objects):
+        is_stateless = timeline.changing.isdisjoint(timeline.state(call)) and not any(
+            isinstance(part, Instance) and part.name and part.fields for part in objects
+        )
+        if is_stateless and not call.closure and all(self._is_spelt(part) for part in objects):
             yield [], False
         lean = timeline.history(call, thorough=False)
         if self.invoker.subject(call).role == "exit":
@@ -119,8 +124,20 @@ class Drafter:
             types=tuple(builder.own_types.values()),
             fresh_modules=bool(at_import),
             accessors=self._accessors_for(calls[-1], builder),
+            watched=self._watched(timeline, calls[-1]),
         )
-        return Draft(scenario, places, inferred=mends or builder.inferred)
+        return Draft(scenario, places, mends or builder.inferred, not timeline.changing.isdisjoint(scenario.watched))
+
+    def _watched(self, timeline: Timeline, call: Call) -> tuple[str, ...]:
+        state = timeline.state(call).items()
+        names = [name for name, value in state if isinstance(value, Instance | Items | Table) or name in timeline.changing]
+        names += [part.name for part in direct_objects(call.receiver) if isinstance(part, Instance) and part.name]
+        return tuple(dict.fromkeys(self._public_variable(name) for name in names if name in self._catalog.public))[:_MOST_WATCHED]
+
+    def _public_variable(self, name: str) -> str:
+        """In its own module if it can be, since another module's copy of the name would not follow a new value."""
+        parts = name.replace(":", ".").split(".")
+        return name if all(map(self._catalog.is_public, parts)) else self._catalog.public[name]
 
     def _import_variables(self, process: Process, builder: Builder) -> list[Variable]:
         found = {setup.effect.target: setup.effect.answer for setup in process.setups}
@@ -130,7 +147,7 @@ class Drafter:
         for name, value in timeline.state(call).items():
             if name in self._catalog.public and not isinstance(value, Instance | Foreign):
                 try:
-                    builder.steps.append(Assign(Named(name), builder.value(value, name.partition(":")[2])))
+                    builder.steps.append(Assign(Named(self._public_variable(name)), builder.value(value, name.partition(":")[2])))
                 except UnbuildableError:
                     continue
 

@@ -21,6 +21,7 @@ class Candidate:
     process: Process
     call: Call
     depth: int
+    is_first: bool  # to reach some function or branch
     seen: int  # recorded calls of the function that went the same way
 
 
@@ -40,7 +41,7 @@ def rank_calls(
                 obstacle = f"it takes more than {_SLOWEST:g} s"
             if obstacle is not None:
                 obstacles.setdefault(call.symbol, obstacle)
-            elif (mark := _without_serials(call)) not in distinct or call.novel:
+            elif (mark := _without_serials(call)) not in distinct or call.id in drafter.timeline(process).firsts:
                 distinct.add(mark)
                 by_symbol[drafter.invoker.subject(call).id][_manner(call)].append((process, call))
     ranked = {symbol: _pick(list(groups.values()), drafter, keep_all) for symbol, groups in by_symbol.items()}
@@ -51,18 +52,18 @@ def _pick(groups: list[list[tuple[Process, Call]]], drafter: Drafter, keep_all: 
     """Take turns among the ways in which calls went. A call that was the first to take some branch always counts."""
     columns = []
     for group in groups:
-        column = [Candidate(p, call, _depth(drafter, p, call), len(group)) for p, call in _spread_out(group)]
+        column = [Candidate(p, call, _depth(p, call), call.id in drafter.timeline(p).firsts, len(group)) for p, call in _spread_out(group)]
         columns.append(sorted(column, key=lambda candidate: (candidate.call.quality != "whole", candidate.depth)))
     columns.sort(key=lambda column: column[0].depth)
     picked: list[Candidate] = []
     for candidate in filter(None, chain.from_iterable(zip_longest(*columns))):
-        is_first = bool(candidate.call.novel) and (candidate.depth < 2 or len(picked) < 2 * _PER_FUNCTION[2])
+        is_first = candidate.is_first and (candidate.depth < 2 or len(picked) < 2 * _PER_FUNCTION[2])
         if keep_all or is_first or len(picked) < _PER_FUNCTION[candidate.depth]:
             picked.append(candidate)
     return picked
 
 
-def _depth(drafter: Drafter, process: Process, call: Call) -> int:
+def _depth(process: Process, call: Call) -> int:
     if call.outermost:
         return 0
     parent = process.calls.get(call.parent)

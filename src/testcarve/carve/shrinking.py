@@ -28,6 +28,7 @@ Keeps = Callable[[Scenario], bool]
 
 _SAMPLES_OF_A_CALL = 6
 _BULKY = 250  # characters
+_FEW_LINES = 12  # a shorter text stays whole, since cutting it would leave nonsense
 _FEWEST_ITEMS = 2
 _MOST_TRIES = 45
 
@@ -196,7 +197,7 @@ def _data_of(step: Step) -> object:
 
 def _pieces(value: object) -> Sequence[Any]:
     if isinstance(value, str):
-        return value.splitlines(keepends=True)
+        return value.splitlines(keepends=True) if value.count("\n") > _FEW_LINES else ()
     return value.items if isinstance(value, Items) else value.entries if isinstance(value, Table) else ()
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec import UNSET, Struct
 from msgspec.structs import astuple
@@ -43,11 +43,15 @@ class Timeline:
             for name, value in call.state:
                 versions[name].add(fingerprint(value))
         self.changing = {name for name, seen in versions.items() if len(seen) > 1}
+        earliest = {call.symbol: call for call in sorted(process.calls.values(), key=lambda call: -call.id)}
+        # Calls during which the process first ran some function or took some branch.
+        self.firsts = {member.id for call in earliest.values() for member in (call, *self.ancestors(call))}
+        self.firsts.update(call.id for call in process.calls.values() if call.novel)
         self._jobs = [call for call in self._children[0] if call.flow.startswith("thread:")]
         self.inputs = cache(self._inputs)
         self.mentions = cache(self._mentions)
         self.effects = cache(self._effects)
-        self._made = cache(lambda number: made_by(process.calls[number]))
+        self._made = cache(lambda number: made_by(process.calls[number]) - self._older_than(number))
         self.touched = cache(self._touched)
         self._steps_under = cache(self._steps_under_uncached)
 
@@ -86,6 +90,19 @@ class Timeline:
         state = self.state(call)
         given = serials((call.receiver, call.args, tuple(state.values())))
         return frozenset({*given, *(state.keys() & self.changing), *([call.closure] if call.closure else [])})
+
+    @cached_property
+    def _births(self) -> dict[int, int]:
+        """When each object with a whole history was first met, as the id of that call."""
+        births: dict[int, int] = {}
+        for call in sorted(self.process.calls.values(), key=lambda call: call.id):
+            if isinstance(call.receiver, Instance) and call.receiver.whole_history and not call.importing:
+                births.setdefault(call.receiver.id, call.id)
+        return births
+
+    def _older_than(self, number: int) -> set[int]:
+        """A call that merely hands back such an object is not how a test should come by it."""
+        return {key for key in self.touched(number) if isinstance(key, int) and self._births.get(key, number) < number}
 
     def _mentions(self, number: int) -> list[int]:
         call = self.process.calls[number]

@@ -75,7 +75,7 @@ def _outcome(scenario: Scenario, has_siblings: bool) -> str:
         if path and path[-1].how == "calls":
             return f"calls_{words(str(path[0].key or check.subject.name))}"
         field = next((access.key for access in path if access.how in ("field", "method")), check.subject.name)
-        return f"updates_{words(str(field))}"
+        return f"updates_{words(str(field).rpartition(':')[2])}"
     return ""
 
 

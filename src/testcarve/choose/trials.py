@@ -49,13 +49,20 @@ class Lineups:
         tests = self._reaching[fault.spot or fault.path]
         earlier = [test for test in tests if test.scenario is None]
         favourites = [test for test in tests if test in self._favourites and test.scenario is not None]
-        favourites.sort(key=lambda test: (getattr(test.scenario, "symbol", "") != fault.symbol, test.replay.calls))
+        favourites.sort(key=lambda test: (_distance(test, fault), test.replay.calls))
         kinds: dict[object, list[Verified]] = defaultdict(list)
-        for test in tests:
+        for test in sorted(tests, key=lambda test: _distance(test, fault) == 2):
             if test.scenario is not None and test not in self._favourites:
                 kinds[frozenset(self._ways[test].get(fault.symbol, ())), test.scenario.symbol].append(test)
         others = [test for test in chain.from_iterable(zip_longest(*kinds.values())) if test is not None]
         return earlier + _affordable(favourites, 2 * _MOST_TESTS) + _affordable(others, _MOST_TESTS)
+
+
+def _distance(test: Verified, fault: Fault) -> int:
+    """The test is about the broken function, or about a caller of it, or it only meets it while setting up."""
+    if test.scenario is not None and test.scenario.symbol == fault.symbol:
+        return 0
+    return 1 if fault.spot in test.replay.reached_by_act else 2
 
 
 def _affordable(tests: list[Verified], most: int) -> list[Verified]:

@@ -21,6 +21,9 @@ class Bench(Protocol):
     def audit(self, scenario: Scenario, *, elsewhere: bool = False) -> Replay:
         """Run it as a test, twice, and report the checks that fail."""
 
+    def unsteady_checks(self, scenarios: Sequence[Scenario]) -> list[set[int] | None]:
+        """For each, the checks that fail under any of several more hash seeds; None if it fails as a whole."""
+
     def earlier_tests(self) -> tuple[list[Verified], set[str]]:
         """The generated tests in the project that still pass, and the keys of all."""
 

@@ -109,6 +109,7 @@ class Scenario(Struct, frozen=True):
     types: tuple[Type, ...] = ()  # small classes of its own
     fresh_modules: bool = False  # it needs, or would spoil, the project's module-level state
     accessors: tuple[tuple[str, str], ...] = ()  # (variable, method) known to only read
+    watched: tuple[str, ...] = ()  # public module-level variables that it may change; each is a variable of that name
 
     @property
     def act(self) -> Invoke:
@@ -136,6 +137,7 @@ class Replay(Struct, frozen=True):
     reached: frozenset[str] = frozenset()  # branches and statements, in the whole test
     reached_by_act: frozenset[str] = frozenset()
     calls: int = 0  # a measure of its run time that is the same every time
+    changes: bool = False  # the call under test changed something in a variable
     leaks: bool = False  # it leaves module-level state changed
     temp: str = ""
     seconds: float = 0

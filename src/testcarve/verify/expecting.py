@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check, Let, Patch, Reading, Replay, Scenario
 from testcarve.model.values import Items, Known, Number, StandIn, Value, Var, Varying, fingerprint, size, walk
-from testcarve.verify.varying import is_reordered, pattern, steady
+from testcarve.verify.varying import can_be_sorted, is_reordered, pattern, steady
 
 _ENOUGH = 4  # checks on one object that need no fault to justify them
 _MOST_OPTIONAL = 30
@@ -19,13 +19,13 @@ _SENT = ("network", "process")
 def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorded: bool) -> tuple[Check, ...]:
     """The readings must already be in a test's terms."""
     partners = {fingerprint(reading.subject): reading.value for reading in elsewhere.readings}
-    involved = {FILES, *(part.name for part in walk(scenario.act) if isinstance(part, Var))}
+    involved = [Var(FILES), *(part for part in walk(scenario.act) if isinstance(part, Var))]
     checks: list[tuple[Check, bool]] = []
     for reading in here.readings:
         partner = partners.get(fingerprint(reading.subject), UNSET)
         if partner is not UNSET and (check := _check(reading, partner)):
             is_changed = reading.before is UNSET or fingerprint(reading.before) != fingerprint(reading.value)
-            if is_changed or reading.subject.name in involved:
+            if is_changed or any(_is_part_of(reading.subject, whole) for whole in involved):
                 checks.append((check, is_changed))
 
     vital = list(_vital(scenario, here, [check for check, is_changed in checks if is_changed]))
@@ -39,6 +39,23 @@ def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorde
         replace(c, recorded=as_recorded and c.subject.name in (RESULT, ERROR) and not c.subject.path) for c in vital
     ]
     return (*vital, *optional[:_MOST_OPTIONAL])
+
+
+def loosened(scenario: Scenario, failed: set[int]) -> Scenario | None:
+    """Without the checks that failed, or without regard to order where that is all they could have failed on."""
+    checks = []
+    for number, check in enumerate(scenario.checks):
+        if number not in failed:
+            checks.append(check)
+        elif check.how == "equals" and can_be_sorted(check.expected):
+            checks.append(replace(check, how="unordered"))
+    if checks and not scenario.act.raises and all(check.optional for check in checks):
+        checks[0] = replace(checks[0], optional=False)
+    return replace(scenario, checks=tuple(checks)) if checks or scenario.act.raises else None
+
+
+def _is_part_of(part: Var, whole: Var) -> bool:
+    return part.name == whole.name and part.path[: len(whole.path)] == whole.path
 
 
 def _check(reading: Reading, partner: Value) -> Check | None:
@@ -75,7 +92,7 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
     for check in changed:
         by_name.setdefault(check.subject.name, []).append(check)
     is_sent = _what_was_sent(scenario)
-    involved = {part.name for part in walk(scenario.act) if isinstance(part, Var)}
+    involved = {*scenario.watched, *(part.name for part in walk(scenario.act) if isinstance(part, Var))}
     has_result = any(check.expected is not None for check in by_name.get(RESULT, ())) or ERROR in by_name
     has_news = has_result or not by_name.keys().isdisjoint({*involved, FILES, STDOUT, STDERR})
     for name in sorted(by_name, key=lambda name: name not in (RESULT, ERROR)):

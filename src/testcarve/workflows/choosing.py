@@ -1,5 +1,6 @@
 """Seeds faults, chooses the tests, and runs their final text."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from testcarve.choose.trials import Lineups, likely_caught, sample
 from testcarve.model.language import Bench
 from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
 from testcarve.model.trace import Symbol
+from testcarve.verify.expecting import loosened
 from testcarve.workflows.progress import Progress, in_parallel
 
-_ROUNDS = 6
+_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Chooser:
         self._catches: dict[Fault, Catch] = {}
         self._proofs: dict[Verified, tuple[Fault, Catch]] = {}  # for tests that were first to catch no fault
         self._reasons: dict[str, str] = {}
+        self._steady: set[Verified] = set()
 
     def choose(self, candidates: list[Verified], most_faults: int) -> Choice:
         self._progress("running earlier tests", 0, 0)
@@ -43,7 +46,9 @@ class Chooser:
             tests = [*earlier, *candidates]
             new = [test for test in candidates if test.key not in written]
             selected = new if self._keep_all else select(tests, self._catches, written)
-            withdrawn = self._unprovable(selected, every_fault)
+            steadier = self._steadier(selected)
+            candidates = [*candidates, *filter(None, steadier.values())]
+            withdrawn = set(steadier) or self._unprovable(selected, every_fault)
             if not withdrawn:
                 layout, withdrawn = self._run_final(self._chosen(selected, earlier))
             if not withdrawn:
@@ -52,7 +57,7 @@ class Chooser:
             untried = [fault for fault, catch in self._catches.items() if catch.test in withdrawn]
         else:  # each replacement failed in turn, so settle for those that stand
             selected = [test for test in selected if test not in withdrawn]
-            selected = [test for test in selected if test in self._proofs or self._caught_by(test)]
+            selected = [test for test in selected if test in self._steady and self._caught_by(test)]
             while (result := self._run_final(self._chosen(selected, earlier)))[1]:
                 selected = [test for test in selected if test not in result[1]]
             layout = result[0]
@@ -73,6 +78,21 @@ class Chooser:
     def _caught_by(self, test: Verified) -> list[tuple[Fault, Catch]]:
         own = [(fault, catch) for fault, catch in self._catches.items() if catch.test is test]
         return own or ([self._proofs[test]] if test in self._proofs else [])
+
+    def _steadier(self, tests: list[Verified]) -> dict[Verified, Verified | None]:
+        """A small set often comes out in the same order under two hash seeds. Gives a replacement for each test that
+        was lucky, if one can be made."""
+        unchecked = [test for test in tests if test not in self._steady and test.scenario is not None]
+        self._progress("varying the hash seed", 0, 0)
+        replacements: dict[Verified, Verified | None] = {}
+        for test, failed in zip(unchecked, self._bench.unsteady_checks([t.scenario for t in unchecked if t.scenario]), strict=True):
+            if failed == set():
+                self._steady.add(test)
+                continue
+            scenario = test.scenario and failed and loosened(test.scenario, failed)
+            replacements[test] = dataclasses.replace(test, scenario=scenario) if scenario else None
+            self._withdraw({} if scenario else {test: "its result depends on the hash seed"})
+        return replacements
 
     def _unprovable(self, tests: list[Verified], faults: list[Fault]) -> set[Verified]:
         """A test that no fault can make fail protects nothing."""

@@ -1,5 +1,6 @@
 """The loop between carving and verifying: each recorded call becomes tests that have passed, or a reason why not."""
 
+import dataclasses
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
@@ -62,8 +63,8 @@ class Verifier:
         failures = 0
         for candidate in candidates:
             is_hopeless = failures >= _FAILURES_BEFORE_GIVING_UP + len(found) and candidate.depth > 0
-            is_costly = sum(len(item.draft.scenario.steps) for item in found) > _MOST_STEPS and not candidate.call.novel
-            if is_costly or is_hopeless and not (candidate.call.novel and candidate.depth < 2):
+            is_costly = sum(len(item.draft.scenario.steps) for item in found) > _MOST_STEPS and not candidate.is_first
+            if is_costly or is_hopeless and not (candidate.is_first and candidate.depth < 2):
                 continue
             if replayed := self._replay(candidate):
                 found.append(replayed)
@@ -106,11 +107,11 @@ class Verifier:
             is_endless = len(getattr(attempt.result, "items", ())) == 10 * _FEW_ITEMS
             if is_endless:
                 drained = _with_act(scenario, replace(drained.act, limit=_FEW_ITEMS // 4))
-                return Draft(drained, draft.places, draft.inferred), self._bench.replay(drained)
+                return dataclasses.replace(draft, scenario=drained), self._bench.replay(drained)
             if attempt.failure or attempt.raised:
                 break
             if limit is None:
-                return Draft(drained, draft.places, draft.inferred), attempt
+                return dataclasses.replace(draft, scenario=drained), attempt
         return draft, replay
 
     def _is_excused(self, close: _Replayed) -> bool:
@@ -127,7 +128,7 @@ class Verifier:
     def _tests_from(self, whole: _Replayed, keep_all: bool) -> list[Verified]:
         def same_way(scenario: Scenario) -> Replay | None:
             replay = self._bench.replay(scenario)
-            is_same = replay.failure is None and replay.raised == whole.replay.raised
+            is_same = replay.failure is None and replay.raised == whole.replay.raised and replay.changes >= whole.replay.changes
             return replay if is_same and whole.replay.reached_by_act <= replay.reached_by_act else None
 
         def same_result(scenario: Scenario) -> bool:
@@ -177,6 +178,7 @@ class Verifier:
         key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
         scenario = replace(scenario, checks=expectations(scenario, here, elsewhere, as_recorded))
 
+        scenario = replace(scenario, fresh_modules=scenario.fresh_modules or whole.draft.shares_state)
         audit = bench.audit(scenario)
         if audit.leaks and not scenario.fresh_modules:
             scenario = replace(scenario, fresh_modules=True)

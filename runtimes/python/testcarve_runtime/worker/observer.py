@@ -14,6 +14,7 @@ from testcarve_runtime.snapshot import Snapshot
 from testcarve_runtime.worker.meter import take_reading
 from testcarve_runtime.worker.modules import Modules
 from testcarve_runtime.worker.readings import Reader
+from testcarve_runtime.worker.state import summary
 from testcarve_runtime.world import World
 
 _ROOM = 6000
@@ -29,6 +30,7 @@ class Observer:
         self._error: BaseException | None = None
         self._reached: set[str] = set()
         self._calls = 0
+        self._state: Any = None
         self._streams = {"@stdout": StringIO(), "@stderr": StringIO()}
 
     def capture_output(self) -> None:
@@ -39,6 +41,7 @@ class Observer:
         self._world.survey_modules(anew=True)
         self.report["temp"] = str(temp or "")
         self._before = self._read(variables, methods, temp)
+        self._state = summary(variables, self._world)
         take_reading(self._modules.meters)
 
     @contextmanager
@@ -54,6 +57,7 @@ class Observer:
         by_act, calls = take_reading(self._modules.meters)
         report = self.report
         report.update(reached=sorted(self._reached | by_act), reached_by_act=sorted(by_act), calls=self._calls + calls)
+        report["changes"] = summary(variables, self._world) != self._state
         if self._error is not None:
             report["raised"] = self._world.kind(type(self._error)).name
             report["raised_on_purpose"] = self._is_on_purpose(self._error)

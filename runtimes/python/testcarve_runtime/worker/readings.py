@@ -48,6 +48,8 @@ class Reader:
             self._rows(value, ())
         elif self._names.get(id(value), name) != name:
             self._add((), {"t": "var", "name": self._names[id(value)]})
+        elif name != "@result" and self._world.holder_of(value) and self._world.kind(type(value)).origin == "project":
+            self._object(value, (), 0, {id(value)})
         else:
             self._value(value, (), 0, {id(value)})
             for method in methods:

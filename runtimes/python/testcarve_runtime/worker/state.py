@@ -49,7 +49,6 @@ def _content(cell: Any) -> Any:
 def module_state(modules: list[Any], world: World) -> dict[tuple[str, str], Any]:
     """Each module-level and class-level variable, by its owner and name."""
     state = {}
-    seen: set[int] = set()
     for module in modules:
         owners = [(module.__name__, module)]
         for name, value in list(vars(module).items()):
@@ -58,7 +57,7 @@ def module_state(modules: list[Any], world: World) -> dict[tuple[str, str], Any]
         for label, owner in owners:
             for name, value in list(vars(owner).items()):
                 if not name.startswith("__"):
-                    state[label, name] = summary(value, world, seen)
+                    state[label, name] = summary(value, world)
     return state
 
 

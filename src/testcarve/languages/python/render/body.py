@@ -284,7 +284,8 @@ class _Writer:
         methods: dict[str, list[str]] = {}
         for name, method in self._scenario.accessors:
             methods.setdefault(name, []).append(method)
-        variables = "{" + ", ".join(f"{name!r}: {variable(name)}" for name in self._variables) + "}"
+        names = [*self._variables, *self._scenario.watched]
+        variables = "{" + ", ".join(f"{name!r}: {self._expressions.write(Var(name))}" for name in names) + "}"
         context = f"{variables}, {methods!r}, {'tmp_path' if self._expressions.uses_temp else None}"
         self._add("statement", "None", RESULT)
         self._add("statement", f"observer.before({context})")

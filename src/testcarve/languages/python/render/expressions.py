@@ -100,7 +100,7 @@ class Expressions:
 
     def name(self, name: str) -> str:
         module, through, rest = name.partition(":.")
-        return f"{self.scope.use(f'{module}:')}.{rest}" if through else self.scope.use(name)
+        return ".".join([self.scope.use(f"{module}:"), *map(identifier, rest.split("."))]) if through else self.scope.use(name)
 
     def whole(self, value: Value, hint: str = "data") -> str:
         """A value that stands on its own, and so may move to a data file if it is big."""
@@ -144,6 +144,8 @@ class Expressions:
                 return " | ".join(members) or f"{owner}(0)"
             case Named(name):
                 return self.scope.use(name)
+            case Var(name, path) if ":" in name:
+                return self.follow(self.name(name.replace(":", ":.")), path)
             case Var(name, path):
                 return self.follow(variable(name, tight=bool(path) and path[0].how not in _VIEWS), path)
             case Build():
@@ -164,7 +166,7 @@ class Expressions:
 
     def atom(self, value: Value) -> str:
         """Fit to stand before a dot or beside an operator."""
-        if isinstance(value, Var) and not value.path:
+        if isinstance(value, Var) and not value.path and ":" not in value.name:
             return variable(value.name, tight=True)
         text = self.write(value)
         is_loose = isinstance(value, Joined | int | float) or (isinstance(value, Member) and len(value.names) > 1)
@@ -181,7 +183,7 @@ class Expressions:
         return inner if inner and kind == "set" else f"{kind}({inner})"
 
     def arguments(self, args: Iterable[Value], named: Iterable[tuple[str, Value]] = ()) -> str:
-        written = [self.whole(arg) for arg in args]
+        written = [_bare(self.whole(arg)) if isinstance(arg, str) else self.whole(arg) for arg in args]
         for name, value in named:
             text = self.whole(value, name)
             written.append(
@@ -238,6 +240,11 @@ class Expressions:
             re.sub(rf"(?<![\w.]){own_name}\b", owner, text) + (self.write(fields[name]) if name else "")
             for text, name, _, _ in Formatter().parse(value.spelling)
         )
+
+
+def _bare(text: str) -> str:
+    """A text of several lines needs no parentheses of its own inside a call's."""
+    return text[1:-1] if text.startswith(("('", '("')) else text
 
 
 def lines_needed(value: object) -> int:
