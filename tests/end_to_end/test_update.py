@@ -246,7 +246,7 @@ def test_every_form_of_assertion_is_followed(project):
     assert text.startswith("\ufeffimport json\n")
     for wanted in (
         "assert not app.size() < 3\n    assert app.size() > 3",
-        'assert re.fullmatch(r"id-\\d+", app.label())',
+        'assert re.fullmatch("id-[0-9a-f]{7}", app.label())',
         "assert isinstance(app.label(), str)",
         "assert app.size() == 5",
         "assert log.call_args_list == [call(1), call(2)]\n    assert log.call_args_list == [call(1), call(2)]",
@@ -255,7 +255,7 @@ def test_every_form_of_assertion_is_followed(project):
         "Box(None))",
         'DATA = Path(__file__).parent / "data" / "test_app"',
     ):
-        assert wanted in text.replace("[0-9a-f]{7}", r"\d+")
+        assert wanted in text
     assert len(report["updated"]) == 9
     project.pytest()
 

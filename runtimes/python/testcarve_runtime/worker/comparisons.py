@@ -14,7 +14,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 from unittest import mock
 
-from testcarve_runtime.kinds import module_file
+from testcarve_runtime.kinds import Kind, module_file
 from testcarve_runtime.worker.differences import Differences
 from testcarve_runtime.worker.literals import Sieve
 from testcarve_runtime.worker.modules import Modules
@@ -43,6 +43,16 @@ class Cell(NamedTuple):
     expected: Callable[[], Any]
 
 
+class _DeclaringWorld(World):
+    """A replay leaves it to the recording to describe a record's type. Here there is none."""
+
+    def kind(self, cls: type) -> Kind:
+        kind = super().kind(cls)
+        if kind.origin != "outside":
+            self.declare(kind)
+        return kind
+
+
 class Comparisons:
     cell = Cell
     call = mock.call
@@ -54,7 +64,7 @@ class Comparisons:
         self._types: list[dict[str, Any]] = []
         self._found: dict[str, dict[str, Any]] = {}
         self._sieve = Sieve(settings["secret_names"])
-        self._world = World(self._sieve, self._types.append, settings["taught"])
+        self._world = _DeclaringWorld(self._sieve, self._types.append, settings["taught"])
         vars(builtins)["_carved_"] = self
 
     def compare(
@@ -107,7 +117,12 @@ class Comparisons:
         names.update(_named(self._found))
         names -= {declared["name"] for declared in self._types if declared["origin"] == "outside"}
         sources = [{"path": path, "module": module, "script": False} for module, path in self._loaded.items()]
-        catalog = survey(Modules(self._project, sources, False), sorted(names), {}) if names else {}
+        # As it ends, pytest takes the folders of its `pythonpath` setting off the path again.
+        for module, path in self._loaded.items():
+            depth = module.count(".") + 1 + path.endswith("/__init__.py")
+            if (root := os.path.join(self._project, *path.split("/")[:-depth])) not in sys.path:
+                sys.path.insert(0, root)
+        catalog = survey(Modules(self._project, sources, False), sorted(names), {}) if self._found else {}
         return {"sites": self._found, "types": self._types, "catalog": catalog}
 
     def _differences(self, frame: Any, own: list[str]) -> tuple[Differences, str]:
