@@ -79,8 +79,7 @@ class OpenCall:
         if self.depth < 2:
             note_paths(self, [value for _, value in given])
         self._take_state(frame.f_globals, frame.f_globals.get("__name__"))
-        if not late:
-            _release(values)
+        _release(values)
         self._started = thread_time()
 
     def _take_state(self, names: dict[str, Any], module: Any) -> None:
