@@ -209,8 +209,11 @@ class Snapshot:
 
     def error(self, value: BaseException) -> dict[str, Any]:
         args = BaseException.__dict__["args"].__get__(value)
-        name = self.world.declare(self.world.kind(type(value)))
-        return {"t": "error", "type": name, "args": [self.take(arg) for arg in args]}
+        kind, cut = self.world.kind(type(value)), self.cut
+        node = {"t": "error", "type": self.world.declare(kind), "args": [self.take(arg) for arg in args]}
+        if fields := [(name, item) for name, item in kind.state(value) if item is not None and name[:1] != "_"]:
+            node["fields"], self.cut = self.pairs(fields), cut
+        return node
 
 
 def _content(value: Any, base: Any) -> Any:

@@ -65,6 +65,7 @@ class Builder:
         self.mends = False  # set public fields that the steps so far do not account for
         self._catalog, self._types = catalog, types
         self._effects = [effect for effect in effects if effect.kind == "object"]
+        self._asked = {effect.on for effect in self._effects}
         self._names: Counter[str] = Counter()
         self._last_seen: dict[int, dict[str, bytes]] = {}
         self._building: set[int] = set()
@@ -117,11 +118,7 @@ class Builder:
             case Member():
                 return replace(value, type=self.name(value.type))
             case Error():
-                if value.type not in self._catalog.constructors and not self._is_outside(value.type):
-                    raise UnbuildableError(f"it needs {short_name(value.type)}, which cannot be constructed")
-                # A library's error often wraps others, which hold its connections and the like.
-                args = [arg for arg in value.args if not isinstance(arg, Error | Foreign | Cut)]
-                return Build(self.name(value.type), tuple(map(self.value, args)))
+                return self._error(value)
             case Instance() | Foreign() | Closure():
                 return self._object(value, hint)
             case Bound(receiver, member):
@@ -137,6 +134,26 @@ class Builder:
             return Table(tuple((self.value(key), self.value(item, _hint(key, hint))) for key, item in value.entries))
         args = tuple(self.value(arg, hint) for arg in value.args)
         return Known(value.kind, args, tuple((name, self.value(item, name)) for name, item in value.named))
+
+    def _error(self, error: Error) -> Build:
+        """By its fields where its constructor names them, since such a class seldom passes them on as its `args`."""
+        if error.type not in self._catalog.constructors and not self._is_outside(error.type):
+            raise UnbuildableError(f"it needs {short_name(error.type)}, which cannot be constructed")
+
+        def is_wanted(part: Value) -> bool:  # a library's error often holds its connections and the like
+            return part.id in self._asked if isinstance(part, Foreign) else not isinstance(part, Error | Cut)
+
+        fields = {name: part for name, part in error.fields if is_wanted(part)}
+        parameters = self._catalog.constructors.get(error.type, ())
+        required = [parameter.name for parameter in parameters if not parameter.optional]
+        args = [part for part in error.args if is_wanted(part)]
+        if len(args) != len(required) and required:
+            args = [fields.get(name) for name in required]
+        takes_any = any(parameter.kind == "rest_named" for parameter in parameters)
+        optional = {p.name for p in parameters if p.optional and len(args) == len(required)}
+        named = [(n, part) for n, part in fields.items() if n in optional or (takes_any and isinstance(part, Foreign))]
+        built = tuple((name, self.value(part, name)) for name, part in named)
+        return Build(self.name(error.type), tuple(map(self.value, args)), built)
 
     def _member(self, owner: Value, member: str, hint: str) -> Value:
         if not self._catalog.is_public(member):
@@ -212,7 +229,11 @@ class Builder:
             used.add(field)
             if parameter.optional and (is_default or not self._catalog.is_public(parameter.name)):
                 continue
-            by_name = (parameter.optional and parameter is not parameters[0]) or parameter.kind == "named" or (is_record and len(parameters) > 2)
+            by_name = (
+                (parameter.optional and parameter is not parameters[0])
+                or parameter.kind == "named"
+                or (is_record and len(parameters) > 2)
+            )
             built = self.value(fields[field], field)
             if (by_name or named) and self._catalog.is_public(parameter.name):
                 named.append((parameter.name, built))

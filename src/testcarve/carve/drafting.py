@@ -73,7 +73,9 @@ class Drafter:
             yield [], False
         lean = timeline.history(call, thorough=False)
         if self.invoker.subject(call).role == "exit":
-            same = (s for s in timeline.earlier(call) if getattr(s.receiver, "id", 0) == getattr(call.receiver, "id", 1))
+            same = (
+                s for s in timeline.earlier(call) if getattr(s.receiver, "id", 0) == getattr(call.receiver, "id", 1)
+            )
             entry = next((step for step in same if self.invoker.subject(step).role == "enter"), None)
             lean = sorted([*lean, entry], key=lambda step: step.end) if entry and entry not in lean else lean
         yield lean[-_LONGEST_HISTORY:], False
@@ -117,7 +119,7 @@ class Drafter:
                     raise
                 continue  # verification will tell whether it mattered
             builder.steps.append(replace(step, bind=None if is_last else step.bind, ticks=(call.id, call.end)))
-        steps, places = settle_files([*at_import, *builder.steps], everything, timeline.process.header)
+        steps, places = settle_files([*at_import, *builder.steps], everything, timeline.process.header.root)
         scenario = Scenario(
             self.invoker.subject(calls[-1]).id,
             tuple(steps),
@@ -130,9 +132,13 @@ class Drafter:
 
     def _watched(self, timeline: Timeline, call: Call) -> tuple[str, ...]:
         state = timeline.state(call).items()
-        names = [name for name, value in state if isinstance(value, Instance | Items | Table) or name in timeline.changing]
+        names = [
+            name for name, value in state if isinstance(value, Instance | Items | Table) or name in timeline.changing
+        ]
         names += [part.name for part in direct_objects(call.receiver) if isinstance(part, Instance) and part.name]
-        return tuple(dict.fromkeys(self._public_variable(name) for name in names if name in self._catalog.public))[:_MOST_WATCHED]
+        return tuple(dict.fromkeys(self._public_variable(name) for name in names if name in self._catalog.public))[
+            :_MOST_WATCHED
+        ]
 
     def _public_variable(self, name: str) -> str:
         """In its own module if it can be, since another module's copy of the name would not follow a new value."""
@@ -147,7 +153,9 @@ class Drafter:
         for name, value in timeline.state(call).items():
             if name in self._catalog.public and not isinstance(value, Instance | Foreign):
                 try:
-                    builder.steps.append(Assign(Named(self._public_variable(name)), builder.value(value, name.partition(":")[2])))
+                    builder.steps.append(
+                        Assign(Named(self._public_variable(name)), builder.value(value, name.partition(":")[2]))
+                    )
                 except UnbuildableError:
                     continue
 

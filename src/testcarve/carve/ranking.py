@@ -52,7 +52,10 @@ def _pick(groups: list[list[tuple[Process, Call]]], drafter: Drafter, keep_all: 
     """Take turns among the ways in which calls went. A call that was the first to take some branch always counts."""
     columns = []
     for group in groups:
-        column = [Candidate(p, call, _depth(p, call), call.id in drafter.timeline(p).firsts, len(group)) for p, call in _spread_out(group)]
+        column = [
+            Candidate(p, call, _depth(p, call), call.id in drafter.timeline(p).firsts, len(group))
+            for p, call in _spread_out(group)
+        ]
         columns.append(sorted(column, key=lambda candidate: (candidate.call.quality != "whole", candidate.depth)))
     columns.sort(key=lambda column: column[0].depth)
     picked: list[Candidate] = []

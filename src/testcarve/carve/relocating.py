@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from testcarve.carve.building import UnbuildableError
 from testcarve.model.scenarios import File, Step, Variable, WorkingFolder
-from testcarve.model.trace import Effect, Header
+from testcarve.model.trace import Effect
 from testcarve.model.values import Bytes, Cut, Joined, Known, Temp, Value, rewrite, walk
 
 T = TypeVar("T")
@@ -39,11 +39,11 @@ def relocate(thing: T, places: dict[str, str]) -> T:
     return rewrite(thing, moved)
 
 
-def settle_files(steps: list[Step], effects: Iterable[Effect], header: Header) -> tuple[list[Step], dict[str, str]]:
+def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tuple[list[Step], dict[str, str]]:
     """The steps with their files set up first, and the places that were moved.
 
-    A file moves if the scenario names it or a folder above it, if its path was relative, or if it is in the home
-    folder. The project's own data stays where it is.
+    A file moves if the scenario names it or a folder above it, if its path was relative, or if it was found
+    through the home folder. The project's own data, under `root`, stays where it is.
     """
     states: dict[str, Value] = {}
     folders = []
@@ -60,8 +60,8 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], header: Header) -
     setup: list[Step] = []
     working = folders[0][0] if folders else None
     anchors |= {path for _, path in folders if working and not _under(path, working)}
-    loose = [path for path in states if not any(_under(path, a) for a in [*anchors, working or "\0", header.root])]
-    home = header.home if header.home and any(_under(p, header.home) and p != header.home for p in loose) else None
+    homes = (step.value for step in steps if isinstance(step, Variable) and step.name == "HOME")
+    home = next((value.rstrip("/") for value in homes if isinstance(value, str) and value.startswith("/")), None)
     if not (anchors or working or home):
         return steps, {}
 
@@ -75,14 +75,15 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], header: Header) -
 
     roots = [*tops, *filter(None, (working, home))]
     for path, state in states.items():
-        is_moved = any(_under(path, root) or _under(root, path) for root in roots) and _under(path, base)
-        if is_moved and state is not None and inside(path):
+        is_moved = any(_under(path, top) or _under(top, path) for top in roots) and _under(path, base)
+        is_own = _under(path, root) and not any(_under(path, place) for place in [*anchors, working or "\0"])
+        if is_moved and not is_own and state is not None and inside(path):
             setup.append(File(inside(path), _content(state, path)))
     if working:
         setup += [File(inside(working), Known("folder"))] * bool(inside(working)) + [WorkingFolder(inside(working))]
     if home:
-        setup.append(Variable("HOME", Temp(inside(home), as_text=True)))
-    places = {root: inside(root) for root in [*roots, *anchors] if root != "/"}
+        setup += [File(inside(home), Known("folder"))] * bool(inside(home))
+    places = {top: inside(top) for top in [*roots, *anchors] if top != "/"}
     return list(relocate((*setup, *steps), places)), places
 
 

@@ -30,4 +30,8 @@ def _answer(effect: Effect, build: Callable[[Value, str], Value]) -> Answer:
         return Answer(args, build(effect.raised, "error"), raises=True, at=effect.at)
     assert effect.answer is not UNSET
     hint = "response" if effect.kind == "network" else "process" if effect.kind == "process" else effect.member
-    return Answer(args, build(effect.answer, hint.removeprefix("get_") or "answer"), at=effect.at)
+    return Answer(
+        args,
+        build(effect.answer, hint.removeprefix("get_") or ("resource" if effect.access == "enter" else "answer")),
+        at=effect.at,
+    )

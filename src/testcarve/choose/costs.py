@@ -12,7 +12,15 @@ def cost(scenario: Scenario, inferred: bool) -> float:
     statements = sum(not isinstance(step, Let) for step in scenario.steps) + len(checks)
     stand_ins = sum(isinstance(part, StandIn) for part in walk(scenario.steps))
     text = size((scenario.steps, checks)) / _CHARACTERS_PER_LINE
-    return 0.7 * statements + text + stand_ins + len(scenario.types) + 2 * scenario.fresh_modules + inferred + 4 * says_little(scenario)
+    return (
+        0.7 * statements
+        + text
+        + stand_ins
+        + len(scenario.types)
+        + 2 * scenario.fresh_modules
+        + inferred
+        + 4 * says_little(scenario)
+    )
 
 
 def says_little(scenario: Scenario) -> bool:

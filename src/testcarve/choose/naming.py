@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from testcarve.model.outcomes import Verified
-from testcarve.model.scenarios import FILES, RESULT, STDOUT, Scenario
+from testcarve.model.scenarios import FILES, LOG, RESULT, STDERR, STDOUT, WARNING, Scenario
 from testcarve.model.trace import Branch, Symbol
 from testcarve.model.values import Items, Member, Table, Var, fingerprint, walk
 
@@ -21,6 +21,7 @@ _COMPARISONS = [  # the words where it holds, and where it does not
     (r" in ", " in ", " not in "),
     (r" is | ===? ", " is ", " is not "),
 ]
+_SIGNALS = {STDOUT: "prints", STDERR: "prints", LOG: "logs", WARNING: "warns"}
 _ROLE_WORDS = {"constructor": "init", "initializer": "init"}
 
 
@@ -68,8 +69,8 @@ def _outcome(scenario: Scenario, has_siblings: bool) -> str:
             return f"returns_{expected}" if is_word and has_siblings and not is_echo else ""
         if check.subject.name == RESULT:
             return ""
-        if check.subject.name == STDOUT:
-            return "prints"
+        if check.subject.name in _SIGNALS:
+            return _SIGNALS[check.subject.name]
         if check.subject.name == FILES:
             return "removes_file" if expected is None else "writes_file"
         if path and path[-1].how == "calls":
@@ -118,6 +119,7 @@ def _in_words(branch: Branch) -> str:
         return f"{'on' if branch.outcome == 'caught' else 'for'}_{words(condition) or 'anything_else'}"
     if chain := re.fullmatch(r"\S+ <=? (.+) <=? \S+", condition):
         return f"when_{words(chain[1])}_{'in' if holds else 'out_of'}_range"
+    condition = re.sub(r"^\w+\.\w+\.(\w+)\((\w+)\)$", r"\2 \1", condition)
     condition = re.sub(r"isinstance\((.+?), (.+)\)$", r"\1 is \2", condition)
     for pattern, yes, no in _COMPARISONS:
         if re.search(pattern, condition):

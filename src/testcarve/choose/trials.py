@@ -23,7 +23,7 @@ def sample(faults: Sequence[Fault], tests: Sequence[Verified], most: int) -> lis
     files = {spot.partition("::")[0] for spot in reached}
     groups: dict[str, list[Fault]] = defaultdict(list)
     for fault in sorted(faults, key=_lot):
-        if fault.spot in reached or (not fault.spot and fault.path in files):
+        if fault.spot in reached or ((fault.ran_at_import or not fault.spot) and fault.path in files):
             groups[fault.symbol].append(fault)
     outside = groups.pop("", [])[:_MOST_AT_MODULE_LEVEL]
     share = min(1, most / max(len(outside) + sum(map(len, groups.values())), 1))
@@ -46,7 +46,7 @@ class Lineups:
                 self._reaching[path].append(test)
 
     def against(self, fault: Fault) -> list[Verified]:
-        tests = self._reaching[fault.spot or fault.path]
+        tests = self._reaching.get(fault.spot) or self._reaching.get(fault.path, [])
         earlier = [test for test in tests if test.scenario is None]
         favourites = [test for test in tests if test in self._favourites and test.scenario is not None]
         favourites.sort(key=lambda test: (_distance(test, fault), test.replay.calls))

@@ -19,7 +19,8 @@ class Fault(Struct, frozen=True):
     description: str
     symbol: str  # empty at module level
     spot: str  # what a test must reach to meet it; empty at module level
-    at_import: bool
+    at_import: bool  # the project must be imported anew for it to show
+    ran_at_import: bool = False  # so any test of its file meets it
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Verified:
     seen: int = 1  # recorded calls that went the same way
     as_recorded: bool = False  # its inputs and outcome are exactly those of the run
     replays: int = 0
-    is_incidental: bool = False  # of a constructor or getter that only the project itself calls
+    is_incidental: bool = False  # of a constructor, a getter or the like, which other tests use anyway
     path: str = ""
     name: str = ""
 

@@ -14,6 +14,8 @@ RESULT = "@result"
 ERROR = "@error"
 STDOUT = "@stdout"
 STDERR = "@stderr"
+LOG = "@log"  # the messages that the call under test logged as warnings or worse
+WARNING = "@warning"  # the type and text of the first warning that it gave
 FILES = "@files"
 
 

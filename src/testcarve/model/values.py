@@ -110,6 +110,7 @@ class Bound(Node, frozen=True):
 class Error(Node, frozen=True):
     type: str
     args: tuple[Value, ...] = ()
+    fields: tuple[tuple[str, Value], ...] = ()
 
 
 class Cut(Node, frozen=True):

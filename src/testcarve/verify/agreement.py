@@ -48,7 +48,9 @@ def alike(recorded: object, replayed: object, reach: int = 9) -> bool:
     if isinstance(recorded, Struct):
         return alike(astuple(recorded), astuple(replayed), reach)  # type: ignore[arg-type]
     if isinstance(recorded, tuple) and isinstance(replayed, tuple):
-        return len(recorded) == len(replayed) and all(alike(a, b, reach) for a, b in zip(recorded, replayed, strict=True))
+        return len(recorded) == len(replayed) and all(
+            alike(a, b, reach) for a, b in zip(recorded, replayed, strict=True)
+        )
     return recorded == replayed
 
 

@@ -5,7 +5,21 @@ from collections.abc import Callable, Iterator
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check, Let, Patch, Reading, Replay, Scenario
+from testcarve.model.scenarios import (
+    ERROR,
+    FILES,
+    LOG,
+    RESULT,
+    STDERR,
+    STDOUT,
+    WARNING,
+    Check,
+    Let,
+    Patch,
+    Reading,
+    Replay,
+    Scenario,
+)
 from testcarve.model.values import Items, Known, Number, StandIn, Value, Var, Varying, fingerprint, size, walk
 from testcarve.verify.varying import can_be_sorted, is_reordered, pattern, steady
 
@@ -20,6 +34,8 @@ def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorde
     """The readings must already be in a test's terms."""
     partners = {fingerprint(reading.subject): reading.value for reading in elsewhere.readings}
     involved = [Var(FILES), *(part for part in walk(scenario.act) if isinstance(part, Var))]
+    if here.result is None and here.raised is None and not here.changes:  # what matters may be what it does not do
+        involved += [Var(STDOUT), Var(STDERR), Var(LOG), *(Var(s.name) for s in scenario.steps if isinstance(s, Let))]
     checks: list[tuple[Check, bool]] = []
     for reading in here.readings:
         partner = partners.get(fingerprint(reading.subject), UNSET)
@@ -60,6 +76,8 @@ def _is_part_of(part: Var, whole: Var) -> bool:
 
 def _check(reading: Reading, partner: Value) -> Check | None:
     value = reading.value
+    if reading.subject.name == WARNING and (value != partner or reading.subject.path):
+        return None
     if is_reordered(value, partner):
         return Check(reading.subject, value, "unordered")
     agreed = steady(value, partner)
@@ -81,7 +99,7 @@ def _kind(value: Value) -> object:
 
 def _may_help(check: Check, replay: Replay) -> bool:
     name = check.subject.name
-    if name in (STDOUT, STDERR) or (name == ERROR and not replay.raised_on_purpose):
+    if name == WARNING or (name == ERROR and not replay.raised_on_purpose):
         return False
     return not (name == FILES and isinstance(check.expected, Known))
 
@@ -100,8 +118,10 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
         if name == ERROR:  # the wording of a library's errors changes with its version
             is_exit = any(check.subject.path[0].key == "code" for check in checks)
             yield from checks[-1:] if is_exit else checks[:1] if replay.raised_on_purpose else ()
-        elif name in (STDOUT, STDERR):
+        elif name in (STDOUT, STDERR, WARNING) or (name == LOG and not has_news):
             yield from checks
+        elif name == LOG:
+            continue
         elif name == FILES:
             has_rows = {check.subject.path[0].key for check in checks if len(check.subject.path) > 1}
             files = [c for c in checks if len(c.subject.path) > 1 or c.subject.path[0].key not in has_rows]
@@ -138,12 +158,20 @@ def _plainest(checks: list[Check], most: int) -> list[Check]:
 
 
 def _what_was_sent(scenario: Scenario) -> Callable[[Var], bool]:
-    """A stand-in's calls matter in themselves if they go to another program, or if nobody uses their answers."""
+    """A stand-in's calls matter in themselves if they go to another program, or if nobody uses their answers.
+
+    So does a collaborator's only call, since it gives its one answer whatever it is asked.
+    """
     sent = set()
     for step in scenario.steps:
         if isinstance(step, Let | Patch) and isinstance(step.value, StandIn):
             for reply in step.value.replies:
                 is_command = all(answer.value is None for answer in reply.answers)
-                if is_command or (isinstance(step, Patch) and step.kind in _SENT):
+                is_asked_once = reply.access == "call" and len(reply.answers) == 1 and isinstance(step, Let)
+                if (
+                    is_command
+                    or (is_asked_once and bool(reply.answers[0].args))
+                    or (isinstance(step, Patch) and step.kind in _SENT)
+                ):
                     sent.add((step.name, reply.member))
     return lambda subject: (subject.name, subject.path[0].key or "") in sent

@@ -85,7 +85,9 @@ class Chooser:
         unchecked = [test for test in tests if test not in self._steady and test.scenario is not None]
         self._progress("varying the hash seed", 0, 0)
         replacements: dict[Verified, Verified | None] = {}
-        for test, failed in zip(unchecked, self._bench.unsteady_checks([t.scenario for t in unchecked if t.scenario]), strict=True):
+        for test, failed in zip(
+            unchecked, self._bench.unsteady_checks([t.scenario for t in unchecked if t.scenario]), strict=True
+        ):
             if failed == set():
                 self._steady.add(test)
                 continue

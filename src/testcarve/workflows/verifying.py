@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from testcarve.carve import shrinking
@@ -31,6 +32,7 @@ _LONGEST_HISTORY = 45
 _SHORT_HISTORY = 12
 _MOST_STEPS = 800  # in all the replays of one function
 _FEW_ITEMS = 20
+_INCIDENTAL = ("constructor", "getter", "enter")
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,11 @@ class Verifier:
     def _tests_from(self, whole: _Replayed, keep_all: bool) -> list[Verified]:
         def same_way(scenario: Scenario) -> Replay | None:
             replay = self._bench.replay(scenario)
-            is_same = replay.failure is None and replay.raised == whole.replay.raised and replay.changes >= whole.replay.changes
+            is_same = (
+                replay.failure is None
+                and replay.raised == whole.replay.raised
+                and replay.changes >= whole.replay.changes
+            )
             return replay if is_same and whole.replay.reached_by_act <= replay.reached_by_act else None
 
         def same_result(scenario: Scenario) -> bool:
@@ -142,7 +148,7 @@ class Verifier:
         small = self._without_needless_pins(shrinking.drop_steps(medium, keeps, shrinking.is_pin), same_result)
         tiny = small if keep_all else shrinking.trim_data(small, lambda scenario: bool(same_way(scenario)))
         # The longer forms stay in the running, for the faults that only their values show.
-        is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result is None)
+        is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result in (None, UNSET))
         forms = [small] if keep_all else [tiny, small, medium] if is_richer else [tiny, small]
         tests = []
         for scenario in {fingerprint(form): form for form in forms if len(form.steps) <= _LONGEST_HISTORY}.values():
@@ -202,7 +208,7 @@ class Verifier:
             whole.candidate.seen,
             as_recorded,
             replays=5,
-            is_incidental=self._evidence.symbols[symbol].role in ("constructor", "getter") and not here.raised and whole.candidate.depth > 0,
+            is_incidental=self._evidence.symbols[symbol].role in _INCIDENTAL and not here.raised,
         )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import dis
 import math
 import os
 import re
@@ -18,10 +17,10 @@ from testcarve_runtime.kinds import Kind, module_file
 from testcarve_runtime.worker.differences import Differences
 from testcarve_runtime.worker.literals import Sieve
 from testcarve_runtime.worker.modules import Modules
+from testcarve_runtime.worker.raising import is_on_purpose
 from testcarve_runtime.worker.survey import survey
 from testcarve_runtime.world import World
 
-_NEVER_ON_PURPOSE = (AssertionError, ImportError, MemoryError, RecursionError)
 _UNBUILT = object()
 _HOLDS: dict[str, Callable[[Any, Any], Any]] = {
     "==": lambda actual, expected: actual == expected,
@@ -94,7 +93,7 @@ class Comparisons:
         except BaseException as error:
             caught.value = caught.exception = error
             differences, temp = self._differences(frame, [])
-            found = self._found[site] = {"temp": temp, "on_purpose": self._is_on_purpose(error)}
+            found = self._found[site] = {"temp": temp, "on_purpose": is_on_purpose(error, self._world.modules)}
             wanted = _built(expected)
             if wanted is _UNBUILT or not isinstance(error, wanted):
                 if not found["on_purpose"]:
@@ -144,17 +143,6 @@ class Comparisons:
             texts = [(key, value) for key, value in vars(module).items() if type(value) is str]
             self._sieve.constants += [s for key, text in texts for s in self._sieve.secrets_in(text, key) if len(s) > 5]
         self._world.survey_modules(anew=True)
-
-    def _is_on_purpose(self, error: BaseException) -> bool:
-        last = error.__traceback__
-        while last is not None and last.tb_next is not None:
-            last = last.tb_next
-        if isinstance(error, SystemExit):
-            return True
-        if last is None or isinstance(error, _NEVER_ON_PURPOSE):
-            return False
-        is_raise = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-        return is_raise and last.tb_frame.f_globals.get("__name__") in self._world.modules
 
 
 def _built(expected: Callable[[], Any]) -> Any:

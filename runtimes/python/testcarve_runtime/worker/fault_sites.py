@@ -90,7 +90,11 @@ def _is_main_check(test: ast.expr) -> bool:
 
 
 def _only_logs(branch: ast.If) -> bool:
-    return all(isinstance(step, ast.Expr) and is_logging(step) for step in (*branch.body, *branch.orelse))
+    """Tests look at warnings and errors in the log, but not at its chatter."""
+    return all(
+        isinstance(step, ast.Expr) and is_logging(step) and last_name(step.value) in ("debug", "info", "trace")
+        for step in (*branch.body, *branch.orelse)
+    )
 
 
 def _checks_version(test: ast.expr) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import io
 import itertools
+import logging
 import sys
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
@@ -221,8 +222,23 @@ def _monkeypatch(temp: str, cleanups: ExitStack) -> object:
     return cleanups.enter_context(pytest.MonkeyPatch.context())
 
 
+class _Log(logging.Handler):
+    """As much of `caplog` as generated tests use."""
+
+    def __init__(self, temp: str, cleanups: ExitStack) -> None:
+        super().__init__()
+        self.messages: list[str] = []
+        self.clear = self.messages.clear
+        logging.root.addHandler(self)
+        cleanups.callback(logging.root.removeHandler, self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
 _BUILT_IN: dict[str, Callable[[str, ExitStack], object]] = {
     "tmp_path": lambda temp, cleanups: Path(mkdtemp(prefix="test", dir=temp)).resolve(),
     "monkeypatch": _monkeypatch,
+    "caplog": _Log,
     "capsys": lambda temp, cleanups: _Capsys(cleanups),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from testcarve_runtime.snapshot import Snapshot
 from testcarve_runtime.spellings import SPELLINGS
 from testcarve_runtime.world import World
 
+_PRIVATE = re.compile(r"\b_[A-Za-z]\w*")
 _BUDGET = 20_000
 _INCOMPARABLE = {
     "iterator", "text_stream", "byte_stream", "partial", "lock", "reentrant_lock", "logger", "database", "view"
@@ -22,17 +24,32 @@ class NoLiteralError(Exception):
 
 
 class Sieve(Redactor):
-    """No real secret enters the sandbox but those in the project's source. They must not be copied into a test."""
+    """Refuses text that must not be copied into a test: a path of the sandbox, a private name, or a secret.
+
+    No real secret enters the sandbox but those in the project's source.
+    """
 
     def __init__(self, names: list[str]) -> None:
         super().__init__(b"", names)
         self.source = ""
         self.test = ""
         self.constants: list[str] = []
+        self.private_names: set[str] = set()
+        self.sandbox = "\0"
+        self.temp = "\0"  # the test's own temporary folder, which it can name
         self.strict = False
+
+    def read_source(self, source: str) -> None:
+        self.source = source
+        defined = re.findall(r"(?:\.|def |class |^ +)(_[A-Za-z]\w*)", source, re.MULTILINE)
+        self.private_names = set(defined) - set(re.findall(r"= [\"'](_\w+)[\"']", source))
 
     def text(self, value: str, name: str | None = None) -> str:
         if self.strict:
+            if self.sandbox in value.replace(self.temp, ""):
+                raise NoLiteralError
+            if "_" in value and any(n in self.private_names and n not in self.test for n in _PRIVATE.findall(value)):
+                raise NoLiteralError
             named = [secret for secret in self.secrets_in(value, name) if secret in self.source] if name else []
             found = [*named, *self.secrets_in(value), *(secret for secret in self.constants if secret in value)]
             if any(secret not in self.test and ascii(secret)[1:-1] not in self.test for secret in found):
@@ -82,7 +99,12 @@ class Literal(Snapshot):
         if not (is_plain_record or kind.name in self.world.taught) or _equals(kind.cls) is object.__eq__:
             raise NoLiteralError
         wanted = fields if kind.name in self.world.taught else [name for name in kind.fields if name in fields]
-        return {"t": "instance", "id": 0, "type": kind.name, "fields": self.pairs((n, fields[n]) for n in wanted)}
+        return {
+            "t": "instance",
+            "id": self._depth,
+            "type": kind.name,
+            "fields": self.pairs((n, fields[n]) for n in wanted),
+        }
 
 
 def _equals(cls: Any) -> Callable[..., Any]:

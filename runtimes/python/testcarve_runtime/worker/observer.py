@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import dis
 import json
+import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.worker.literals import Sieve
 from testcarve_runtime.worker.meter import take_reading
 from testcarve_runtime.worker.modules import Modules
+from testcarve_runtime.worker.raising import is_on_purpose
 from testcarve_runtime.worker.readings import Reader
 from testcarve_runtime.worker.state import summary
 from testcarve_runtime.world import World
 
 _ROOM = 6000
+_MOST_LOGGED = 10_000
 _NOTHING = object()
 
 
@@ -30,6 +35,9 @@ class Observer:
         self._error: BaseException | None = None
         self._reached: set[str] = set()
         self._calls = 0
+        self._log = BufferingHandler(_MOST_LOGGED)
+        self._log.setLevel(logging.WARNING)
+        self._warning: Warning | None = None
         self._state: Any = None
         self._streams = {"@stdout": StringIO(), "@stderr": StringIO()}
 
@@ -40,16 +48,27 @@ class Observer:
         self._reached, self._calls = take_reading(self._modules.meters)
         self._world.survey_modules(anew=True)
         self.report["temp"] = str(temp or "")
+        if temp and isinstance(self._world.redactor, Sieve):
+            self._world.redactor.temp = str(temp)
         self._before = self._read(variables, methods, temp)
         self._state = summary(variables, self._world)
         take_reading(self._modules.meters)
 
     @contextmanager
     def act(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            self._error = error
+        logging.root.addHandler(self._log)
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always")
+            try:
+                yield
+            except BaseException as error:
+                self._error = error
+        logging.root.removeHandler(self._log)
+        source = getattr(self._world.redactor, "source", "")
+        on_purpose = [
+            w for w in warned if "warn(" in source and (w.category is UserWarning or w.category.__name__ in source)
+        ]
+        self._warning = next((w.message for w in on_purpose if isinstance(w.message, Warning)), None)
 
     def after(
         self, variables: dict[str, Any], methods: dict[str, list[str]], temp: Any, result: Any = _NOTHING
@@ -60,7 +79,7 @@ class Observer:
         report["changes"] = summary(variables, self._world) != self._state
         if self._error is not None:
             report["raised"] = self._world.kind(type(self._error)).name
-            report["raised_on_purpose"] = self._is_on_purpose(self._error)
+            report["raised_on_purpose"] = is_on_purpose(self._error, self._world.modules)
         elif result is not _NOTHING:
             report["result"] = Snapshot(self._world, _ROOM).take(result)
             report["returned_iterator"] = isinstance(result, Iterator) and not hasattr(result, "read")
@@ -87,6 +106,9 @@ class Observer:
         reader = Reader(self._world, variables)
         for name, stream in self._streams.items():
             reader.read(name, stream.getvalue(), [])
+        reader.read("@log", [record.getMessage() for record in self._log.buffer], [])
+        if self._warning is not None:
+            reader.read("@warning", (type(self._warning), str(self._warning)), [])
         if temp:
             reader.read_files("@files", str(temp))
         if self._error is not None:
@@ -95,11 +117,3 @@ class Observer:
         for name in sorted(variables, key=lambda name: (not hasattr(type(variables[name]), "mock_calls"), name)):
             reader.read(name, variables[name], methods.get(name, []))
         return reader.readings
-
-    def _is_on_purpose(self, error: BaseException) -> bool:
-        last = error.__traceback__
-        while last is not None and last.tb_next is not None:
-            last = last.tb_next
-        if last is None or last.tb_frame.f_globals.get("__name__") not in self._world.modules:
-            return False
-        return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"

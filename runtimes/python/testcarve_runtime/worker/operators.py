@@ -52,6 +52,7 @@ _NEUTRAL: dict[type[ast.AST], int] = {
     ast.Add: 0, ast.Sub: 0, ast.LShift: 0, ast.RShift: 0, ast.Mult: 1, ast.Div: 1, ast.Pow: 1,
 }  # fmt: skip
 _OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any"}
+_CONVERSIONS = {"abs", "round", "sorted", "reversed", "set", "int", "float", "min", "max"}
 _CONDITIONS = {
     (ast.If, "test"), (ast.While, "test"), (ast.IfExp, "test"), (ast.comprehension, "ifs"), (ast.match_case, "guard"),
 }  # fmt: skip
@@ -192,6 +193,14 @@ def _return(node: ast.Return, site: Site) -> Iterator[Slip]:
         yield Slip("return", "the return value became `None`", changed(node, value=nothing))
 
 
+def _verdict(node: ast.Return, site: Site) -> Iterator[Slip]:
+    if node.value is not None and (isinstance(node.value, ast.Compare) or _is_negation(node.value)):
+        for answer in ("True", "False"):
+            yield Slip(
+                "return", f"the return value became `{answer}`", changed(node, value=_instead(answer, node.value))
+            )
+
+
 def _raise(node: ast.Raise, site: Site) -> Iterator[Slip]:
     name = last_name(node.exc)
     if node.exc is None or not name.lstrip("_")[:1].isupper():
@@ -230,6 +239,39 @@ def _arithmetic(node: ast.BinOp | ast.AugAssign, site: Site) -> Iterator[Slip]:
         return
     new = _SWAPPED[type(node.op)]
     yield Slip("arithmetic", _became(node.op, new, "" if isinstance(node, ast.BinOp) else "="), changed(node, op=new()))
+
+
+def _operand(node: ast.BinOp, site: Site) -> Iterator[Slip]:
+    """A swapped operator shows even where one side is zero or empty. Only this asks for a test in which it is not."""
+    if isinstance(node.op, ast.Add | ast.Mult | ast.BitOr):
+        for side, kept, dropped in (("left", node.right, node.left), ("right", node.left, node.right)):
+            if not isinstance(dropped, ast.Constant | ast.JoinedStr | ast.BinOp):
+                yield Slip(
+                    "operand", f"the {side} side of `{_SIGNS[type(node.op)]}` was dropped", _instead(kept, dropped)
+                )
+
+
+def _overwriting(node: ast.AugAssign, site: Site) -> Iterator[Slip]:
+    plain = ast.copy_location(ast.Assign([node.target], node.value), node)
+    yield Slip("assignment", f"`{_SIGNS[type(node.op)]}=` became `=`", plain)
+
+
+def _threshold(node: ast.Compare, site: Site) -> Iterator[Slip]:
+    """Runs seldom have a value right at a limit, so moving it by one is rarely seen."""
+    limit = node.comparators[-1]
+    if type(node.ops[-1]) in _MOVED and isinstance(limit, ast.Constant) and type(limit.value) in (int, float):
+        value: Any = limit.value
+        for word, moved in (("doubled", value * 2), ("halved", value / 2)) if value > 3 else ():
+            comparators = [*node.comparators[:-1], changed(limit, value=moved)]
+            yield Slip("threshold", f"a limit was {word}", changed(node, comparators=comparators))
+
+
+def _unwrapped(node: ast.Call, site: Site) -> Iterator[Slip]:
+    name = last_name(node)
+    is_conversion = isinstance(node.func, ast.Name) and (name in _CONVERSIONS or name[:1].isupper())
+    if is_conversion and node.args and not isinstance(node.args[0], ast.Starred | ast.Constant | ast.JoinedStr):
+        if not isinstance(site.parent, ast.Expr | ast.Raise) and (len(node.args) == 1 or name in _CONVERSIONS):
+            yield Slip("conversion", f"`{name}()` was dropped", _instead(node.args[0], node))
 
 
 def _constant(node: ast.Constant, site: Site) -> Iterator[Slip]:
@@ -296,14 +338,14 @@ def _opposite(node: ast.Call, site: Site) -> Iterator[Slip]:
 _OPERATORS: dict[type[ast.AST], tuple[Callable[[Any, Site], Iterator[Slip]], ...]] = {
     ast.Break: (_jump,),
     ast.Continue: (_jump,),
-    ast.Return: (_return,),
+    ast.Return: (_return, _verdict),
     ast.Raise: (_raise,),
     ast.UnaryOp: (_not,),
-    ast.Compare: (_comparison,),
+    ast.Compare: (_comparison, _threshold),
     ast.BoolOp: (_logic,),
-    ast.BinOp: (_arithmetic,),
-    ast.AugAssign: (_arithmetic,),
+    ast.BinOp: (_arithmetic, _operand),
+    ast.AugAssign: (_arithmetic, _overwriting),
     ast.Constant: (_constant,),
     ast.FormattedValue: (_format_spec,),
-    ast.Call: (_keywords, _method, _opposite),
+    ast.Call: (_keywords, _method, _opposite, _unwrapped),
 }

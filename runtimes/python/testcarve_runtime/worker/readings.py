@@ -145,7 +145,7 @@ class Reader:
             self._accessor(items, (*each, _step("field", name)), values, _DEEPEST + 1, seen)
 
     def _object(self, value: Any, path: Path, depth: int, seen: set[int], views: bool = True) -> None:
-        if views and not isinstance(value, SimpleNamespace):
+        if not isinstance(value, SimpleNamespace):
             self._literal((*path, _step("type")), type(value))
         for how, method, view in (("text", "__str__", str), ("repr", "__repr__", repr), ("length", "__len__", len)):
             if views and self._defines(value, method):
@@ -194,6 +194,8 @@ class Reader:
                 parts = [literal(self._world, arg, self._names, lenient=True) for arg in args]
                 pairs = [[key, literal(self._world, arg, self._names, key, lenient=True)] for key, arg in named.items()]
                 by_member.setdefault(member, []).append({"t": "known", "kind": "call", "args": parts, "named": pairs})
+        if not mock.mock_calls:
+            self._add((_step("calls"),), {"t": "items", "kind": "list", "items": []})
         for member, calls in by_member.items():
             path = (*(_step("field", part) for part in member.split(".") if part), _step("calls"))
             self._add(path, {"t": "items", "kind": "list", "items": calls})

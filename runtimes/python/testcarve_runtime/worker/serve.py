@@ -46,12 +46,12 @@ class Worker:
         self._at_import = take_reading(self._modules.meters)[0]
         self._modules.index_functions()
         self._world.survey_modules()
-        self._sieve.source = "".join(self._modules.read(path).decode("latin-1") for path in self._modules.sources)
+        self._sieve.read_source("".join(self._modules.read(path).decode("latin-1") for path in self._modules.sources))
+        self._sieve.sandbox = settings["base"]
         for module in self._modules.loaded():
             constants = [(name, value) for name, value in vars(module).items() if type(value) is str]
             self._sieve.constants += [s for n, v in constants for s in self._sieve.secrets_in(v, n) if len(s) > 5]
         self._pristine = module_state(self._modules.loaded(), self._world)
-        gc.freeze()
 
     def survey(self, names: list[str], environment: dict[str, str]) -> Any:
         messages, _ = in_child(lambda send: send(survey(self._modules, names, environment)), 6 * self._timeout)
@@ -59,7 +59,7 @@ class Worker:
 
     def faults(self) -> Any:
         faults = self._modules.faults()
-        return [fault | {"at_import": fault["at_import"] or fault["spot"] in self._at_import} for fault in faults]
+        return [f | {"at_import": True, "ran_at_import": True} if f["spot"] in self._at_import else f for f in faults]
 
     def replay(self, test: dict[str, Any], reads: bool, twice: bool) -> Any:
         """`twice` runs it again in the same process, to see whether it leaves state behind."""
@@ -80,7 +80,10 @@ class Worker:
                 failure = self._run(test, again := Observer(self._modules, self._world, False))
                 second = module_state(self._modules.loaded(), self._world)
                 report["leaks"] = (
-                    bool(failure or again.failed_checks) or spoils(self._pristine, first) or first != second
+                    failure is not None
+                    or again.failed_checks != observer.failed_checks
+                    or spoils(self._pristine, first)
+                    or first != second
                 )
             patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
             send(report | {"patterns": patterns})
@@ -116,6 +119,7 @@ class Worker:
         return messages[-1] if messages and "checks" in messages[-1] else None
 
     def _forked(self, job: Any, seconds: float) -> tuple[list[dict[str, Any]], bool]:
+        gc.freeze()  # or a collection in the child would copy every page
         folder = tempfile.mkdtemp(dir=self._temp)
 
         def confined(send: Send) -> None:

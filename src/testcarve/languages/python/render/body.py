@@ -19,7 +19,9 @@ from testcarve.languages.python.render.own_types import declare
 from testcarve.languages.python.render.scope import Scope, import_lines
 from testcarve.model.scenarios import (
     ERROR,
+    LOG,
     RESULT,
+    WARNING,
     Assign,
     Check,
     Clock,
@@ -33,7 +35,7 @@ from testcarve.model.scenarios import (
     Variable,
     WorkingFolder,
 )
-from testcarve.model.values import Bytes, Known, Named, StandIn, Temp, Value, Var, walk
+from testcarve.model.values import Bytes, Items, Known, Named, StandIn, Temp, Value, Var, walk
 from testcarve.verify.varying import escaped
 
 Mode = Literal["final", "audit", "observe"]
@@ -88,6 +90,10 @@ class _Writer:
             self._add_steps(settings)
         imports_at = len(self._lines), self._depth
         self._add_steps(steps)
+        if logged := next((check for check in scenario.checks if check.subject.name == LOG), None):
+            is_first = not any(isinstance(step, Invoke) for step in steps)
+            before_act, printed[LOG] = framework.log(is_first, logged.expected == Items("list"))
+            self._add_all(before_act)
         self._act(scenario.act, after_act, Checks(self._expressions, framework, printed))
 
         imports = import_lines(self._scope.local_imports or ())
@@ -261,6 +267,14 @@ class _Writer:
             self._observe(act, has_result)
             return
         checks, start = list(enumerate(self._scenario.checks)), len(self._lines)
+        depth = self._depth
+        for number, check in [pair for pair in checks if pair[1].subject.name == WARNING]:
+            checks.remove((number, check))
+            if isinstance(check.expected, Items) and act.how not in ("enter", "exit"):
+                category, text = check.expected.items
+                warns = self._framework.warns(self._expressions.write(category), regular_expression(escaped(str(text))))
+                self._add("block", warns)
+        is_warning = self._depth > depth
         if act.raises:
             pattern = None
             if self._mode == "final" and checks and (pattern := _message_pattern(checks[0][1])):
@@ -269,6 +283,7 @@ class _Writer:
             self._invoke(act, guard, ERROR)
         else:
             self._invoke(replace(act, bind=RESULT if has_result else None, fluent=False))
+        self._depth = depth if is_warning else self._depth
         if len(self._lines) > start:
             self._lines[start].starts_section = True
         is_inside = "with" in act.drive and not act.raises and self._mode == "final"
@@ -278,7 +293,8 @@ class _Writer:
         self._add_all(after_act)
         for number, check in checks:
             text = writer.write(check, calls.is_comparison(act) and check.subject == Var(RESULT))
-            self._add("check", text if self._mode == "final" else f"with observer.check({number}):\n    {text}")
+            if text:
+                self._add("check", text if self._mode == "final" else f"with observer.check({number}):\n    {text}")
 
     def _observe(self, act: Invoke, has_result: bool) -> None:
         methods: dict[str, list[str]] = {}

@@ -19,7 +19,10 @@ _FUNCTIONS = ("len", "str", "repr", "hash", "bool", "int", "float", "abs", "roun
 _OPERATORS = {
     **{f"__{name}__": f"{{0}} {sign} {{1}}" for name, sign in (_ARITHMETIC | _COMPARISONS).items()},
     **{f"__r{name}__": f"{{1}} {sign} {{0}}" for name, sign in _ARITHMETIC.items()},
-    "__neg__": "-{0}", "__pos__": "+{0}", "__invert__": "~{0}", "__contains__": "{1} in {0}",
+    "__neg__": "-{0}",
+    "__pos__": "+{0}",
+    "__invert__": "~{0}",
+    "__contains__": "{1} in {0}",
 }
 _BUILTINS = {f"__{name}__": name for name in (*_FUNCTIONS, "format", "divmod", "complex")}
 _LIBRARY = {

@@ -3,7 +3,7 @@
 from testcarve.languages.python.render.expressions import Expressions, variable
 from testcarve.languages.python.render.frameworks import Framework
 from testcarve.languages.python.render.scope import UnwritableError
-from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check
+from testcarve.model.scenarios import ERROR, FILES, LOG, RESULT, STDERR, STDOUT, Check
 from testcarve.model.values import Bytes, Items, Known, Member, Named, Number, Table, Temp, Value, Var, walk
 
 STREAMS = {STDOUT: "out", STDERR: "err"}
@@ -33,6 +33,8 @@ class Checks:
             question = "is_dir" if expected == Known("folder") else "exists"
             return compare(f"{self._file(subject)}.{question}()", "false" if expected is None else "true")
         actual = self._actual(subject, expected)
+        if not actual:  # the block around the call does the asserting
+            return ""
         if check.how == "matches":
             return compare(actual, "matches", regular_expression(str(expected)))
         if check.how == "unordered" and isinstance(expected, Items):
@@ -56,8 +58,8 @@ class Checks:
 
     def _actual(self, subject: Var, expected: Value = None) -> str:
         expressions = self._expressions
-        if subject.name in STREAMS:
-            return self._streams[STREAMS[subject.name]]
+        if subject.name in (*STREAMS, LOG):
+            return expressions.follow(self._streams[STREAMS.get(subject.name, LOG)], subject.path)
         if subject.name == ERROR:
             return expressions.follow(f"{variable(ERROR)}.{self._framework.error}", subject.path)
         if subject.name != FILES:
@@ -74,6 +76,8 @@ class Checks:
 
     def _calls(self, mock: Var, calls: Items) -> str:
         owner = self._expressions.atom(mock)
+        if not calls.items:
+            return self._framework.compare(f"{owner}.mock_calls", "==", "[]")
         if len(calls.items) == 1 and isinstance(only := calls.items[0], Known):
             return f"{owner}.assert_called_once_with({self._expressions.arguments(only.args, only.named)})"
         return self._framework.compare(f"{owner}.call_args_list", "==", self._expressions.write(calls))

@@ -100,7 +100,11 @@ class Expressions:
 
     def name(self, name: str) -> str:
         module, through, rest = name.partition(":.")
-        return ".".join([self.scope.use(f"{module}:"), *map(identifier, rest.split("."))]) if through else self.scope.use(name)
+        return (
+            ".".join([self.scope.use(f"{module}:"), *map(identifier, rest.split("."))])
+            if through
+            else self.scope.use(name)
+        )
 
     def whole(self, value: Value, hint: str = "data") -> str:
         """A value that stands on its own, and so may move to a data file if it is big."""
@@ -125,7 +129,11 @@ class Expressions:
                 return f"{value:_}" if abs(value) >= 10_000 and value % 1000 == 0 else repr(value)
             case str():
                 lines = value.splitlines(keepends=True)
-                return f"({' '.join(map(repr, lines))})" if len(lines) > 1 and len(repr(value)) > self.scope.width - 8 else repr(value)
+                return (
+                    f"({' '.join(map(repr, lines))})"
+                    if len(lines) > 1 and len(repr(value)) > self.scope.width - 8
+                    else repr(value)
+                )
             case Text(parts):
                 return repr("".join(part if isinstance(part, str) else chr(part % 0x110000) for part in parts))
             case Bytes(latin1):

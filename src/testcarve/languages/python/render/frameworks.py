@@ -16,11 +16,15 @@ class Framework(Protocol):
         """A value that equals any number near this one, where the framework has such a thing."""
 
     def raises(self, error: str, pattern: str | None) -> str: ...
+    def warns(self, category: str, pattern: str) -> str: ...
     def temp(self) -> list[str]: ...
     def fresh_modules(self) -> list[str]: ...
     def variable(self, name: str, value: str | None) -> list[str]: ...
     def working_folder(self, path: str) -> list[str]: ...
     def module_variable(self, target: str, value: str) -> list[str]: ...
+
+    def log(self, is_first: bool, is_empty: bool) -> tuple[list[str], str]:
+        """Lines for just before the call, and an expression for what it logs. `is_first`: no call comes before it."""
 
     def output(self, streams: list[str]) -> tuple[list[str], list[str], dict[str, str]]:
         """Lines for the start and for after the call, and an expression for each of "out" and "err" asked for."""
@@ -51,6 +55,12 @@ class Pytest:
 
     def raises(self, error: str, pattern: str | None) -> str:
         return f"{self._scope.use('pytest:')}.raises({error}{f', match={pattern}' if pattern else ''})"
+
+    def warns(self, category: str, pattern: str) -> str:
+        return f"{self._scope.use('pytest:')}.warns({category}, match={pattern})"
+
+    def log(self, is_first: bool, is_empty: bool) -> tuple[list[str], str]:
+        return [] if is_first else ["caplog.clear()"], f"{self._fixture('caplog')}.messages"
 
     def temp(self) -> list[str]:
         self._fixture("tmp_path")
@@ -100,6 +110,15 @@ class Unittest:
 
     def raises(self, error: str, pattern: str | None) -> str:
         return f"self.assertRaisesRegex({error}, {pattern})" if pattern else f"self.assertRaises({error})"
+
+    def warns(self, category: str, pattern: str) -> str:
+        return f"self.assertWarnsRegex({category}, {pattern})"
+
+    def log(self, is_first: bool, is_empty: bool) -> tuple[list[str], str]:
+        if is_empty:
+            return ["with self.assertNoLogs(level='WARNING'):"], ""
+        self._scope.used.add("logs")
+        return ["with self.assertLogs(level='WARNING') as logs:"], "[record.getMessage() for record in logs.records]"
 
     def temp(self) -> list[str]:
         use = self._scope.use

@@ -140,7 +140,12 @@ def source(lines: list[Line], taken: Collection[str]) -> list[str]:
                 text += "\n    pass"
         else:
             text = f"{variable(line.bind)} = {line.text}" if line.bind else line.text
-        if line.starts_section and at > 1 and lines[at - 1].kind != "block" and any(other.kind != "data" for other in lines[:at]):
+        if (
+            line.starts_section
+            and at > 1
+            and lines[at - 1].kind != "block"
+            and any(other.kind != "data" for other in lines[:at])
+        ):
             written.append("")
         written += ["    " * line.depth + part for part in _VARIABLE.sub(named, text).split("\n")]
     return written

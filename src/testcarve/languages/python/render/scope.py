@@ -9,7 +9,7 @@ from collections.abc import Collection
 from testcarve.languages.python.render.snippets import SNIPPETS
 from testcarve.languages.python.style import Style
 
-FIXTURES = ("tmp_path", "monkeypatch", "capsys")
+FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
 RESERVED = {*vars(builtins), *keyword.kwlist, *FIXTURES, "self", "observer"}
 
 
@@ -25,7 +25,9 @@ def identifier(name: str) -> str:
 
 
 class Scope:
-    def __init__(self, packages: Collection[str], style: Style, data_folder: str | None = None, width: int = 100) -> None:
+    def __init__(
+        self, packages: Collection[str], style: Style, data_folder: str | None = None, width: int = 100
+    ) -> None:
         """Without a `data_folder`, relative to the test file, big values stay in the source."""
         self.packages = packages
         self.style = style

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from typing import Any
-
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
@@ -13,7 +10,7 @@ from testcarve.carve.building import Builder, UnbuildableError
 from testcarve.carve.relocating import relocate
 from testcarve.model.catalog import Catalog
 from testcarve.model.trace import Type
-from testcarve.model.values import Instance, Value, rewrite, walk
+from testcarve.model.values import Value, rewrite, walk
 
 
 class Difference(Struct, frozen=True):
@@ -46,16 +43,12 @@ def read_sightings(observed: msgspec.Raw, spellings: dict[str, str], scratch: st
     found = msgspec.json.decode(observed, type=_Observed)
     catalog = replace(found.catalog, spellings=spellings)
     types = {declared.name: declared for declared in found.types if declared.origin != "outside"}
-    serials = itertools.count(1)
-
-    def numbered(part: Any) -> Any:
-        return replace(part, id=next(serials)) if isinstance(part, Instance) else part
 
     def translated(difference: Difference, temp: str) -> Difference:
         if difference.value is UNSET:
             return difference
         try:
-            value = Builder(catalog, types).value(rewrite(difference.value, numbered))
+            value = Builder(catalog, types).value(difference.value)
         except UnbuildableError:
             return replace(difference, value=UNSET)
         value = relocate(value, {temp: ""} if temp else {})

@@ -1,0 +1,194 @@
+"""Values and call styles that a repr or a JSON round trip would get wrong."""
+
+SOURCE = """
+    import enum
+    import functools
+    import warnings
+    from collections import Counter, OrderedDict
+    from fractions import Fraction
+
+
+    class Celsius(float):
+        def label(self):
+            return f"{self:.1f} C"
+
+
+    class Slug(str):
+        pass
+
+
+    class Level(enum.IntEnum):
+        LOW = 1
+        HIGH = 2
+
+
+    def warmer(reading, by):
+        return Celsius(reading + by)
+
+
+    def kind_of(text):
+        return "slug" if isinstance(text, Slug) else "text"
+
+
+    def slugify(text):
+        return Slug(text.lower().replace(" ", "-"))
+
+
+    def pairs(names):
+        return {frozenset((a, b)) for a in names for b in names if a < b}
+
+
+    def unique(words):
+        return list(set(words))
+
+
+    def raised(level):
+        return Level(min(level + 1, 2))
+
+
+    def share(part, whole):
+        return Fraction(part, whole) * 100
+
+
+    def tally(words):
+        return Counter(word.casefold() for word in words).most_common(2)
+
+
+    def newest_first(table):
+        return OrderedDict(reversed(table.items()))
+
+
+    def evens(numbers):
+        return (n for n in numbers if n % 2 == 0)
+
+
+    def running_mean():
+        total = count = 0
+        mean = None
+        while True:
+            total += yield mean
+            count += 1
+            mean = total / count
+
+
+    def flatten(rows):
+        for row in rows:
+            yield from row
+
+
+    def doubled(source):
+        return [2 * item for item in source]
+
+
+    def at_least(floor):
+        def decorate(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                return max(floor, function(*args, **kwargs))
+
+            return wrapper
+
+        return decorate
+
+
+    @at_least(0)
+    def margin(price, cost):
+        return price - cost
+
+
+    @functools.lru_cache
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+    def adder(step):
+        return lambda n: n + step
+
+
+    def counter():
+        count = 0
+
+        def bump(by=1):
+            nonlocal count
+            count += by
+            return count
+
+        return bump
+
+
+    def describe(command):
+        match command:
+            case {"move": [x, y]}:
+                return x * y
+            case [first, *_]:
+                return first
+            case _:
+                return None
+
+
+    def old_total(prices):
+        warnings.warn("old_total is going away", DeprecationWarning, stacklevel=2)
+        return sum(prices)
+
+
+    def summarise(rows):
+        return {"count": len(rows), "top": max(row["score"] for row in rows), "big": [r["id"] for r in rows if r["score"] > 90]}
+
+
+    def quit_if(flag):
+        if flag:
+            raise SystemExit(4)
+        return "stayed"
+"""
+
+DRIVER = """
+    from things import *
+
+    print(warmer(Celsius(20.5), 1).label(), kind_of(slugify("A b")), kind_of("x"), pairs(["a", "b", "c"]))
+    print(unique(["pear", "fig", "pear"]), raised(Level.LOW), share(1, 8), tally(["A", "a", "b", "C", "c", "c"]))
+    print(newest_first({"a": 1, "b": 2}), list(evens([1, 2, 3, 4])), list(flatten([[1], [2, 3]])))
+    means = running_mean()
+    next(means)
+    print(means.send(4), means.send(8), doubled(n for n in range(1, 4)))
+    means.close()
+    print(margin(5, 3), margin(3, 5), fibonacci(12), adder(3)(4))
+    bump = counter()
+    print(bump(), bump(5), describe({"move": [2, 3]}), describe([7, 8]), describe("?"), old_total([1, 2]))
+    print(summarise([{"id": n, "score": n * 37 % 101} for n in range(400)]), quit_if(False))
+    try:
+        quit_if(True)
+    except SystemExit as stop:
+        print(stop.code)
+"""
+
+
+def test_awkward_values_are_tested_and_their_faults_caught(project):
+    report = project.write({"things.py": SOURCE}).carve(DRIVER)
+
+    skipped = {f["symbol"]: f["reason"] for f in report["functions"] if f["status"] == "skipped"}
+    assert skipped == {}
+    project.hand_over()
+    for seed in "123":
+        project.pytest(PYTHONHASHSEED=seed)
+    assert not project.misses(
+        "things.py",
+        ("Celsius(reading + by)", "reading + by"),
+        ('"slug" if isinstance(text, Slug)', '"slug" if isinstance(text, str)'),
+        ("a < b", "a <= b"),
+        ("list(set(words))", "list(words)"),
+        ("level + 1", "level"),
+        ("* 100", "* 10"),
+        (".casefold()", ""),
+        ("reversed(table.items())", "table.items()"),
+        ("n % 2 == 0", "n % 2"),
+        ("total / count", "total"),
+        ("yield from row", "yield row"),
+        ("2 * item", "2 + item"),
+        ("at_least(0)", "at_least(-5)"),
+        ("n + step", "n * step"),
+        ("count += by", "count = by"),
+        ("x * y", "x + y"),
+        ("> 90", "> 80"),
+        ("SystemExit(4)", "SystemExit(1)"),
+        ("is going away", "stays"),
+    )
