@@ -31,19 +31,27 @@ def span(node: Any) -> tuple[int, int, int, int]:
     return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
 
 
+def first_to_run(body: list[ast.stmt], otherwise: Any) -> Any:
+    """The statement whose line a block reports first. Declarations have no code."""
+    for node in body:
+        if not isinstance(node, ast.Global | ast.Nonlocal) and not (isinstance(node, ast.AnnAssign) and not node.value):
+            return node
+    return otherwise
+
+
 class Nodes:
     """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
 
     def __init__(self, probe: str, at: Any) -> None:
         line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
         self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
-        self._probe = probe
+        self._probe = ast.Constant(probe, **self.at)
 
     def constant(self, value: Any) -> ast.expr:
         return value if isinstance(value, ast.expr) else ast.Constant(value, **self.at)
 
     def member(self, name: str) -> ast.expr:
-        return ast.Attribute(self.constant(self._probe), name, LOAD, **self.at)
+        return ast.Attribute(self._probe, name, LOAD, **self.at)
 
     def call(self, name: str, *args: Any) -> ast.expr:
         return ast.Call(self.member(name), [self.constant(arg) for arg in args], [], **self.at)
@@ -62,6 +70,10 @@ class Nodes:
 
     def choice(self, test: ast.expr, yes: ast.expr, no: Any) -> ast.expr:
         return ast.IfExp(test, yes, self.constant(no), **self.at)
+
+    def joined(self, value: ast.expr) -> ast.expr:
+        """The same value, reached by one path. A jump after it takes its line, and a debugger does not stop twice."""
+        return ast.Subscript(ast.Tuple([value], LOAD, **self.at), self.constant(0), LOAD, **self.at)
 
     def do(self, value: ast.expr) -> ast.stmt:
         return ast.Expr(value, **self.at)
@@ -117,24 +129,23 @@ class Brancher:
         if self.facts is None:
             return self.block(body)
         number = self.number(node, outcome, label)
-        at = self.nodes(body[0] if body else node)
+        at = self.nodes(first_to_run(body, node))
         mark = [at.when(at.switch("on", number), at.call("hit", number))] if self.wants(number) else []
         return mark + self.block(body)
 
     def condition(self, node: ast.expr) -> ast.expr:
         """Each operand gets both outcomes. Its truth is still asked once, as the compiler turns these into jumps."""
         if self.facts is None or isinstance(node, ast.Constant):
-            return self.expression(node)
+            return self.expression(node)  # type: ignore[no-any-return]
         if isinstance(node, ast.BoolOp):
             return changed(node, values=[self.condition(value) for value in node.values])
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return changed(node, operand=self.condition(node.operand))
         yes, no = self.number(node, "true", node), self.number(node, "false", node)
-        leaf, at = self.expression(node), self.nodes(node)
-        if self.wants(yes) and self.wants(no):
-            return at.choice(leaf, at.negated(at.fire(yes)), at.fire(no))
-        if self.wants(yes):
-            return at.both(leaf, at.negated(at.fire(yes)))
+        leaf: ast.expr = self.expression(node)
+        at = self.nodes(node)
+        # Not `x if leaf else y`: that has a jump with no line, after which a debugger stops on this line again.
+        leaf = at.both(leaf, at.negated(at.fire(yes))) if self.wants(yes) else leaf
         return at.either(leaf, at.fire(no)) if self.wants(no) else leaf
 
     # Expressions.
@@ -170,8 +181,8 @@ class Brancher:
         fields = {}
         for name in node._fields:
             value = getattr(node, name, None)
-            if isinstance(value, ast.expr):
-                fields[name] = self.expression(value)
+            if isinstance(value, ast.expr) and (rewritten := self.expression(value)) is not value:
+                fields[name] = rewritten
             elif isinstance(value, list):
                 fields[name] = [self.expression(item) if isinstance(item, ast.AST) else item for item in value]
         return changed(node, **fields) if fields else node
@@ -239,7 +250,7 @@ class Brancher:
             if isinstance(node, ast.Lambda):
                 return changed(node, body=self.wrap_lambda(self.root(node.body), self.nodes(node.body)))
             start = 0 if ast.get_docstring(node, clean=False) is None else 1
-            at = self.nodes(node.body[min(start, len(node.body) - 1)])
+            at = self.nodes(first_to_run(node.body[start:], node))
             body = self.block(node.body[start:]) or [ast.Pass(**at.at)]
             return changed(node, body=node.body[:start] + self.wrap_body(body, at))
         finally:

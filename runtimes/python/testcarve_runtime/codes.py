@@ -15,7 +15,6 @@ from typing import Any
 # Unique among live objects, like id(), which would wake every audit hook.
 identity: Callable[[Any], int] = object.__hash__
 
-NEXT = "\0testcarve next"
 _COMPREHENSIONS = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
 
 
@@ -39,15 +38,10 @@ def overwrite(holder: CodeType, index: int, code: CodeType) -> None:
 
 def link(code: CodeType, probes: Mapping[str, object]) -> CodeType:
     """Turn placeholders into the objects that they stand for."""
-
-    def linked(constant: object) -> object:
-        if type(constant) is CodeType:
-            return link(constant, probes)
-        if type(constant) is str:
-            return next if constant == NEXT else probes.get(constant, constant)
-        return constant
-
-    return code.replace(co_consts=tuple(map(linked, code.co_consts)))
+    constants = [
+        link(c, probes) if type(c) is CodeType else probes.get(c, c) if type(c) is str else c for c in code.co_consts
+    ]
+    return code.replace(co_consts=tuple(constants))
 
 
 def slots(code: CodeType) -> Iterator[tuple[CodeType, int, CodeType]]:

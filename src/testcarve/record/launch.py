@@ -7,14 +7,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from threading import current_thread, main_thread
+from threading import Thread, current_thread, main_thread
 from typing import IO, Any
 
 from testcarve.model.errors import UsageError
 
 _POLL_SECONDS = 0.25
-_PASSED_ON = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_PASSED_ON = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 def run_command(
@@ -27,12 +27,18 @@ def run_command(
     except OSError as error:
         hint = "; for a shell line, use sh -c '…'" if " " in command[0] else ""
         raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from error
+    # Waiting with a timeout would poll, and notice the end late.
+    waiter = Thread(target=process.wait, daemon=True)
     with _passing_signals_to(process):
-        while True:
-            try:
-                return process.wait(_POLL_SECONDS), time.monotonic() - started
-            except subprocess.TimeoutExpired:
+        waiter.start()
+        try:
+            while waiter.is_alive():
+                waiter.join(_POLL_SECONDS)
                 tick()
+        except BaseException:  # cancelled
+            process.terminate()
+            raise
+    return process.returncode, time.monotonic() - started
 
 
 @contextmanager
@@ -58,21 +64,3 @@ def _is_in_foreground() -> bool:
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     except OSError:
         return False
-
-
-class CallCounter:
-    """Counts the calls written to a recording so far, reading only what is new."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._read: dict[Path, int] = {}
-        self._calls = 0
-
-    def count(self) -> int:
-        for path in self._folder.glob("*.jsonl"):
-            with path.open("rb") as file:
-                file.seek(self._read.get(path, 0))
-                whole_lines = file.read().rpartition(b"\n")[0]
-            self._read[path] = self._read.get(path, 0) + len(whole_lines)
-            self._calls += whole_lines.count(b'{"r":"call"')
-        return self._calls

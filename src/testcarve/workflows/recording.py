@@ -11,8 +11,9 @@ from testcarve.languages.python.launching import VARIABLES, recorded_files, reco
 from testcarve.model.evidence import Evidence
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.flows import FlowSummary, summarise_flows
-from testcarve.record.launch import CallCounter, run_command
+from testcarve.record.launch import run_command
 from testcarve.record.reading import read_evidence
+from testcarve.record.tally import Tally
 from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
 
@@ -42,22 +43,25 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
     with Store.open(root) as store:
         recording = store.begin_recording(_without_arguments(command), _working_folder(root))
         folder = store.trace_folder(recording.id)
-        counter = CallCounter(folder)
+        tally = Tally(folder)
         try:
             variables = recorder_variables(root, settings, folder, store.cache_folder, store.recall(ARMED) or {})
             status, seconds = run_command(
                 command,
                 variables,
-                lambda: progress("recording", counter.count(), 0),
+                lambda: progress("recording", tally.catch_up(), 0),
                 sys.stderr if keep_stdout else None,
             )
         except BaseException:
             store.drop_recording(recording.id)
             raise
         store.finish_recording(recording.id, status, seconds)
-        evidence = read_evidence(root, [folder])
-        kept = sum(len(process.calls) for process in evidence.processes)
-        problem = None if kept else f"no calls recorded: {_why_empty(root, settings, folder, evidence, command)}"
+        kept, counts, failures = tally.catch_up(), tally.counts(), _failures(folder)
+        problem = (
+            None
+            if kept
+            else f"no calls recorded: {failures[0] if failures else _why_empty(root, settings, tally, command)}"
+        )
         if problem:
             store.drop_recording(recording.id)
         store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
@@ -65,11 +69,11 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         recording=None if problem else recording.id,
         exit_status=status,
         seconds=round(seconds, 3),
-        calls=sum(evidence.counts.values()),
+        calls=counts.total(),
         calls_kept=kept,
-        functions=len(evidence.counts),
-        processes=sum(bool(process.calls) for process in evidence.processes),
-        notices=evidence.notices,
+        functions=len(counts),
+        processes=tally.processes,
+        notices=(*tally.notices, *(failures if kept else ())),
         problem=problem,
     )
 
@@ -112,26 +116,28 @@ def _working_folder(root: Path) -> Path:
     return Path.cwd() if Path.cwd().is_relative_to(root) else root
 
 
-def _why_empty(root: Path, settings: Settings, folder: Path, evidence: Evidence, command: Sequence[str]) -> str:
-    if (failures := folder / "failures.txt").exists():
-        return failures.read_text("utf-8").splitlines()[0]
+def _failures(folder: Path) -> list[str]:
+    """Why the recorder did not start, in the processes where it did not."""
+    file = folder / "failures.txt"
+    return list(dict.fromkeys(file.read_text("utf-8", "replace").splitlines())) if file.exists() else []
+
+
+def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[str]) -> str:
     programs = {os.path.basename(part) for part in command}
     if "tox" in programs:
         return (
             "tox drops the recorder's variables; add `pass_env = PYTHONPATH, TESTCARVE_*` under [testenv], "
             "and install the project with `package = editable`"
         )
-    if not evidence.processes:
+    if not tally.programs:
         return (
-            f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S ignore "
-            "and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, and in a "
-            "container mount the project and testcarve at the same paths"
+            f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S "
+            "ignore and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, "
+            "and in a container mount the project and testcarve at the same paths"
         )
     if not recorded_files(root, settings):
-        return f"there is no Python source under {root} that record.include and record.exclude allow; check them, or pass --root"
-    if not evidence.sources:
-        ran = next((process.header.argv[0] for process in evidence.processes if process.header.argv), command[0])
+        return f"record.include and record.exclude leave no Python source under {root}; check them, or pass --root"
+    if not tally.sources:
+        ran = next((arguments[0] for arguments in tally.programs if arguments), command[0])
         return f"{ran} loaded no file of the project at {root}; pass --root, or check record.include and record.exclude"
-    return (
-        f"{', '.join(list(evidence.sources)[:3])} ran, but no function in it was called; only functions can be tested"
-    )
+    return f"{', '.join(list(tally.sources)[:3])} ran, but no function in it was called; only functions can be tested"

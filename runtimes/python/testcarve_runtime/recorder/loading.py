@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import ast
-import marshal
+import gc
 import os
+import re
 import sys
 import warnings
-from _frozen_importlib_external import decode_source
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
-from os import replace
 from types import CodeType
 from typing import Any
-
-import tokenize  # noqa: F401  # isort: skip  # decode_source imports it late, when a project's own may be in the way
+from weakref import WeakValueDictionary
 
 from testcarve_runtime import codes
 from testcarve_runtime.branching import changed
 from testcarve_runtime.outline import Outline, Position
+from testcarve_runtime.recorder.cache import Entry
 from testcarve_runtime.recorder.probe import Probe
 from testcarve_runtime.recorder.probing import Prober, Quiet
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.world import is_library_file
 
 _LONGEST_CONDITION = 80
+_CODING = re.compile(rb"(?m)^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _open = open
 
 
@@ -31,36 +33,55 @@ def digest(lines: list[bytes]) -> str:
     return sha256(b"\n".join(lines)).hexdigest()[:16]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Syntax trees are many objects with no cycles, and would set off collections that the program had no need of."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class LoadedFile:
-    def __init__(self, session: Session, path: str, module: str, filename: str) -> None:
+    def __init__(self, session: Session, path: str, module: str, filename: str, source: bytes) -> None:
         self.session, self.path, self.module, self.filename = session, path, module, filename
-        with _open(filename, "rb") as file:
-            source = file.read()
-        self.text = decode_source(source)
+        self._source = source
         self.lines = source.splitlines()
-        self._text_lines = self.text.split("\n")
         self._outline: Outline | None = None
         self._probes: dict[str, Probe] = {}
-
-    def instrument(self, running: CodeType) -> None:
-        session = self.session
-        original, instrumented, functions = self._compiled()
+        with _collector_paused():
+            self._original, instrumented, functions = self._compiled()
         for position, facts in functions.items():
             if facts["compiled"]:
-                session.notice(f"{self.path}::{facts['name']} ran untouched, as a JIT compiler reads it", self.path)
+                self.report_compiled(facts)
             elif "branches" in facts:
                 self._probes[codes.placeholder(position)] = Probe(session, self, position, facts)
-        linked = codes.link(instrumented, self._probes)
-        for holder, index, inner in codes.slots(linked):
+        self._linked = codes.link(instrumented, self._probes)
+        for holder, index, inner in codes.slots(self._linked):
             if probe := codes.probe_of(inner, Probe):
                 probe.twins.adopt(inner, holder, index)
         session.probes += self._probes.values()
-        for name in codes.graft(running, original, linked):
-            session.notice(f"{self.path}::{name} ran untouched, as another tool has rewritten its code", self.path)
+
+    def instrument(self, running: CodeType) -> None:
+        for name in codes.graft(running, self._original, self._linked):
+            self.session.notice(f"{self.path}::{name} ran untouched, as another tool has rewritten its code", self.path)
+
+    def report_compiled(self, facts: dict[str, Any]) -> None:
+        self.session.notice(f"{self.path}::{facts['name']} ran untouched, as a JIT compiler reads it", self.path)
+
+    def original_of(self, code: CodeType) -> CodeType:
+        def place(code: CodeType) -> tuple[object, ...]:
+            return code.co_name, code.co_firstlineno, code.co_varnames, code.co_freevars
+
+        (found,) = [inner for _, _, inner in codes.slots(self._original) if place(inner) == place(code)]
+        return found
 
     def outline(self) -> Outline:
         if self._outline is None:
-            self._outline = Outline(self._compile(self.text, ast.PyCF_ONLY_AST))
+            self._outline = Outline(self._compile(self._source, ast.PyCF_ONLY_AST))
         return self._outline
 
     def _compile(self, source: Any, flags: int = 0) -> Any:
@@ -75,28 +96,18 @@ class LoadedFile:
 
     def _compiled(self) -> tuple[CodeType, CodeType, dict[Position, dict[str, Any]]]:
         settings = self.session.settings
-        key = digest([settings["runtime"].encode(), *self.lines])
-        name = digest([ascii((self.filename, sys.version, sys.flags.optimize)).encode()])
-        cached = os.path.join(settings["cache"], f"{name}.code")
-        try:
-            with _open(cached, "rb") as file:
-                found, result = marshal.loads(file.read())
-            if found == key:
-                return result  # type: ignore[no-any-return]
-        except (OSError, ValueError, EOFError, TypeError):
-            pass
-        outline = self.outline()
-        instrumented = self._compile(Prober(outline).module())
-        result = self._compile(self.text), instrumented, {at: f.facts for at, f in outline.functions.items()}
-        if not self.session.redactor.secrets_in(self.text):
-            try:
-                with _open(f"{cached}.{os.getpid()}", "wb") as file:
-                    file.write(marshal.dumps((key, result)))
-                replace(file.name, cached)
-            except OSError:
-                pass
+        keeps_columns = "no_debug_ranges" not in sys._xoptions and not os.environ.get("PYTHONNODEBUGRANGES")
+        name = ascii((self.filename, sys.version, sys.flags.optimize, keeps_columns))
+        entry = Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
+        result: tuple[CodeType, CodeType, dict[Position, dict[str, Any]]] | None = entry.load()
+        if result is None:
+            outline = self.outline()
+            instrumented = self._compile(Prober(outline).module())
+            result = self._compile(self._source), instrumented, {at: f.facts for at, f in outline.functions.items()}
+            entry.save(result)
         return result
 
+    @_collector_paused()
     def compile_twin(self, position: Position, branches: set[int], roots: set[int]) -> CodeType:
         """Compiles the one function, inside just enough of its classes and functions to mean the same."""
         outline = self.outline()
@@ -131,9 +142,16 @@ class LoadedFile:
     def _excerpt(self, span: tuple[int, int, int, int] | None) -> str:
         if span is None or span[0] != span[2] or span[3] - span[1] > _LONGEST_CONDITION:
             return ""
-        text = self._text_lines[span[0] - 1].encode()[span[1] : span[3]].decode()
+        text = self._in_utf8(self.lines[span[0] - 1])[span[1] : span[3]].decode()
         has_text = '"' in text or "'" in text
         return "" if has_text and (self.session.redactor.secrets_in(text) or self._names_secret(text)) else text
+
+    def _in_utf8(self, line: bytes) -> bytes:
+        """Columns count the bytes of UTF-8, whatever the file's encoding."""
+        if line.isascii():
+            return line
+        declared = _CODING.search(b"\n".join(self.lines[:2]))
+        return line.removeprefix(b"\xef\xbb\xbf").decode(declared[1].decode() if declared else "utf-8").encode()
 
     def _names_secret(self, text: str) -> bool:
         words = "".join(character if character.isalnum() or character == "_" else " " for character in text).split()
@@ -145,7 +163,8 @@ class Loader:
         self._session = session
         self._paths = frozenset(session.settings["files"])
         self.names = {path.rpartition("/")[2] for path in self._paths}
-        self._done: list[CodeType] = []
+        self._done: WeakValueDictionary[int, CodeType] = WeakValueDictionary()
+        self._files: dict[tuple[str, str, bytes], LoadedFile] = {}  # one that is loaded again keeps its probes
 
     def load(self, running: CodeType) -> None:
         session, filename = self._session, running.co_filename
@@ -157,20 +176,25 @@ class Loader:
                 package = twin.partition("/")[0]
                 session.notice(f"an installed copy of {package} ran, not the project's; install it with pip install -e")
             return
-        if any(code is running for code in self._done):
+        if codes.identity(running) in self._done:
             return
-        self._done.append(running)
+        self._done[codes.identity(running)] = running
         running_as, module = _module_names(filename)
         script = running_as in ("__main__", "__mp_main__")
         try:
-            file = LoadedFile(session, path, module, filename)
+            with _open(filename, "rb") as file:
+                content = file.read()
             depth = module.count(".") + 1 + path.endswith("/__init__.py")
-            source = {"r": "source", "path": path, "module": module, "digest": digest(file.lines), "script": script}
-            source["import_root"] = "/".join(path.split("/")[:-depth])
-            session.write(source)
+            source = {"r": "source", "path": path, "module": module, "script": script}
+            source.update(digest=digest(content.splitlines()), import_root="/".join(path.split("/")[:-depth]))
+            if source != session.sources.get(filename):
+                session.write(source)
             session.sources[filename] = source
             session.world.modules.update(dict.fromkeys(["__main__", "__mp_main__"] if script else [module], module))
-            file.instrument(running)
+            key = filename, module, content
+            if key not in self._files:
+                self._files[key] = LoadedFile(session, path, module, filename, content)
+            self._files[key].instrument(running)
         except (SyntaxError, ValueError, RuntimeError, OSError, SystemError, MemoryError) as error:
             session.notice(f"{path} ran untouched, as it could not be instrumented ({type(error).__name__})", path)
 

@@ -1,20 +1,20 @@
 """One function's probe: it counts every call, and decides which ones are written down.
 
-A function starts armed. Its calls are recorded until they have used up its allowance, which goes further the nearer
-they are to the outside. After that it only counts, and watches the branches not yet taken. When one of those fires,
+A function starts armed, and its calls are recorded until they have used up its allowance.
+After that it only counts, and watches the branches not yet taken. When one of those fires,
 the frames on the stack are recorded late, and armed again for a few calls.
 """
 
 from __future__ import annotations
 
-import sys
 from itertools import repeat
-from sys import _getframe
+from sys import _getframe, exc_info
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
-from testcarve_runtime.recorder.calls import MODEST, ROOMY, OpenCall, find_function, is_state
+from testcarve_runtime.recorder.calls import OpenCall, find_function, is_state
+from testcarve_runtime.recorder.sampling import CALL_COST, Allowance
 from testcarve_runtime.recorder.sites import SiteProbe
 from testcarve_runtime.recorder.twins import Twins
 
@@ -22,29 +22,24 @@ if TYPE_CHECKING:
     from testcarve_runtime.recorder.loading import LoadedFile
     from testcarve_runtime.recorder.session import Session
 
-# All in snapshot nodes.
-_CALL_COST = 25
-_WHOLE_RUN = 40_000  # up to here, the process records every call
-_TIGHT = 250_000  # from here, inner calls count for much more
-_EXHAUSTED = 600_000
-_ALLOWANCE = 60_000
-_WEIGHTS = (1, 4, 60)  # by the number of project frames below the call
-
-_SECOND_WIND = 3
 _MOST_LATE_FRAMES = 8
-_MOST_WATCHED_CALLS = 1_000_000
 _MOST_STATE = 12
+_TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 
 # What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
 _INERT = """(lambda off: type("Probe", (), {
-    "on": off, "live": off, "pending": None, "errors": Exception, "tick": __import__("itertools").repeat(None),
+    "on": off, "live": off, "pending": None, "errors": (), "overflow": (),
+    "tick": __import__("itertools").repeat(None),
     "__getattr__": lambda self, name: object.__getattribute__(self, name) if name[0] == "_" else
         lambda *args: args[-1] if args else None,
 })())(type("Off", (), {"__getitem__": lambda self, number: False})())"""
 
 
 class Probe(SiteProbe):
+    __slots__ = ("live", "on", "open", "pending", "tick")  # the fastest kind of attribute for instrumented code to read
+
     errors = Exception
+    overflow = RecursionError
 
     def __init__(self, session: Session, file: LoadedFile, position: tuple[int, int], facts: dict[str, Any]) -> None:
         super().__init__(session, file.module, facts)
@@ -57,13 +52,9 @@ class Probe(SiteProbe):
         self.seen: set[int] = set()
         self.armed = True
         self.open: dict[int, OpenCall] = {}
-        member = facts["name"].rpartition(".")[2]
-        self._is_private = member.startswith("_") and not member.endswith("__")
-        self._wanted: set[str] = set(session.settings["armed"].get(self.id, ()))
+        self._allowance = Allowance(facts["name"], session.settings["armed"].get(self.id, ()))
         self._counted = 0
         self._recorded = 0
-        self._spent = 0
-        self._grace = 2
         self._declared = False
         self._errors: set[int] = set()
         self._state: list[str] | None = None
@@ -75,6 +66,12 @@ class Probe(SiteProbe):
         self._declared, self._counted, self.tick = False, 0, repeat(None, 0)
         self.open.clear()
         self.pending.clear()
+
+    def hush(self) -> None:
+        """The stack is nearly full, and a probe must not be what overflows it. The next recorded call wakes them."""
+        self.live[:] = [False] * len(self.live)
+        for branch in self.seen:
+            self.on[branch] = False
 
     def total(self) -> int:
         return self._counted - self.tick.__length_hint__()  # type: ignore[no-any-return]
@@ -120,19 +117,18 @@ class Probe(SiteProbe):
         return source
 
     def leave(self) -> None:
-        if self.open or self.pending or sys.exc_info()[1] is not None:
-            self.session.safely(self._end, _getframe(1))
+        if self.open or self.pending or exc_info()[1] is not None:
+            self.session.safely(self._unwind, _getframe(1))
 
     def finish(self, value: Any) -> Any:
-        """A lambda's return and exit."""
-        if self.open and (call := self.open.get(identity(_getframe(1)))):
-            self.session.safely(call.take, "result", value)
-            self.session.safely(self._end, _getframe(1))
+        """`back` and `leave` in one, where nothing of the function runs between them."""
+        if self.open or self.pending:
+            self.session.safely(self._return, _getframe(1), value)
         return value
 
     def raised(self) -> None:
-        if self.pending or identity(sys.exc_info()[0]) not in self._errors:
-            self.session.safely(self._end, _getframe(1))
+        if self.pending or identity(exc_info()[0]) not in self._errors:
+            self.session.safely(self._unwind, _getframe(1))
 
     # Recording a call.
 
@@ -152,15 +148,15 @@ class Probe(SiteProbe):
             probe, root = session.dormant.pop()
             probe.wake(root)
         self._recorded += 1
-        self._grace -= 1
-        self._charge(call, _CALL_COST)
+        self._allowance.note_call()
+        self._charge(call, CALL_COST)
+        session.trace.forget_new_secrets()  # the call may never end
 
     def _describe(self, frame: FrameType, parent: OpenCall | None) -> OpenCall:
         session = self.session
         self.declare()
         depth, importing = _below(session, frame.f_back, parent)
-        roomy = not self._is_private and (depth < 2 or self._grace > 0 or bool(self._wanted))
-        call = OpenCall(self, frame, parent, ROOMY if roomy else MODEST)
+        call = OpenCall(self, frame, parent, self._allowance.room(depth, session.spent))
         call.depth = depth
         call.record["flow"] = parent.record["flow"] if parent else session.flow()
         if depth == 0:
@@ -175,28 +171,29 @@ class Probe(SiteProbe):
         session = self.session
         cost, call.cost = call.cost + extra, 0
         session.spent += cost
-        weight = _WEIGHTS[min(call.depth + 2 * self._is_private, 2)]
-        if session.spent > _TIGHT:
-            weight *= 30 if session.spent > _EXHAUSTED else 6 if call.depth else 1
-        self._spent += cost * weight
-        if self.armed and self._is_spent() and not (self._wanted and self._counted < _MOST_WATCHED_CALLS):
+        self._allowance.charge(cost, call.depth, session.spent)
+        if self.armed and self._allowance.is_spent(session.spent) and not self._allowance.is_waiting(self._counted):
             self._disarm()
-
-    def _is_spent(self) -> bool:
-        return self._spent > _ALLOWANCE and self._grace <= 0 and self.session.spent > _WHOLE_RUN
 
     def _disarm(self) -> None:
         self.armed = False
         self.twins.postpone(self._counted)
         self.session.world.lapsed.add(f"{self.file.module}:{self.facts['name'].rpartition('.')[0]}")
 
-    def _end(self, frame: FrameType) -> None:
-        error = sys.exc_info()[1]
-        if error is not None and (error.__traceback__ is None or error.__traceback__.tb_frame is not frame):
-            error = None  # it is being handled further up
+    def _return(self, frame: FrameType, value: Any) -> None:
+        if call := self.open.get(identity(frame)):
+            call.take("result", value)
+        self._end(frame, None)
+
+    def _unwind(self, frame: FrameType) -> None:
+        error = exc_info()[1]
+        trace = None if error is None else _TRACEBACK(error)
+        self._end(frame, error if trace is not None and trace.tb_frame is frame else None)  # else it is a caller's
+
+    def _end(self, frame: FrameType, error: BaseException | None) -> None:
         if self.pending:
             self.abandon_questions(frame, error)
-        is_new_error = isinstance(error, Exception) and identity(type(error)) not in self._errors
+        is_new_error = issubclass(type(error), Exception) and identity(type(error)) not in self._errors
         if is_new_error:
             self._errors.add(identity(type(error)))
         call = self.open.pop(identity(frame), None)
@@ -210,11 +207,12 @@ class Probe(SiteProbe):
             self.session.task_call.set(call.parent)
         if self.open:  # an outer call of the same function has yet to see its own branches
             self.on[:] = [True] * len(self.on)
-        if self._wanted and self._is_spent() and self._wanted.isdisjoint(call.novel):
+        wanted = self._allowance.wanted
+        if wanted and self._allowance.is_spent(self.session.spent) and wanted.isdisjoint(call.novel):
             if call.parent is not None:
                 call.parent.effects += call.effects
             return
-        self._wanted.difference_update(call.novel)
+        wanted.difference_update(call.novel)
         call.take_outcome(frame, error)
         call.write()
         self._charge(call)
@@ -252,9 +250,9 @@ class Probe(SiteProbe):
 
     def _record_late(self, frame: FrameType, novel: list[str], error: BaseException | None) -> None:
         """Its arguments may have changed by now, and its result will not be seen. Verification sorts that out."""
-        if self._is_private or self.facts["reads_locals"]:
+        if self._allowance.is_private or self.facts["reads_locals"]:
             return
-        self._grace = _SECOND_WIND
+        self._allowance.give_second_wind()
         call = self._describe(frame, self.session.nearest_call(frame.f_back))
         call.record["quality"] = "late"
         call.novel = novel
@@ -262,7 +260,7 @@ class Probe(SiteProbe):
         if error is not None:
             call.take_error(error)
         call.write()
-        self.session.spent += call.cost + _CALL_COST
+        self.session.spent += call.cost + CALL_COST
         if not self.armed and call.depth < 2:
             self.armed = True
             self.twins.rouse()
@@ -300,13 +298,12 @@ def _below(session: Session, frame: FrameType | None, parent: OpenCall | None) -
     """How many project functions are running below a frame, and whether a project module is being imported."""
     depth = 0
     while frame is not None:
-        if parent is not None and frame.f_code is parent.code:
+        code = frame.f_code  # each reading of it runs the audit hooks
+        if parent is not None and code is parent.code:
             break
-        if identity(frame.f_code) in session.probe_by_code:
+        if identity(code) in session.probe_by_code:
             depth += 1
-        elif (
-            frame.f_code.co_name == "<module>" and not session.sources.get(frame.f_code.co_filename, _SCRIPT)["script"]
-        ):
+        elif code.co_name == "<module>" and not session.sources.get(code.co_filename, _SCRIPT)["script"]:
             return depth + 2, True
         frame = frame.f_back
     return (depth + parent.depth + 1, "importing" in parent.record) if parent else (depth, False)

@@ -12,8 +12,7 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from testcarve_runtime.branching import Brancher, Nodes, changed
-from testcarve_runtime.codes import NEXT
+from testcarve_runtime.branching import Brancher, Nodes, changed, first_to_run
 from testcarve_runtime.outline import FunctionNode, Outline, dotted
 from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
 
@@ -22,6 +21,7 @@ _TEXT_METHODS = {
 }  # fmt: skip
 _BUILTINS = frozenset(vars(builtins))
 _TEXT_NODES = (ast.Constant, ast.JoinedStr)
+_MOST_METHOD_ARGUMENTS = 30  # CPython's STACK_USE_GUIDELINE
 
 
 class Site(NamedTuple):
@@ -50,19 +50,22 @@ class Prober(Brancher):
         super().__init__(outline)
         self._quiet = quiet
         self._is_twin = False
+        self._ends_at_return = True
         self._root: int | None = None  # the root whose watched arm is being written
         self._sites_written = 0
+        self._asserted: ast.expr | None = None
         self._rewritten: dict[int, ast.expr] = {}
 
     def function(self, node: FunctionNode) -> Any:
         facts = self.outline.functions[node.lineno, node.col_offset].facts
         facts.update(sites=[], roots=0)
-        outer = self._is_twin, self._root, self._sites_written
+        outer = self._is_twin, self._root, self._sites_written, self._ends_at_return
         self._is_twin, self._root = self._quiet is not None and self._quiet.node is node, None
+        self._ends_at_return = not _returns_before_clean_up(node, False)
         try:
             return super().function(node)
         finally:
-            self._is_twin, self._root, self._sites_written = outer
+            self._is_twin, self._root, self._sites_written, self._ends_at_return = outer
 
     def wants(self, branch: int) -> bool:
         return self._quiet is None or not self._is_twin or branch in self._quiet.branches
@@ -70,37 +73,59 @@ class Prober(Brancher):
     # Entry and exit.
 
     def wrap_body(self, body: list[ast.stmt], at: Nodes) -> list[ast.stmt]:
+        """Falling off the end must stay one straight run of code with no line. The compiler then copies it to each
+        place that leads there, and coverage.py sees the exits that the original has."""
         nowhere = self.nodes(None)
+        end, again = ast.Return(None, **nowhere.at), ast.Raise(**nowhere.at)
         if self._is_twin:
-            steps = [_guarded(nowhere, "raised"), ast.Raise(**nowhere.at)]
-            handler = ast.ExceptHandler(nowhere.member("errors"), None, steps, **nowhere.at)
-            return [at.when(_tick(at), at.call("refill")), ast.Try(body, [handler], [], [], **at.at)]
-        return [at.do(at.call("enter")), ast.Try(body, [], [], [_guarded(nowhere, "leave")], **at.at)]
+            handler = ast.ExceptHandler(
+                nowhere.member("errors"), None, [_guarded(nowhere, "raised"), again], **nowhere.at
+            )
+            count = ast.If(_tick(at), [_guarded(at, "refill")], [], **at.at)
+            return [count, ast.Try([*body, end], [handler], [], [], **at.at)]
+        if self._ends_at_return:
+            handler = ast.ExceptHandler(None, None, [_guarded(nowhere, "leave"), again], **nowhere.at)
+            body = _ended(body, [nowhere.do(nowhere.call("finish", None)), end])
+            return [_guarded(at, "enter"), ast.Try(body, [handler], [], [], **at.at)]
+        falls_off = not isinstance(body[-1], ast.Return | ast.Raise)
+        leave = nowhere.do(nowhere.call("leave")) if falls_off else _guarded(nowhere, "leave")
+        return [_guarded(at, "enter"), ast.Try([*body, end], [], [], [leave], **at.at)]
 
     def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
         if self._is_twin:
             return at.either(at.both(_tick(at), at.call("refill")), body)
         return at.call("finish", at.either(at.call("enter"), body))
 
-    def statement(self, node: Any) -> Any:
-        node = super().statement(node)
-        if isinstance(node, ast.Return) and node.value and not self._is_twin:
-            return changed(node, value=self.nodes(node.value).call("back", node.value))
-        return node
+    def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        rewritten = []
+        for node in body:
+            self._asserted = node.test if isinstance(node, ast.Assert) else None
+            node = self.statement(node)
+            if isinstance(node, ast.Return) and not self._is_twin:
+                if node.value:
+                    probe = "finish" if self._ends_at_return else "back"
+                    node = changed(node, value=self.nodes(node.value).call(probe, node.value))
+                elif self._ends_at_return:
+                    at = self.nodes(node)
+                    rewritten.append(at.do(at.call("finish", None)))
+            elif isinstance(node, ast.While) and isinstance(node.test, ast.IfExp) and not node.orelse:
+                node = changed(node, orelse=[ast.Pass(**self.nodes(node).at)])  # or the way out has no line
+            rewritten.append(node)
+        return rewritten
 
     def handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
         rewritten = super().handler(node)
         if self.facts is not None:
-            at = self.nodes(node.body[0])
+            at = self.nodes(first_to_run(node.body, node))
             rewritten.body.insert(0, at.when(at.member("pending"), at.call("caught")))
         return rewritten
 
     # Roots: each is written twice, watched and bare, with a switch between them.
 
     def root(self, node: ast.expr, test: bool = False) -> ast.expr:
-        return self._twice(node, lambda: Brancher.root(self, node, test))
+        return self._twice(node, lambda: Brancher.root(self, node, test), test or node is self._asserted)
 
-    def _twice(self, node: ast.expr, rewrite: Callable[[], ast.expr]) -> ast.expr:
+    def _twice(self, node: ast.expr, rewrite: Callable[[], ast.expr], test: bool = False) -> ast.expr:
         if self.facts is None:
             return rewrite()
         if id(node) not in self._rewritten:
@@ -113,6 +138,7 @@ class Prober(Brancher):
                 self._root = None
                 bare, at = rewrite(), self.nodes(node)
                 switch = at.both(at.switch("live", number), at.call("site", number))
+                result = result if test or isinstance(result, ast.Call) else at.joined(result)
                 result = at.choice(switch, result, bare) if self._watches(number) else bare
             self._root, self._sites_written = outer
             self._rewritten[id(node)] = result
@@ -147,7 +173,7 @@ class Prober(Brancher):
             if self._root is None:
                 return manager
             site = self._site("enter", awaited=isinstance(node, ast.AsyncWith))
-            at = self.nodes(node.body[0])
+            at = self.nodes(first_to_run(node.body, node))
             name = getattr(item.optional_vars, "id", None)
             if self._watches(self._root):
                 value = name and ast.Name(name, ast.Load(), **at.at)
@@ -250,17 +276,62 @@ class Prober(Brancher):
         keywords = [changed(keyword, value=passed(keyword.value)) for keyword in node.keywords]
         head = head if site is None else at.call("callee", site, head)
         call: ast.expr = changed(node, func=head, args=args, keywords=keywords)
+        if site is not None:
+            call = changed(call, **self._as_method_call(node))
         if awaiting:
             call = changed(awaiting, value=call)
         return call if site is None else at.call("done", site, call)
 
+    def _as_method_call(self, node: ast.Call) -> dict[str, Any]:
+        """The compiler reports a method call on the line of the method's name, but no longer sees that it is one."""
+        callee = node.func
+        if not isinstance(callee, ast.Attribute) or callee.end_lineno == node.lineno:
+            return {}
+        if any(isinstance(arg, ast.Starred) for arg in node.args) or any(not each.arg for each in node.keywords):
+            return {}
+        if sys.version_info < (3, 11):
+            return {} if node.keywords else {"lineno": callee.end_lineno}
+        is_module = isinstance(callee.value, ast.Name) and callee.value.id in self.outline.top_names
+        if is_module or len(node.args) + len(node.keywords) + bool(node.keywords) >= _MOST_METHOD_ARGUMENTS:
+            return {}
+        return {"lineno": callee.end_lineno, "col_offset": (callee.end_col_offset or 0) - len(callee.attr)}
+
+
+def _ended(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
+    """The ways out of a final handler or case meet in code with no line, so each of those gets its own ending."""
+    last = body[-1]
+    if isinstance(last, ast.Return | ast.Raise):
+        return body
+    if isinstance(last, ast.If):
+        last = changed(last, body=_ended(last.body, ending), orelse=last.orelse and _ended(last.orelse, ending))
+    elif isinstance(last, ast.Try) and not last.finalbody:
+        last = changed(last, handlers=[changed(each, body=_ended(each.body, ending)) for each in last.handlers])
+    elif isinstance(last, ast.Match):
+        last = changed(last, cases=[changed(each, body=_ended(each.body, ending)) for each in last.cases])
+    return [*body[:-1], last, *ending]
+
+
+def _returns_before_clean_up(node: Any, is_covered: bool) -> bool:
+    """Whether the function has a `return` after which a `finally` or an `__exit__` of its own still runs."""
+    if isinstance(node, ast.Return):
+        return is_covered
+    is_covered = is_covered or isinstance(node, ast.With | ast.AsyncWith) or bool(getattr(node, "finalbody", None))
+    blocks = [getattr(node, name, None) for name in ("body", "orelse", "finalbody", "handlers", "cases")]
+    return any(
+        _returns_before_clean_up(inner, is_covered)
+        for block in blocks
+        if isinstance(block, list)
+        for inner in block
+        if not isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    )
+
 
 def _tick(at: Nodes) -> ast.expr:
-    """Counts a call in C, and is true when the counter has run down."""
-    return ast.Call(at.constant(NEXT), [at.member("tick"), at.constant(True)], [], **at.at)
+    """Counts a call by taking one item from an iterator, without calling anything. True when none is left."""
+    return ast.Compare(at.constant(None), [ast.NotIn()], [at.member("tick")], **at.at)
 
 
 def _guarded(at: Nodes, probe: str) -> ast.stmt:
     """At the recursion limit even calling a probe fails, and that must not replace the program's own error."""
-    ignore = ast.ExceptHandler(at.member("errors"), None, [ast.Pass(**at.at)], **at.at)
+    ignore = ast.ExceptHandler(at.member("overflow"), None, [ast.Pass(**at.at)], **at.at)
     return ast.Try([at.do(at.call(probe))], [ignore], [], [], **at.at)

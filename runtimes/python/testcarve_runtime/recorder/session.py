@@ -9,18 +9,20 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import count
 from time import process_time
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
+from testcarve_runtime.recorder.long_texts import LongTextRedactor
 from testcarve_runtime.recorder.trace import FORMAT, Trace
-from testcarve_runtime.redaction import Redactor
 from testcarve_runtime.world import World
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.calls import OpenCall
     from testcarve_runtime.recorder.probe import Probe
     from testcarve_runtime.recorder.sites import SiteProbe
+
+OWN_FILE = "<testcarve>"  # the file name that all of the recorder's code is given
 
 _SECONDS_BETWEEN_COUNTS = 0.25
 
@@ -33,7 +35,7 @@ class Session:
     def __init__(self, settings: dict[str, Any], folder: str, salt: bytes) -> None:
         self.settings = settings
         self.root: str = settings["root"]
-        self.redactor = Redactor(salt, settings["secret_names"])
+        self.redactor = LongTextRedactor(salt, settings["secret_names"])
         self.trace = Trace(folder, self.redactor)
         self.world = World(self.redactor, self.write, settings["taught"])
         self.thread = _Thread()
@@ -52,19 +54,24 @@ class Session:
         self._main_thread = get_ident()
         self._said: set[str] = set()
         self._is_child = False
+        self._is_closed = False
         self._counted_at = 0.0
 
     def safely(self, action: Callable[..., Any], *args: Any) -> Any:
         """Whatever goes wrong in the recorder, the program goes on."""
         thread = self.thread
-        if thread.busy:
+        if thread.busy or self._is_closed:
             return None
         thread.busy = True
         try:
             return action(*args)
         except RecursionError:
+            if hush := getattr(getattr(action, "__self__", None), "hush", None):
+                hush()
             return None
         except Exception as error:
+            if _is_from_signal_handler(error.__traceback__):
+                raise
             try:
                 self.notice(f"the recorder failed and missed something: {type(error).__name__} in {action.__name__}")
             except Exception:
@@ -159,6 +166,15 @@ class Session:
             if counts:
                 self.trace.replace_counts({"r": "counts", "calls": counts, "final": final})
 
+    def close(self) -> None:
+        """Let go of the program's classes and modules, or what they hold would never be finalised or flushed."""
+        self.safely(self.save_counts, True)
+        self._is_closed = True
+        self.world.foreign.clear()
+        self.world = World(self.redactor, self.write)
+        for probe in self.probes:
+            probe.pending.clear()
+
     def after_fork(self) -> None:
         self.trace.start_afresh()
         self.world.start_afresh()
@@ -169,6 +185,18 @@ class Session:
         self.calls, self._counted_at = 0, 0.0
         for probe in self.probes:
             probe.start_afresh()
+
+
+def _is_from_signal_handler(trace: TracebackType | None) -> bool:
+    """Such an error, a timeout say, is the program's. Only a handler is given the frame that it interrupted."""
+    while trace is not None:
+        frame = trace.tb_frame
+        if frame.f_code.co_filename != OWN_FILE and frame.f_back is not None:
+            for value in frame.f_locals.values():
+                if any(each is frame.f_back for each in (value if type(value) is tuple else [value])):
+                    return True
+        trace = trace.tb_next
+    return False
 
 
 def printable(text: str) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import atexit
-import json
 import os
 import sys
 from collections.abc import Callable
+from functools import partial, wraps
 from types import CodeType
 from typing import Any, NoReturn
 
-from testcarve_runtime.recorder import files, variables
+from testcarve_runtime.recorder import files, neighbours, variables
 from testcarve_runtime.recorder.loading import Loader
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.recorder.suites import Suites
@@ -18,10 +18,8 @@ from testcarve_runtime.recorder.suites import Suites
 _CONTACTS = {"socket.connect": "network", "socket.getaddrinfo": "network", "subprocess.Popen": "process"}
 
 
-def start(settings_file: str) -> None:
-    with open(settings_file, encoding="utf-8") as file:
-        settings = json.load(file)
-    session = Session(settings, os.path.dirname(settings_file), os.environ["TESTCARVE_RECORDING_SALT"].encode())
+def start(settings: dict[str, Any], folder: str) -> None:
+    session = Session(settings, folder, os.environ["TESTCARVE_RECORDING_SALT"].encode())
     session.introduce()  # a trace, however empty, shows that the recorder was loaded
     variables.watch(session)
     _save_counts_at_exit(session)
@@ -32,13 +30,26 @@ def start(settings_file: str) -> None:
 
 def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
     loader, suites = Loader(session), Suites(session)
+    # Each is tried once its module has begun to load, until it finds what it needs there.
+    waiting: dict[str, Callable[[Any], bool]] = {
+        "_pytest.config": suites.join_pytest,
+        "unittest.result": suites.join_unittest,
+        "bdb": partial(neighbours.join_pdb, session),
+        "numba.core.bytecode": partial(neighbours.join_numba, session),
+    }
+
+    def join_tools() -> None:
+        for name in [name for name in waiting if name in sys.modules]:
+            if waiting[name](sys.modules[name]):
+                del waiting[name]
+
+    session.safely(join_tools)
 
     def on_exec(event: str, args: tuple[Any, ...]) -> None:
         code = args[0]
         if type(code) is CodeType and code.co_name == "<module>":
-            if suites.waiting:
-                session.safely(suites.join_loaded_runners)
-            if os.path.basename(code.co_filename) in loader.names:
+            session.safely(join_tools)
+            if code.co_filename.replace("\\", "/").rpartition("/")[2] in loader.names:
                 session.safely(loader.load, code)
 
     def on_file(event: str, args: tuple[Any, ...]) -> None:
@@ -50,7 +61,11 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
         if event == "subprocess.Popen":
             session.safely(_warn_of_unrecorded_child, session, args[1], args[3])
 
-    handlers = {"exec": on_exec} | dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
+    def on_replacing_process(event: str, args: tuple[Any, ...]) -> None:
+        session.safely(session.save_counts, True)
+
+    handlers = {"exec": on_exec, "os.exec": on_replacing_process}
+    handlers |= dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
         if event in handlers:
@@ -74,9 +89,11 @@ def _warn_of_unrecorded_child(session: Session, command: Any, environment: Any) 
 def _save_counts_at_exit(session: Session) -> None:
     real_exit = os._exit
 
+    @wraps(real_exit)
     def _exit(status: int) -> NoReturn:
         session.safely(session.save_counts, True)
         real_exit(status)
 
+    _exit.__module__ = "os"  # so that it can still be pickled
     os._exit = _exit
-    atexit.register(session.safely, session.save_counts, True)
+    atexit.register(session.close)

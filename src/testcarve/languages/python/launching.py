@@ -1,7 +1,6 @@
 """Loads the recorder into any Python that a command starts."""
 
 import os
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,14 +24,23 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     )
 
 
+def _top_names(files: list[str]) -> list[str]:
+    """The modules and packages that lie in no package, and so might hide a standard one."""
+    packages = {path.removesuffix("/__init__.py") for path in files if path.endswith("/__init__.py")}
+    modules = packages | {path.removesuffix(".py") for path in files if path.endswith(".py")}
+    return sorted({name for folder, _, name in (each.rpartition("/") for each in modules) if folder not in packages})
+
+
 def recorder_variables(
     root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]]
 ) -> dict[str, str]:
     """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function."""
     cache.mkdir(parents=True, exist_ok=True)
+    files = recorded_files(root, settings)
     recorder_settings = {
         "root": os.path.join(root.resolve(), ""),
-        "files": recorded_files(root, settings),
+        "files": files,
+        "top_names": _top_names(files),
         "cache": str(cache.resolve()),
         "runtime": runtime_version(),
         "armed": armed,
@@ -45,4 +53,4 @@ def recorder_variables(
     file.write_bytes(msgspec.json.encode(recorder_settings))
     path = os.pathsep.join([str(BOOT), *filter(None, [os.environ.get("PYTHONPATH")])])
     # The salt exists only in the environment, so nothing on disk can confirm a guess at a secret.
-    return dict(zip(VARIABLES, (path, str(file), secrets.token_hex(16)), strict=True))
+    return dict(zip(VARIABLES, (path, str(file), os.urandom(16).hex()), strict=True))

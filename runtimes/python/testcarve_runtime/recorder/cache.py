@@ -1,0 +1,44 @@
+"""Keeps instrumented code between runs.
+
+Code holds its literals, and one of them may be a secret. So an entry is masked with a stream that is derived from
+its source, and can only be read by one who has that source anyway.
+"""
+
+from __future__ import annotations
+
+import marshal
+from hashlib import sha256, shake_256
+from os import getpid, replace, sep
+from typing import Any
+
+_CHECK = 32  # bytes
+_open = open
+
+
+class Entry:
+    def __init__(self, folder: str, name: str, source: bytes) -> None:
+        """`source` is all that the content depends on."""
+        self._path = f"{folder}{sep}{sha256(name.encode()).hexdigest()[:16]}.code"
+        self._stream = shake_256(source)
+
+    def load(self) -> Any:
+        """None if it is missing, damaged or made from another source."""
+        try:
+            with _open(self._path, "rb") as file:
+                plain = self._masked(file.read())
+        except OSError:
+            return None
+        return marshal.loads(plain[_CHECK:]) if sha256(plain[_CHECK:]).digest() == plain[:_CHECK] else None
+
+    def save(self, content: Any) -> None:
+        plain = marshal.dumps(content)
+        try:
+            with _open(f"{self._path}.{getpid()}", "wb") as file:
+                file.write(self._masked(sha256(plain).digest() + plain))
+            replace(file.name, self._path)
+        except OSError:
+            pass
+
+    def _masked(self, data: bytes) -> bytes:
+        mask = int.from_bytes(self._stream.digest(len(data)), "little")
+        return (int.from_bytes(data, "little") ^ mask).to_bytes(len(data), "little")

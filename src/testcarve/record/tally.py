@@ -1,0 +1,79 @@
+"""Sums up a recording while it grows, without building its values."""
+
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+
+class _Line(msgspec.Struct, gc=False):
+    """The few fields of any record that matter here."""
+
+    r: str
+    symbol: str = ""
+    quality: str = ""
+    path: str = ""
+    text: str = ""
+    argv: tuple[str, ...] = ()
+    calls: dict[str, int] = {}
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+_COUNTS = ".counts.jsonl"
+
+
+class Tally:
+    def __init__(self, folder: Path) -> None:
+        self.kept = 0  # calls that were written down
+        self.programs: list[tuple[str, ...]] = []  # the arguments of each process that loaded the recorder
+        self.sources: dict[str, None] = {}
+        self.notices: dict[str, None] = {}
+        self._folder = folder
+        self._read: dict[Path, int] = {}
+        self._calls: dict[Path, Counter[str]] = {}
+
+    @property
+    def processes(self) -> int:
+        """Those that made a call."""
+        return len(self._calls)
+
+    def catch_up(self) -> int:
+        """Reads what is new, and returns the number of calls kept so far."""
+        for path in sorted(self._folder.glob("*.jsonl")):
+            read = self._read.get(path, 0)
+            if not path.name.endswith(_COUNTS) and path.stat().st_size > read:
+                with path.open("rb") as file:
+                    file.seek(read)
+                    for line in file:
+                        if line.endswith(b"\n"):  # or else it is still being written
+                            read += len(line)
+                            self._add(path, _parsed(line))
+                self._read[path] = read
+        return self.kept
+
+    def counts(self) -> Counter[str]:
+        """The calls of each function. A process that was killed may have written more than it last counted."""
+        total: Counter[str] = Counter()
+        for path in self._read:
+            counted = path.with_name(path.stem + _COUNTS)
+            saved = _parsed(counted.read_bytes()).calls if counted.exists() else {}
+            total += self._calls.get(path, Counter()) | Counter(saved)
+        return total
+
+    def _add(self, path: Path, line: _Line) -> None:
+        if line.r == "call":
+            self.kept += 1
+            self._calls.setdefault(path, Counter())[line.symbol] += line.quality != "late"
+        elif line.r == "header":
+            self.programs.append(line.argv)
+        elif line.r == "source":
+            self.sources[line.path] = None
+        elif line.r == "notice":
+            self.notices[line.text] = None
+
+
+def _parsed(line: bytes) -> _Line:
+    try:
+        return _decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _Line("notice", text="a line of the trace is damaged; the rest of it was kept")
