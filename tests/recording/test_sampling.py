@@ -1,0 +1,178 @@
+"""What is kept of a long run, and the settings that bound it."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from recording.comparing import calls_of, counts, results_of
+
+SHIPPING = """
+    import sys
+
+    def postage(grams):
+        if grams > 30_000:
+            return 9900
+        return 490 + 10_000 // grams
+
+    def quote(grams):
+        return postage(grams)
+
+    def main(calls):
+        for n in range(calls):
+            quote(1 + n % 999)
+        quote(31_000)
+        try:
+            quote(0)
+        except ZeroDivisionError:
+            pass
+
+    main(int(sys.argv[1]))
+    """
+DOUBLE = "def double(n):\n    return 2 * n\n"
+
+
+def trace_size(project, recording):
+    return sum(file.stat().st_size for file in (project.root / ".testcarve" / "traces" / recording).iterdir())
+
+
+def test_a_rare_branch_and_a_rare_error_are_caught_after_a_million_calls(each_project):
+    each_project.write({"app.py": SHIPPING})
+
+    recorded = each_project.json("record", "--", "python", "app.py", "1000000")
+
+    for name in ("postage", "quote"):
+        calls = {call["args"][0][1]: call for call in calls_of(each_project, name)}
+        assert calls[31_000]["novel"] == ["app.py::postage@1"]
+        assert calls[0]["raised"]["type"] == "builtins:ZeroDivisionError"
+    assert counts(each_project) == {"main": 1, "quote": 1_000_002, "postage": 1_000_002}
+    assert (recorded["calls"], recorded["functions"], recorded["processes"]) == (2_000_005, 3, 1)
+    assert recorded["calls_kept"] == len(each_project.records("call")) < 2000
+
+
+def test_the_trace_does_not_grow_with_the_run(each_project):
+    each_project.write({"app.py": SHIPPING})
+
+    short, long = (each_project.json("record", "--", "python", "app.py", calls) for calls in ("100000", "1000000"))
+
+    assert short["calls_kept"] == long["calls_kept"]
+    assert trace_size(each_project, long["recording"]) < 1.01 * trace_size(each_project, short["recording"])
+
+
+def test_a_short_run_is_recorded_whole(project):
+    recorded = project.write({"app.py": SHIPPING}).json("record", "--", "python", "app.py", "300")
+
+    assert recorded["calls_kept"] == recorded["calls"] == 605
+
+
+def test_a_busy_closure_and_a_busy_method_keep_counting(each_project):
+    app = """
+        class Base:
+            def size(self): return 1
+
+        class Box(Base):
+            __extra = 2
+            def size(self): return super().size() + self.__extra
+
+        def scaler(factor):
+            def scale(n): return n * factor if n >= 0 else None
+            return scale
+
+        double = scaler(2)
+        print(sum(double(Box().size()) + scaler(1)(1) for _ in range(50_000)), double(-1))
+        """
+    assert each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py").stdout == "350000 None\n"
+
+    assert counts(each_project) == {"Base.size": 50_000, "Box.size": 50_000, "scaler": 50_001, "scaler.scale": 100_001}
+    assert [["n", -1]] in [call["args"] for call in calls_of(each_project, "scaler.scale")]
+
+
+def test_the_limit_on_events(project):
+    project.write({"app.py": SHIPPING})
+
+    recorded = project.json("record", "--", "python", "app.py", "300", TESTCARVE_RECORD_MAX_EVENTS="20")
+
+    assert 20 <= recorded["calls_kept"] <= 23  # those that were running are finished
+    assert recorded["calls"] == 605
+    assert "record.max_events" in recorded["notices"][0]
+
+
+def test_the_limit_on_size(project):
+    project.write({"app.py": DOUBLE + "for n in range(500): double(f'{n} ' * 5000)"})
+
+    recorded = project.json("record", "--", "python", "app.py", TESTCARVE_RECORD_MAX_MEGABYTES="1")
+
+    assert trace_size(project, recorded["recording"]) < 1.1 * 2**20
+    assert "record.max_megabytes" in recorded["notices"][0]
+
+
+def test_recordings_add_up_until_they_are_too_old(project):
+    project.write({"app.py": DOUBLE + "import sys; double(sys.argv[1])"})
+    first = project.json("record", "--", "python", "app.py", "a")["recording"]
+    project.testcarve("record", "--", "python", "app.py", "b")
+    assert results_of(project, "double") == ["aa", "bb"]
+    with closing(sqlite3.connect(project.root / ".testcarve" / "store.sqlite")) as database, database:
+        database.execute("UPDATE recordings SET started = started - 31 * 86400 WHERE id = ?", [first])
+
+    project.testcarve("record", "--", "python", "app.py", "c")
+
+    assert results_of(project, "double") == ["bb", "cc"]
+
+
+def test_a_recording_of_changed_code_is_not_trusted(project):
+    project.write({"app.py": DOUBLE + "double(1)"}).testcarve("record", "--", "python", "app.py")
+
+    with project.edited("app.py", "2 * n", "3 * n"):
+        assert project.json("flows")["flows"] == []
+        project.testcarve("record", "--", "python", "app.py")
+
+    assert results_of(project, "double") == [2, 3]
+
+
+def test_a_damaged_cache_is_rebuilt(project):
+    project.write({"app.py": DOUBLE + "double(1)"}).testcarve("record", "--", "python", "app.py")
+    for file in (project.root / ".testcarve" / "cache").iterdir():
+        file.write_bytes(file.read_bytes()[:-40])
+
+    assert project.json("record", "--", "python", "app.py")["calls"] == 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "paths"),
+    [
+        ("", {"shop/cart.py", "shop/cart_pb2.py", "tools.py"}),
+        ('include = ["shop/"]', {"shop/cart.py", "shop/cart_pb2.py"}),
+        ('exclude = ["*_pb2.py"]', {"shop/cart.py", "tools.py"}),
+    ],
+)
+def test_include_and_exclude(project, setting, paths):
+    modules = ["shop.cart", "shop.cart_pb2", "tools", "tests.support"]
+    project.write({f"{module.replace('.', '/')}.py": DOUBLE + "double(1)" for module in modules})
+    project.write({"testcarve.toml": f"[record]\n{setting}"})
+
+    project.testcarve("record", "--", "python", "-c", f"import {', '.join(modules)}")
+
+    assert {call["symbol"].partition("::")[0] for call in project.records("call")} == paths
+
+
+@pytest.mark.parametrize(
+    ("command", "variables", "reason"),
+    [
+        (["python", "-I", "app.py"], {}, "no Python process loaded the recorder"),
+        (["env", "-i", "python", "app.py"], {}, "containers"),
+        (["../outside/tox"], {}, "pass_env = PYTHONPATH, TESTCARVE_*"),
+        (["python", "../outside/other.py"], {}, "../outside/other.py loaded no file of the project"),
+        (["python", "idle.py"], {}, "idle.py ran, but no function in it was called"),
+        (["python", "app.py"], {"TESTCARVE_RECORD_INCLUDE": "lib/"}, "leave no Python source"),
+        (["env", "-u", "TESTCARVE_RECORDING_SALT", "python", "app.py"], {}, "TESTCARVE_RECORDING_SALT"),
+    ],
+)
+def test_an_empty_recording_says_why(project, command, variables, reason):
+    project.write({"app.py": DOUBLE + "double(1)", "idle.py": DOUBLE, "../outside/other.py": DOUBLE + "double(1)"})
+    project.write({"../outside/tox": f"#!/bin/sh\nenv -i '{project.python}' app.py"})
+    (project.outside / "tox").chmod(0o755)
+
+    done = project.testcarve("record", "--", *command, status=3, **variables)
+
+    assert reason in done.stderr
+    assert not list((project.root / ".testcarve" / "traces").iterdir())
