@@ -10,6 +10,7 @@ from typing import Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.kinds import Kind, class_attribute
+from testcarve_runtime.recorder.outside import reaches_outside
 from testcarve_runtime.spellings import SPELLINGS
 from testcarve_runtime.world import World
 
@@ -127,15 +128,23 @@ class Snapshot:
     def _function(self, value: FunctionType, name: str | None) -> Any:
         module, origin = self.world.place(value.__module__ if type(value.__module__) is str else "")
         symbol = self.world.symbol_of(value.__code__)
-        if origin != "outside" and "<" not in value.__qualname__:
+        is_named = origin != "outside" and "<" not in value.__qualname__
+        if is_named and (origin == "project" or not reaches_outside(value)):
             return {"t": "named", "name": f"{module}:{value.__qualname__}"}
         if symbol is not None:
-            return {"t": "closure", "id": self.world.note_closure(value), "symbol": symbol}
+            members = [(n, f) for n, f in list(vars(value).items()) if type(f) is FunctionType and n[:1] != "_"]
+            fields = self.pairs(members) if self._depth < 4 else []
+            return {"t": "closure", "id": self.world.note_closure(value), "symbol": symbol, "fields": fields}
+        return self._callback(value)
+
+    def _callback(self, value: Any) -> Any:
         serial = self.world.serial(value, foreign=True)
         return {"t": "foreign", "id": serial, "type": "builtins:function", "function": value.__name__}
 
     def _method(self, value: Any, name: str | None) -> Any:
         owner = value.__self__
+        if reaches_outside(value):
+            return self._callback(value)
         if type(value) is BuiltinFunctionType and (owner is None or type(owner) is ModuleType):
             return {"t": "named", "name": f"{value.__module__}:{value.__qualname__}"}
         if type(value) is MethodType and type(value.__func__) is not FunctionType:

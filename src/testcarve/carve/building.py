@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from string import Formatter
+from typing import TypeGuard
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from testcarve.model.values import (
     Answer,
     Bound,
     Build,
+    Bytes,
     Closure,
     Cut,
     Error,
@@ -36,6 +38,8 @@ from testcarve.model.values import (
 )
 
 Arguments = tuple[tuple[Value, ...], tuple[tuple[str, Value], ...]]
+
+_SHORTEST_TOKEN = 8
 
 
 class UnbuildableError(Exception):
@@ -58,6 +62,10 @@ class Builder:
         self.steps: list[Step] = []
         self.bound: dict[int, Var] = {}
         self.methods: dict[tuple[int, str], Var] = {}  # handed out by a proxy, by receiver and member
+        self.texts: dict[
+            str | Bytes, Var
+        ] = {}  # what earlier calls returned, where later ones are to be given just that
+        self.follows: set[str | Bytes] = set()  # the texts for which to do so
         self.own_types: dict[str, Type] = {}
         self.labels: dict[int, Var] = {}  # of the call at hand
         self.mentions: Counter[int] = Counter()  # an object that is met only once needs no variable
@@ -103,6 +111,8 @@ class Builder:
 
     def value(self, value: Value, hint: str = "value") -> Value:
         match value:
+            case str() | Bytes() if value in self.texts:
+                return self.texts[value]
             case Items() | Table() | Known():
                 built = self._container(value, hint)
                 if value.label:
@@ -267,6 +277,9 @@ class Builder:
     def bind_parts(self, value: Value, variable: Var) -> bool:
         """Objects in a result can be reached through it from now on. Says whether there were any."""
         found = False
+        for text, path in returned_texts(value):
+            if text in self.follows:
+                self.texts[text], found = Var(variable.name, path), True
         if isinstance(value, Bound) and isinstance(value.receiver, Instance):
             self.methods[value.receiver.id, value.member], found = variable, True
         for part, path in public_parts(value, self._catalog):
@@ -323,6 +336,22 @@ def _hint(key: Value, otherwise: str) -> str:
     return key if isinstance(key, str) and key.isidentifier() else otherwise
 
 
+def is_token(value: object) -> TypeGuard[str | Bytes]:
+    """Text that is long enough not to turn up twice by chance."""
+    return isinstance(value, str | Bytes) and len(value if isinstance(value, str) else value.latin1) >= _SHORTEST_TOKEN
+
+
+def returned_texts(value: object) -> Iterator[tuple[str | Bytes, tuple[Access, ...]]]:
+    parts: list[tuple[object, tuple[Access, ...]]] = [(value, ())]
+    if isinstance(value, Items) and value.kind == "tuple":
+        parts += [(item, (Access("index", index),)) for index, item in enumerate(value.items)]
+    elif isinstance(value, Table):
+        parts += [(item, (Access("index", key),)) for key, item in value.entries if isinstance(key, str)]
+    elif isinstance(value, Instance):
+        parts += [(item, (Access("field", name),)) for name, item in value.fields if name[:1].isalpha()]
+    return ((part, path) for part, path in parts if is_token(part))
+
+
 def public_parts(value: object, catalog: Catalog) -> Iterator[tuple[Instance | Closure, tuple[Access, ...]]]:
     """Nearest first, so that each object is reached by its shortest way."""
     queue: list[tuple[object, tuple[Access, ...]]] = [(value, ())]
@@ -332,7 +361,7 @@ def public_parts(value: object, catalog: Catalog) -> Iterator[tuple[Instance | C
             seen.add(part.id)
             if getattr(part, "name", None) not in catalog.public:
                 yield part, path
-        if isinstance(part, Instance):
+        if isinstance(part, Instance | Closure):
             queue += [(item, (*path, Access("field", name))) for name, item in part.fields if catalog.is_public(name)]
         elif isinstance(part, Items) and part.kind in ("list", "tuple"):
             queue += [(item, (*path, Access("index", index))) for index, item in enumerate(part.items)]

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.carve.building import Builder, UnbuildableError
+from testcarve.carve.building import Builder, UnbuildableError, is_token, returned_texts
 from testcarve.carve.invoking import Invoker
 from testcarve.carve.pinning import Pins
 from testcarve.carve.relocating import settle_files
@@ -16,7 +17,7 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
 from testcarve.model.trace import Call
-from testcarve.model.values import Closure, Foreign, Instance, Items, Named, Table, fingerprint
+from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, fingerprint, walk
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
@@ -30,6 +31,12 @@ class Draft:
     places: dict[str, str]  # recorded paths that now lie in the temporary folder
     inferred: bool  # some object was built from its state, not by its history
     shares_state: bool  # it reads public module-level state that the run changed, and so might other tests
+
+
+class _Way(NamedTuple):
+    history: list[Call]
+    mends: bool = False  # set the public fields and variables that the history does not account for
+    follows: tuple[str | Bytes, ...] = ()  # texts to take from the calls that returned them
 
 
 class Drafter:
@@ -49,12 +56,12 @@ class Drafter:
         """Raises UnbuildableError if there is none."""
         seen: set[bytes] = set()
         obstacle = None
-        for history, mends in self._ways(self.timeline(process), call):
+        for way in self._ways(self.timeline(process), call):
             # A call deep in the program is not worth a long history from outside its caller; that caller is.
-            if call.parent and sum(step.parent != call.parent for step in history) > _RECENT:
+            if call.parent and sum(step.parent != call.parent for step in way.history) > _RECENT:
                 continue
             try:
-                draft = self._draft(self.timeline(process), [*history, call], mends)
+                draft = self._draft(self.timeline(process), way, call)
             except UnbuildableError as error:
                 obstacle = obstacle or error
                 continue
@@ -64,13 +71,13 @@ class Drafter:
         if not seen and obstacle:
             raise obstacle
 
-    def _ways(self, timeline: Timeline, call: Call) -> Iterator[tuple[list[Call], bool]]:
+    def _ways(self, timeline: Timeline, call: Call) -> Iterator[_Way]:
         objects = [part for part in direct_objects((call.receiver, call.args)) if not isinstance(part, Foreign)]
         is_stateless = timeline.changing.isdisjoint(timeline.state(call)) and not any(
             isinstance(part, Instance) and part.name and part.fields for part in objects
         )
         if is_stateless and not call.closure and all(self._is_spelt(part) for part in objects):
-            yield [], False
+            yield _Way([])
         lean = timeline.history(call, thorough=False)
         if self.invoker.subject(call).role == "exit":
             same = (
@@ -78,15 +85,27 @@ class Drafter:
             )
             entry = next((step for step in same if self.invoker.subject(step).role == "enter"), None)
             lean = sorted([*lean, entry], key=lambda step: step.end) if entry and entry not in lean else lean
-        yield lean[-_LONGEST_HISTORY:], False
+        yield _Way(lean[-_LONGEST_HISTORY:])
+        yield from self._following_texts(timeline, call, lean)
         thorough = timeline.history(call, thorough=True)
         if len(thorough) <= _LONGEST_HISTORY:
-            yield thorough, False
-        yield [], False
-        yield lean[-_LONGEST_HISTORY:], True
-        yield [], True
+            yield _Way(thorough)
+        yield _Way([])
+        yield _Way(lean[-_LONGEST_HISTORY:], mends=True)
+        yield _Way([], mends=True)
         if call.outermost or len(timeline.ancestors(call)) == 1:  # it may depend on state that no snapshot showed
-            yield timeline.earlier(call)[:_RECENT][::-1], False
+            yield _Way(timeline.earlier(call)[:_RECENT][::-1])
+
+    def _following_texts(self, timeline: Timeline, call: Call, lean: list[Call]) -> Iterator[_Way]:
+        """A token that an earlier call returned may be good only for that call's key, clock or random draw."""
+        given = {part for step in (*lean, call) for part in walk(step.args) if is_token(part)}
+        steps, follows = {step.id: step for step in lean}, set()
+        for step in timeline.earlier(call)[:_RECENT] if given else ():
+            if texts := {text for text, _ in returned_texts(step.result)} & (given - set(walk(step.args)) - follows):
+                follows |= texts
+                steps |= {other.id: other for other in (*timeline.history(step, thorough=False), step)}
+        if follows:
+            yield _Way(sorted(steps.values(), key=lambda step: step.end), follows=tuple(follows))
 
     def _is_spelt(self, value: Instance | Closure) -> bool:
         if isinstance(value, Closure):
@@ -99,11 +118,12 @@ class Drafter:
         is_open |= is_flat and all(name.lstrip("_#") in parameters for name, _ in value.fields)
         return is_open or value.type in self._catalog.spellings or value.name in self._catalog.public
 
-    def _draft(self, timeline: Timeline, calls: list[Call], mends: bool) -> Draft:
+    def _draft(self, timeline: Timeline, way: _Way, last: Call) -> Draft:
+        calls, mends = [*way.history, last], way.mends
         effects = {call.id: timeline.effects(call.id) for call in calls}
         everything = [effect for own in effects.values() for effect in own]
         builder = Builder(self._catalog, self._evidence.types, everything)
-        builder.mends = mends
+        builder.mends, builder.follows = mends, set(way.follows)
         builder.mentions = Counter(serial for call in calls for serial in timeline.mentions(call.id))
         pins = Pins(builder, self._catalog, everything)
         at_import = self._import_variables(timeline.process, builder)

@@ -3,7 +3,7 @@
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.carve.building import Arguments, Builder, UnbuildableError, public_parts, short_name
+from testcarve.carve.building import Arguments, Builder, UnbuildableError, is_token, public_parts, short_name
 from testcarve.carve.timeline import direct_objects
 from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence
@@ -29,6 +29,8 @@ class Invoker:
         module = symbol.name.partition(":")[0]
         if module in self._catalog.unloadable:
             return self._catalog.unloadable[module]
+        if symbol.private:
+            return "it is private"
         if symbol.role == "closure":
             return None if call.closure else "it is local to another function"
         if symbol.role == "function":
@@ -109,6 +111,8 @@ class Invoker:
 def _result_name(result: Value) -> str:
     if isinstance(result, Bound):
         return result.member
+    if is_token(result):
+        return "token"
     if isinstance(result, Items) and result.items and isinstance(result.items[0], Instance):
         return f"{short_name(result.items[0].type)}s"
     return (

@@ -127,7 +127,16 @@ class Timeline:
 
     def history(self, call: Call, thorough: bool) -> list[Call]:
         """The earlier calls that made its objects and were seen to change them; if `thorough`, all that met them."""
-        related, unmade = set(self.inputs(call.id)), _needed(call) - self._made(call.id)
+        related = set(self.inputs(call.id))
+        found = self._history(call, related, thorough)
+        # Closures that were made together share their variables, so a call of any may matter to the others.
+        siblings = {
+            key for step in found if thorough and call.closure in self._made(step.id) for key in self._made(step.id)
+        }
+        return self._history(call, related | siblings, thorough) if siblings - related else found
+
+    def _history(self, call: Call, related: set[Key], thorough: bool) -> list[Call]:
+        related, unmade = set(related), _needed(call) - self._made(call.id)
         found = []
         for step in self.earlier(call) if related else ():
             if related.isdisjoint(self.touched(step.id)):

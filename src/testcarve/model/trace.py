@@ -63,6 +63,7 @@ class Symbol(Record, frozen=True):
     drive: Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"] = "plain"
     parameters: tuple[Parameter, ...] = ()  # without the receiver
     branches: tuple[Branch, ...] = ()
+    private: bool = False  # where the language says so by other means than the name
 
     @property
     def path(self) -> str:

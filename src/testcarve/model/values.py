@@ -98,6 +98,7 @@ class Foreign(Node, frozen=True):
 class Closure(Node, frozen=True):
     id: int
     symbol: str
+    fields: tuple[tuple[str, Value], ...] = ()  # other closures that hang on it
 
 
 class Bound(Node, frozen=True):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from testcarve_runtime.codes import identity
 from testcarve_runtime.kinds import class_attribute
 from testcarve_runtime.recorder.files import note_paths
+from testcarve_runtime.recorder.outside import reaches_outside
 from testcarve_runtime.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -70,7 +71,9 @@ class OpenCall:
             record["receiver"] = snapshot.take(receiver)
         defaults = probe.defaults(frame)
         given = [(name, values[name]) for name, _, _ in parameters if name in values]
-        given = [(name, value) for name, value in given if defaults.get(name, NOTHING) is not value]
+        given = [
+            (name, value) for name, value in given if defaults.get(name, NOTHING) is not value or reaches_outside(value)
+        ]
         self._inputs.update((name, identity(value)) for name, value in given)
         record["args"] = snapshot.pairs(given)
         self._settle(snapshot, vital=True)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
 # A row matches that name and all below it. The longest match wins; None means that it is no effect after all.
 _KINDS: dict[str, str | None] = {
     **dict.fromkeys(["datetime.datetime.now", "datetime.datetime.utcnow", "datetime.datetime.today"], "clock"),
@@ -61,6 +65,23 @@ CONSUMES = {
     "sum", "list", "tuple", "set", "dict", "sorted", "min", "max", "any", "all", "enumerate", "zip", "map", "filter",
     "next", "join", "extend", "islice", "chain", "Counter", "reader", "DictReader",
 }  # fmt: skip
+
+
+def reaches_outside(value: Any) -> bool:
+    """Whether a function that was handed over as a value, as in `timer=time.monotonic`, is one of those above.
+
+    No patch can reach such a reference, so a test hands over a stand-in instead.
+    """
+    if type(value) is FunctionType:
+        return kind_of(f"{value.__module__}.{value.__qualname__}") is not None
+    if type(value) not in (BuiltinFunctionType, MethodType):
+        return False
+    owner = value.__self__
+    if type(owner) is ModuleType:
+        return kind_of(f"{value.__module__}.{value.__name__}") is not None
+    if type(owner) is type and type(value) is BuiltinFunctionType:
+        return kind_of(f"{owner.__module__}.{value.__qualname__}") is not None
+    return owner is getattr(sys.modules.get("random"), "_inst", value)
 
 
 def kind_of(name: str) -> str | None:

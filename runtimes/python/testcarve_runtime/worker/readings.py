@@ -104,7 +104,11 @@ class Reader:
     def _value(self, value: Any, path: Path, depth: int, seen: set[int]) -> None:
         kind = self._world.kind(type(value))
         if self._literal(path, value):
-            if kind.content is not None and kind.origin == "project" and kind.form == "class" and depth < 2:
+            # Its class may turn out to have no public name, or to have more to it than its content.
+            is_record = kind.form in ("record", "tuple") and not path
+            if is_record or (
+                kind.content is not None and kind.origin == "project" and kind.form == "class" and depth < 2
+            ):
                 self._object(value, path, depth, seen, views=False)
         elif depth > _DEEPEST or self._room <= 0:
             return

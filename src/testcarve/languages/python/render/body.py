@@ -216,7 +216,7 @@ class _Writer:
         elif isinstance(content, Bytes):
             self._add("statement", f"{path}.write_bytes({expressions.write(content)})")
         elif content != Known("folder"):
-            arguments = ", ".join(filter(None, (expressions.whole(content, hint), encoding_for(content))))
+            arguments = ", ".join(filter(None, (expressions.argument(content, hint), encoding_for(content))))
             self._add("statement", f"{path}.write_text({arguments})")
 
     def _invoke(self, step: Invoke, guard: str | None = None, guard_name: str | None = None) -> None:

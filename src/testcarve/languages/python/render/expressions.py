@@ -190,8 +190,13 @@ class Expressions:
         inner = f"{{{listed}}}" if items else ""
         return inner if inner and kind == "set" else f"{kind}({inner})"
 
+    def argument(self, value: Value, hint: str = "data") -> str:
+        """A text of several lines needs no parentheses of its own inside a call's."""
+        text = self.whole(value, hint)
+        return text[1:-1] if isinstance(value, str) and text.startswith(("('", '("')) else text
+
     def arguments(self, args: Iterable[Value], named: Iterable[tuple[str, Value]] = ()) -> str:
-        written = [_bare(self.whole(arg)) if isinstance(arg, str) else self.whole(arg) for arg in args]
+        written = [self.argument(arg) for arg in args]
         for name, value in named:
             text = self.whole(value, name)
             written.append(
@@ -248,11 +253,6 @@ class Expressions:
             re.sub(rf"(?<![\w.]){own_name}\b", owner, text) + (self.write(fields[name]) if name else "")
             for text, name, _, _ in Formatter().parse(value.spelling)
         )
-
-
-def _bare(text: str) -> str:
-    """A text of several lines needs no parentheses of its own inside a call's."""
-    return text[1:-1] if text.startswith(("('", '("')) else text
 
 
 def lines_needed(value: object) -> int:
