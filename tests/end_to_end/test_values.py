@@ -132,7 +132,8 @@ SOURCE = """
 
 
     def summarise(rows):
-        return {"count": len(rows), "top": max(row["score"] for row in rows), "big": [r["id"] for r in rows if r["score"] > 90]}
+        big = [row["id"] for row in rows if row["score"] > 90]
+        return {"count": len(rows), "top": max(row["score"] for row in rows), "big": big}
 
 
     def quit_if(flag):

@@ -91,7 +91,11 @@ def same(a, b):
 
 
 any_text = st.text(st.characters(codec=None, exclude_categories=()), max_size=30)
-zones = st.none() | st.timezones() | st.builds(datetime.timezone, st.integers(-720, 720).map(datetime.timedelta(minutes=1).__mul__))
+zones = (
+    st.none()
+    | st.timezones()
+    | st.builds(datetime.timezone, st.integers(-720, 720).map(datetime.timedelta(minutes=1).__mul__))
+)
 hashable = st.one_of(
     st.none(),
     st.booleans(),

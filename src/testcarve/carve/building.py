@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from string import Formatter
-from typing import TypeGuard
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from testcarve.carve.parts import public_parts, returned_texts
 from testcarve.carve.stand_ins import replies
 from testcarve.model.catalog import Catalog
 from testcarve.model.scenarios import Assign, Let, Step
@@ -38,8 +38,6 @@ from testcarve.model.values import (
 )
 
 Arguments = tuple[tuple[Value, ...], tuple[tuple[str, Value], ...]]
-
-_SHORTEST_TOKEN = 8
 
 
 class UnbuildableError(Exception):
@@ -225,7 +223,8 @@ class Builder:
         self, value: Instance | Foreign, name: str, parameters: tuple[Parameter, ...], args: list[Value]
     ) -> Build:
         fields = {field.rpartition("__")[2].lstrip("_#"): item for field, item in value.fields}
-        used, named = set(), []
+        used: set[str] = set()
+        named: list[tuple[str, Value]] = []
         form = self._types[value.type].form if value.type in self._types else "class"
         is_record = form == "record"
         self.inferred |= form == "class"
@@ -299,9 +298,9 @@ class Builder:
                 if self._catalog.is_public(name):
                     self.steps.append(Assign(Var(variable.name, (Access("field", name),)), self.value(item, name)))
             return variable
-        name = value.function if value.function and value.function.isidentifier() else None
-        self.bound[value.id] = variable = Var(self.fresh_name(name or hint))
-        self.steps.append(Let(variable.name, StandIn(self._replies(value), function=name)))
+        function = value.function if value.function and value.function.isidentifier() else None
+        self.bound[value.id] = variable = Var(self.fresh_name(function or hint))
+        self.steps.append(Let(variable.name, StandIn(self._replies(value), function=function)))
         return variable
 
     def own_subclass(self, value: Foreign) -> str | None:
@@ -334,36 +333,3 @@ class Builder:
 
 def _hint(key: Value, otherwise: str) -> str:
     return key if isinstance(key, str) and key.isidentifier() else otherwise
-
-
-def is_token(value: object) -> TypeGuard[str | Bytes]:
-    """Text that is long enough not to turn up twice by chance."""
-    return isinstance(value, str | Bytes) and len(value if isinstance(value, str) else value.latin1) >= _SHORTEST_TOKEN
-
-
-def returned_texts(value: object) -> Iterator[tuple[str | Bytes, tuple[Access, ...]]]:
-    parts: list[tuple[object, tuple[Access, ...]]] = [(value, ())]
-    if isinstance(value, Items) and value.kind == "tuple":
-        parts += [(item, (Access("index", index),)) for index, item in enumerate(value.items)]
-    elif isinstance(value, Table):
-        parts += [(item, (Access("index", key),)) for key, item in value.entries if isinstance(key, str)]
-    elif isinstance(value, Instance):
-        parts += [(item, (Access("field", name),)) for name, item in value.fields if name[:1].isalpha()]
-    return ((part, path) for part, path in parts if is_token(part))
-
-
-def public_parts(value: object, catalog: Catalog) -> Iterator[tuple[Instance | Closure, tuple[Access, ...]]]:
-    """Nearest first, so that each object is reached by its shortest way."""
-    queue: list[tuple[object, tuple[Access, ...]]] = [(value, ())]
-    seen: set[int] = set()
-    for part, path in queue:
-        if isinstance(part, Instance | Closure) and part.id not in seen:
-            seen.add(part.id)
-            if getattr(part, "name", None) not in catalog.public:
-                yield part, path
-        if isinstance(part, Instance | Closure):
-            queue += [(item, (*path, Access("field", name))) for name, item in part.fields if catalog.is_public(name)]
-        elif isinstance(part, Items) and part.kind in ("list", "tuple"):
-            queue += [(item, (*path, Access("index", index))) for index, item in enumerate(part.items)]
-        elif isinstance(part, Table):
-            queue += [(item, (*path, Access("index", key))) for key, item in part.entries if isinstance(key, str | int)]

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.carve.building import Builder, UnbuildableError, is_token, returned_texts
+from testcarve.carve.building import Builder, UnbuildableError
 from testcarve.carve.invoking import Invoker
+from testcarve.carve.parts import is_token, returned_texts
 from testcarve.carve.pinning import Pins
 from testcarve.carve.relocating import settle_files
 from testcarve.carve.timeline import Timeline, direct_objects
@@ -99,7 +100,8 @@ class Drafter:
     def _following_texts(self, timeline: Timeline, call: Call, lean: list[Call]) -> Iterator[_Way]:
         """A token that an earlier call returned may be good only for that call's key, clock or random draw."""
         given = {part for step in (*lean, call) for part in walk(step.args) if is_token(part)}
-        steps, follows = {step.id: step for step in lean}, set()
+        steps = {step.id: step for step in lean}
+        follows: set[str | Bytes] = set()
         for step in timeline.earlier(call)[:_RECENT] if given else ():
             if texts := {text for text, _ in returned_texts(step.result)} & (given - set(walk(step.args)) - follows):
                 follows |= texts
@@ -163,11 +165,12 @@ class Drafter:
     def _public_variable(self, name: str) -> str:
         """In its own module if it can be, since another module's copy of the name would not follow a new value."""
         parts = name.replace(":", ".").split(".")
-        return name if all(map(self._catalog.is_public, parts)) else self._catalog.public[name]
+        is_usable = all(map(self._catalog.is_public, parts)) and "/" not in self._catalog.public[name]
+        return name if is_usable else self._catalog.public[name]
 
     def _import_variables(self, process: Process, builder: Builder) -> list[Variable]:
         found = {setup.effect.target: setup.effect.answer for setup in process.setups}
-        return [Variable(name, builder.value(value)) for name, value in found.items() if value not in (UNSET, None)]  # type: ignore[arg-type]
+        return [Variable(name, builder.value(value)) for name, value in found.items() if value not in (UNSET, None)]
 
     def _set_state(self, timeline: Timeline, call: Call, builder: Builder) -> None:
         for name, value in timeline.state(call).items():

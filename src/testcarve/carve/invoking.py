@@ -3,7 +3,8 @@
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from testcarve.carve.building import Arguments, Builder, UnbuildableError, is_token, public_parts, short_name
+from testcarve.carve.building import Arguments, Builder, UnbuildableError, short_name
+from testcarve.carve.parts import is_token, public_parts
 from testcarve.carve.timeline import direct_objects
 from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence

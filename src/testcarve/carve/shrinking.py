@@ -148,7 +148,7 @@ def is_pin(step: Step) -> bool:
     return not isinstance(step, Invoke | Assign | File) or getattr(step, "how", "") == "enter"
 
 
-def _drop(scenario: Scenario, optional: list[Step], keeps: Keeps) -> Scenario:
+def _drop(scenario: Scenario, optional: Sequence[Step], keeps: Keeps) -> Scenario:
     droppable = set(map(id, optional))
 
     def with_only(chosen: Sequence[Step]) -> Scenario | None:

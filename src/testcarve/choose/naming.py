@@ -39,7 +39,7 @@ def subject(symbol: Symbol) -> str:
 
 
 def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]) -> dict[Verified, str]:
-    names = {}
+    names: dict[Verified, str] = {}
     for test, scenario in tests.items():
         siblings = [other for other, theirs in tests.items() if theirs.symbol == scenario.symbol and other is not test]
         name = f"{subject(symbols[scenario.symbol])}_{_outcome(scenario, bool(siblings))}".rstrip("_")

@@ -66,7 +66,8 @@ def _distance(test: Verified, fault: Fault) -> int:
 
 
 def _affordable(tests: list[Verified], most: int) -> list[Verified]:
-    chosen, calls = [], 0
+    chosen: list[Verified] = []
+    calls = 0
     for test in tests:
         if len(chosen) < most and (not chosen or calls + test.replay.calls <= _MOST_CALLS):
             chosen.append(test)

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
-from testcarve.model.trace import Type
+from testcarve.model.trace import Drive, Type
 from testcarve.model.values import Known, Named, Value, Var
 
 # Variables that every scenario has. No identifier can collide with them.
@@ -42,7 +42,7 @@ class Invoke(Part, frozen=True):
     args: tuple[Value, ...] = ()
     named: tuple[tuple[str, Value], ...] = ()
     bind: str | None = None
-    drive: Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"] = "plain"
+    drive: Drive = "plain"
     limit: int | None = None  # items to take, where the run did not exhaust it
     sent: tuple[Value, ...] = ()
     raises: str | None = None

@@ -49,6 +49,12 @@ class Branch(Struct, frozen=True, array_like=True):
     condition: str = ""
 
 
+Role: TypeAlias = Literal[
+    "function", "method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit", "closure"
+]
+Drive: TypeAlias = Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"]
+
+
 class Symbol(Record, frozen=True):
     """A function. Its id is `path::Dotted.name`, and its n-th branch is `id@n`."""
 
@@ -57,10 +63,8 @@ class Symbol(Record, frozen=True):
     first_line: int
     last_line: int
     digest: str
-    role: Literal[
-        "function", "method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit", "closure"
-    ] = "function"  # fmt: skip
-    drive: Literal["plain", "await", "iterate", "async_iterate", "with", "async_with"] = "plain"
+    role: Role = "function"
+    drive: Drive = "plain"
     parameters: tuple[Parameter, ...] = ()  # without the receiver
     branches: tuple[Branch, ...] = ()
     private: bool = False  # where the language says so by other means than the name

@@ -62,7 +62,8 @@ class _Gathering:
         )
 
     def add(self, path: Path) -> None:
-        header, *records = list(self._records(path)) or [None]
+        records = list(self._records(path))
+        header = records.pop(0) if records else None
         if not isinstance(header, Header):
             self._notices.append(f"{_shown(path)} has no header, and was left out")
             return

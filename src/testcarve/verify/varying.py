@@ -14,8 +14,8 @@ def steady(first: Value, second: Value) -> Value:
     if fingerprint(first) == fingerprint(second):
         return first
     match first, second:
-        case Items(kind="list" | "tuple"), Items() if len(first.items) == len(second.items):  # type: ignore[union-attr]
-            return replace(first, items=tuple(map(steady, first.items, second.items)))  # type: ignore[union-attr,type-var]
+        case Items(kind="list" | "tuple"), Items() if len(first.items) == len(second.items):
+            return replace(first, items=tuple(map(steady, first.items, second.items)))
         case Table(entries), Table(others):
             partner = {fingerprint(key): item for key, item in others}
             if partner.keys() == {fingerprint(key) for key, _ in entries}:

@@ -27,7 +27,7 @@ class Workers:
         try:
             worker = self._idle.get_nowait()
         except Empty:
-            log = tempfile.TemporaryFile()  # noqa: SIM115
+            log: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
             worker = self._start(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log), log
             self._files += [file for file in (worker[0].stdin, worker[0].stdout, log) if file is not None]
         process, log = worker

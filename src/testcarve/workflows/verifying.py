@@ -66,7 +66,7 @@ class Verifier:
         for candidate in candidates:
             is_hopeless = failures >= _FAILURES_BEFORE_GIVING_UP + len(found) and candidate.depth > 0
             is_costly = sum(len(item.draft.scenario.steps) for item in found) > _MOST_STEPS and not candidate.is_first
-            if is_costly or is_hopeless and not (candidate.is_first and candidate.depth < 2):
+            if is_costly or (is_hopeless and not (candidate.is_first and candidate.depth < 2)):
                 continue
             if replayed := self._replay(candidate):
                 found.append(replayed)
@@ -150,7 +150,7 @@ class Verifier:
         # The longer forms stay in the running, for the faults that only their values show.
         is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result in (None, UNSET))
         forms = [small] if keep_all else [tiny, small, medium] if is_richer else [tiny, small]
-        tests = []
+        tests: list[Verified] = []
         for scenario in {fingerprint(form): form for form in forms if len(form.steps) <= _LONGEST_HISTORY}.values():
             as_recorded = whole.is_exact and (scenario is full or (is_short and scenario is small))
             tests += filter(None, [self._finish(scenario, whole, as_recorded)])

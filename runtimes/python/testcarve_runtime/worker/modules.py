@@ -16,6 +16,7 @@ from testcarve_runtime.outline import Outline
 from testcarve_runtime.worker import guard
 from testcarve_runtime.worker.faults import Fault, Mutator
 from testcarve_runtime.worker.meter import Meter, Metering
+from testcarve_runtime.worker.scripts import is_importable, only_definitions
 
 NO_MAIN_GUARD = 'importing it would run the script again; put its top-level code under `if __name__ == "__main__":`'
 
@@ -24,6 +25,7 @@ class Modules:
     def __init__(self, project: str, sources: list[dict[str, Any]], metered: bool) -> None:
         self.sources = {source["path"]: source for source in sources}
         self.meters: list[Meter] = []
+        self.scripts: set[str] = set()  # modules of which only the definitions are loaded
         self._project = project
         self._metered = metered
         self._paths = {self.file(path): path for path in self.sources}
@@ -37,20 +39,30 @@ class Modules:
             path = self._paths.get(os.path.normpath(loader.path))
             return usual(loader, name) if path is None else self._code(path)
 
+        def source_to_code(loader: SourceFileLoader, data: Any, file: Any, **options: Any) -> CodeType:
+            path = self._paths.get(os.path.normpath(file))
+            return compile_source(loader, data, file, **options) if path is None else self._code(path)
+
+        compile_source: Any = SourceFileLoader.source_to_code
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+        SourceFileLoader.source_to_code = source_to_code  # type: ignore[method-assign,assignment]
 
     def file(self, path: str) -> str:
         return os.path.join(self._project, *path.split("/"))
 
     def read(self, path: str) -> bytes:
+        """Of a script that must not run again, only the definitions."""
         with open(self.file(path), "rb") as file:
-            return file.read()
+            source = file.read()
+        module = self.sources[path]["module"]
+        if not self.sources[path]["script"] or is_importable(module, tree := ast.parse(source)):
+            return source
+        self.scripts.add(module)
+        return only_definitions(source, tree)
 
     def _code(self, path: str) -> CodeType:
         if path not in self._codes:
             tree = ast.parse(self.read(path), self.file(path))
-            if self.sources[path]["script"] and not _is_guarded(tree):
-                raise ImportError(NO_MAIN_GUARD)
             meters = {}
             if self._metered:
                 outline = self._outlines[path] = Outline(tree)
@@ -68,8 +80,8 @@ class Modules:
         for path, source in self.sources.items():
             name, refusals = source["module"], len(guard.violations)
             try:
-                if not all(part.isidentifier() for part in name.split(".")) or not path.endswith(".py"):
-                    raise ImportError("its file name is no module name; move the functions to a module")
+                if not path.endswith(".py"):
+                    raise ImportError("its file name does not end in .py; move the functions to a module")
                 origin = getattr(importlib.import_module(name), "__file__", None) or ""
                 if os.path.normpath(origin) != self.file(path):
                     raise ImportError(f"the name {name} leads to another file")
@@ -77,6 +89,8 @@ class Modules:
                 failures[name] = str(error) if type(error) is ImportError else f"importing it raises {error!r}"[:200]
             if len(guard.violations) > refusals:
                 failures[name] = f"importing it reaches outside the sandbox: {guard.violations[-1]}"
+            if name in failures and name in self.scripts:
+                failures[name] = NO_MAIN_GUARD
         return failures
 
     def loaded(self) -> list[Any]:
@@ -147,8 +161,3 @@ def _locate(path: str, outline: Outline, fault: Fault) -> dict[str, Any]:
     symbol, here = _symbol(path, facts), (fault.line, fault.column)
     around = [(spot[:2], n) for n, spot in enumerate(facts.get("spots", ())) if spot[:2] <= here < spot[2:]]
     return {"symbol": symbol, "spot": f"{symbol}@s{max(around)[1]}" if around else f"{symbol}@0", "at_import": False}
-
-
-def _is_guarded(tree: ast.Module) -> bool:
-    tests = (ast.unparse(node.test) for node in tree.body if isinstance(node, ast.If))
-    return any("__name__" in test and "__main__" in test for test in tests)

@@ -218,6 +218,17 @@ def _not(node: ast.UnaryOp, site: Site) -> Iterator[Slip]:
         yield Slip("not", "`not` was dropped", node.operand)
 
 
+def _sign(node: ast.UnaryOp, site: Site) -> Iterator[Slip]:
+    if isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant):
+        yield Slip("sign", "a minus sign was dropped", node.operand)
+
+
+def _slice(node: ast.Subscript, site: Site) -> Iterator[Slip]:
+    bounds = node.slice
+    if isinstance(bounds, ast.Slice) and (bounds.lower or bounds.upper) and isinstance(node.ctx, ast.Load):
+        yield Slip("slice", "a slice took everything", _instead(node.value, node))
+
+
 def _comparison(node: ast.Compare, site: Site) -> Iterator[Slip]:
     for position, old in enumerate(node.ops):
         for kind, table in (("comparison", _NEGATED), ("boundary", _MOVED)):
@@ -269,9 +280,10 @@ def _threshold(node: ast.Compare, site: Site) -> Iterator[Slip]:
 def _unwrapped(node: ast.Call, site: Site) -> Iterator[Slip]:
     name = last_name(node)
     is_conversion = isinstance(node.func, ast.Name) and (name in _CONVERSIONS or name[:1].isupper())
-    if is_conversion and node.args and not isinstance(node.args[0], ast.Starred | ast.Constant | ast.JoinedStr):
-        if not isinstance(site.parent, ast.Expr | ast.Raise) and (len(node.args) == 1 or name in _CONVERSIONS):
-            yield Slip("conversion", f"`{name}()` was dropped", _instead(node.args[0], node))
+    if not is_conversion or not node.args or isinstance(node.args[0], ast.Starred | ast.Constant | ast.JoinedStr):
+        return
+    if not isinstance(site.parent, ast.Expr | ast.Raise) and (len(node.args) == 1 or name in _CONVERSIONS):
+        yield Slip("conversion", f"`{name}()` was dropped", _instead(node.args[0], node))
 
 
 def _constant(node: ast.Constant, site: Site) -> Iterator[Slip]:
@@ -340,7 +352,8 @@ _OPERATORS: dict[type[ast.AST], tuple[Callable[[Any, Site], Iterator[Slip]], ...
     ast.Continue: (_jump,),
     ast.Return: (_return, _verdict),
     ast.Raise: (_raise,),
-    ast.UnaryOp: (_not,),
+    ast.UnaryOp: (_not, _sign),
+    ast.Subscript: (_slice,),
     ast.Compare: (_comparison, _threshold),
     ast.BoolOp: (_logic,),
     ast.BinOp: (_arithmetic, _operand),

@@ -91,7 +91,7 @@ class Worker:
         if test["source"] is None:
             self._compile(test)
         messages, _ = self._forked(job, self._timeout)
-        report = messages[0] if messages else {"failure": f"it crashed or took more than {self._timeout:g} s"}
+        report: Any = messages[0] if messages else {"failure": f"it crashed or took more than {self._timeout:g} s"}
         for pattern, flags in report.pop("patterns", ()) if len(re._cache) < 400 else ():  # type: ignore[attr-defined]
             re.compile(pattern, flags)  # or every child would compile them again
         return report

@@ -46,7 +46,7 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
         if module not in own and not harmless and not isinstance(thing, type):
             continue
         if not any(part.startswith("_") for part in rest) and (spelt := _public_name(home, top, outer)):
-            public[name] = ".".join([spelt, *rest])
+            public[name] = ".".join([f"./{spelt}" if spelt.partition(":")[0] in modules.scripts else spelt, *rest])
             if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
                 constructors[name] = _parameters(thing)
     return {"public": public, "constructors": constructors, "unloadable": unloadable}
@@ -55,6 +55,8 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
 def _public_name(home: ModuleType, name: str, thing: object) -> str | None:
     """The shortest way to it through the packages above its module, by names that are all public."""
     parts = home.__name__.split(".")
+    if parts[-1] == "__main__" and name and not name.startswith("_"):  # no private module, for all its underscores
+        return f"{home.__name__}:{name}"
     if not name:
         return None if any(part.startswith("_") for part in parts) else f"{home.__name__}:"
     places = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]

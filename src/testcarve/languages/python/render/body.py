@@ -47,7 +47,7 @@ class Body(NamedTuple):
 
 
 def write_body(scenario: Scenario, scope: Scope, mode: Mode) -> Body:
-    scope.used = set()
+    scope.used, scope.scripts = set(), {}
     scope.local_imports = None
     for declared in scenario.types:
         declare(declared, scope)
@@ -96,7 +96,7 @@ class _Writer:
             self._add_all(before_act)
         self._act(scenario.act, after_act, Checks(self._expressions, framework, printed))
 
-        imports = import_lines(self._scope.local_imports or ())
+        imports = [*import_lines(self._scope.local_imports or ()), *self._scope.scripts.values()]
         self._lines[imports_at[0] : imports_at[0]] = [Line("statement", text, imports_at[1]) for text in imports]
         if self._in_coroutine:
             self._scope.used.add("scenario")
@@ -164,8 +164,8 @@ class _Writer:
         first = replace(value, replies=tuple(reply for reply in value.replies if reply not in circular))
         text = f"{self._scope.use('unittest.mock:MagicMock')}()" if circular and not first.replies else None
         if any(reply.access == "enter" for reply in circular):
-            members = [r for r in first.replies if stand_ins.member_of(r)]
-            listed = ", ".join(f"{stand_ins.member_of(r)}={stand_ins.member(r, expressions)}" for r in members)
+            named = [r for r in first.replies if stand_ins.member_of(r)]
+            listed = ", ".join(f"{stand_ins.member_of(r)}={stand_ins.member(r, expressions)}" for r in named)
             text = f"{self._scope.use('unittest.mock:MagicMock')}({listed})"
         self._add("data", text or expressions.write(first), name)
         for reply in circular:

@@ -3,6 +3,7 @@
 import builtins
 import hashlib
 import keyword
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -37,6 +38,7 @@ class Scope:
         self.helpers: dict[str, str] = {}
         self.own_types: dict[str, str] = {}  # recorded name -> name here
         self.local_imports: set[tuple[str, str, str]] | None = None  # for a test that imports the project anew
+        self.scripts: dict[str, str] = {}  # the lines that load them, for the test at hand
         self.used: set[str] = set()  # by the test at hand
         self._imports: set[tuple[str, str, str]] = set()
         self._owners: dict[str, tuple[str, str]] = dict.fromkeys((*SNIPPETS, *FIXTURES), ("", ""))
@@ -48,6 +50,8 @@ class Scope:
             return self.own_types[name]
         module, _, path = name.partition(":")
         parts = [identifier(part) for part in path.split(".")] if path else []
+        if module.startswith("./"):
+            return ".".join([self._script(module.removeprefix("./")), *parts])
         if module == "builtins" and parts:
             return ".".join(parts)
         is_project = module.partition(".")[0] in self.packages
@@ -56,6 +60,16 @@ class Scope:
         if is_awkward or (is_project and self.style.module_imports) or not self._is_free(parts[0], module, parts[0]):
             return ".".join([self._module(module, is_project), *parts])
         return ".".join([self._bind(module, parts[0], parts[0], is_project), *parts[1:]])
+
+    def _script(self, name: str) -> str:
+        """A script that cannot be imported is loaded by each test that needs it."""
+        alias = re.sub(r"\W", "_", name if name[:1].isalpha() else f"script_{name}", flags=re.ASCII)
+        while alias in RESERVED or not self._is_free(alias, "./", name):
+            alias += "_script"
+        self._owners[alias] = "./", name
+        self.used.add(alias)
+        self.scripts[alias] = f"{alias} = {self.helper('definitions_in')}({name!r})"
+        return alias
 
     def _module(self, module: str, is_project: bool) -> str:
         package, _, last = ".".join(map(identifier, module.split("."))).rpartition(".")

@@ -57,6 +57,27 @@ def fresh_modules():
         {modules}.update(before)'''
 
 
+def _definitions_in(scope: Scope) -> str:
+    ast, util = scope.use("ast:"), scope.use("importlib.util:")
+    return f'''def definitions_in(name):
+    """Load a script's imports, constants, functions and classes. Importing it would run the script."""
+    spec = {util}.find_spec(name)
+    tree = {ast}.parse(spec.loader.get_source(name))
+    definitions = ({ast}.FunctionDef, {ast}.AsyncFunctionDef, {ast}.ClassDef, {ast}.Import, {ast}.ImportFrom)
+    end = max(node.lineno for node in tree.body if isinstance(node, definitions))
+
+    def is_setting(node):
+        name = {ast}.unparse(node).partition("=")[0].partition(":")[0].strip()
+        calls = any(isinstance(part, {ast}.Call) for part in {ast}.walk(node))
+        is_assignment = isinstance(node, ({ast}.Assign, {ast}.AnnAssign))
+        return is_assignment and node.lineno < end and (name.isupper() or name.startswith("log") or not calls)
+
+    tree.body = [node for node in tree.body if isinstance(node, definitions) or is_setting(node)]
+    module = {scope.use("sys:")}.modules[name] = {util}.module_from_spec(spec)
+    exec(spec.loader.source_to_code(tree, spec.origin), vars(module))
+    return module'''
+
+
 def _collect(scope: Scope) -> str:
     return '''async def collect(source, limit=None):
     """The items of an asynchronous iterator."""
@@ -106,6 +127,7 @@ SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "DATA": _data,
     "stopped_clock": _stopped_clock,
     "fresh_modules": _fresh_modules,
+    "definitions_in": _definitions_in,
     "collect": _collect,
     "database": _database,
     "rows_in": _rows_in,

@@ -27,7 +27,8 @@ def find_tables(tests: Sequence[Chosen]) -> list[list[Row]]:
         act, checks = test.scenario.act, test.scenario.checks
         lets = {step.name: step.value for step in test.scenario.steps if isinstance(step, Let)}
         is_bare = len(lets) == len(test.scenario.steps) - 1 and not test.scenario.fresh_modules
-        is_function = isinstance(act.target, Named) and act.how in ("call", "method") and act.drive == "plain"
+        is_imported = isinstance(act.target, Named) and not act.target.name.startswith("./")
+        is_function = is_imported and act.how in ("call", "method") and act.drive == "plain"
         if not (is_bare and is_function and len(checks) == 1 and checks[0].subject == Var(RESULT)):
             continue
         given = (*act.args, *(value for _, value in act.named))
