@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
@@ -241,7 +242,7 @@ _PLAIN: dict[int, Callable[[Snapshot, Any, str | None], Any]] = {
         ((dict,), Snapshot._table),
         ((bytes,), Snapshot._bytes),
         ((FunctionType,), Snapshot._function),
-        ((MethodType, BuiltinFunctionType), Snapshot._method),
+        ((MethodType, BuiltinFunctionType, type(re.compile("").match)), Snapshot._method),
         ((MethodDescriptorType,), Snapshot._descriptor),
         ((type(sys),), Snapshot._module),
     ]
