@@ -1,4 +1,4 @@
-"""Calls each function of a random module, and prints all that it did. Usage: exercise.py FILE CALLS [metered]
+"""Calls each function of a random module, and prints all that it did. Usage: exercise.py FILE CALLS [metered|calm]
 
 Most calls repeat one path, to make the function hot while it has branches left that it has never taken.
 """
@@ -13,6 +13,7 @@ import zlib
 from functools import cache
 
 VARIED = 40
+FAILING = 0.02  # the share of steps that raise
 log = []
 
 
@@ -57,8 +58,8 @@ class World:
     def step(self, what):
         log.append(what)
         draw = next(self._draws, 0.9)
-        if draw < 0.02:
-            raise (KeyError if draw < 0.01 else ValueError)(what)
+        if draw < FAILING:
+            raise (KeyError if draw < FAILING / 2 else ValueError)(what)
         return draw
 
     def value(self, what=None):
@@ -168,7 +169,7 @@ def main(path, calls, way="plain"):
     exec(metered(ast.parse(source), path) if way == "metered" else compile(source, path, "exec"), names)
     del names["__builtins__"]
     draw = random.Random(0)
-    paths = [[draw.random() for _ in range(80)] for _ in range(2 * VARIED)]
+    paths = [[draw.uniform(FAILING if way == "calm" else 0, 1) for _ in range(80)] for _ in range(2 * VARIED)]
     gc.disable()
     sys.unraisablehook = lambda unraisable: log.append(f"unraisable {unraisable.exc_type}")
     swapped = 0

@@ -94,7 +94,7 @@ class _Writer:
             lambda: [e()],
             lambda: [f"w.part += {e()}"],
             lambda: [f"assert {e()}, {e()}"],
-            lambda: [f"if {e()}: raise KeyError({n})"],
+            lambda: [f"if {e()}:", f"    raise KeyError({n})"],
             lambda: [f"if {e()}: return {'' if self._kind == 'async generator' else e()}"],
             lambda: [f"if {e()}: {draw.choice(['break', 'continue']) if in_loop else 'pass'}"],
             lambda: [f"{name} = given = None", f"w.value({n})"],

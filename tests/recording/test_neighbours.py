@@ -32,8 +32,10 @@ def test_coverage_reports_the_same(each_project, core):
     each_project.write({"sample.py": module(2, 24).encode(), "prices.py": PRICES})
     driver = f"import runpy, prices\nrunpy.run_path({EXERCISE!r}, run_name='__main__')"
     each_project.write({"../outside/run.py": driver})
+    # From 3.14, coverage.py guesses from the bytecode where a statement that raised was heading.
+    way = "calm" if each_project.run("python", "-V").stdout.split()[1] >= "3.14" else "plain"
     script = (
-        "python -m coverage run --branch --source=. ../outside/run.py sample.py 0 >/dev/null 2>&1"
+        f"python -m coverage run --branch --source=. ../outside/run.py sample.py 0 {way} >/dev/null 2>&1"
         " && python -m coverage json -q -o -"
     )
     variables = {"COVERAGE_CORE": core, "PYTHONPATH": str(each_project.root)}

@@ -42,38 +42,49 @@ def first_to_run(body: list[ast.stmt], otherwise: Any) -> Any:
 class Nodes:
     """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
 
-    def __init__(self, probe: str, at: Any) -> None:
+    def __init__(self, probe: str, at: Any, shared: dict[Any, ast.expr]) -> None:
+        """Making nodes is much of the cost of instrumenting, so the probes of one line share what they can."""
         line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
         self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
-        self._probe = ast.Constant(probe, **self.at)
+        # What stands in an expression's place spans it too, for the carets of a traceback.
+        self._span = self.at
+        if isinstance(at, ast.expr):
+            self._span = self.at | {"end_lineno": at.end_lineno, "end_col_offset": at.end_col_offset}
+        self._probe, self._line, self._shared = probe, line, shared
 
     def constant(self, value: Any) -> ast.expr:
-        return value if isinstance(value, ast.expr) else ast.Constant(value, **self.at)
+        if isinstance(value, ast.expr):
+            return value
+        key = self._line, value
+        return self._shared.get(key) or self._shared.setdefault(key, ast.Constant(value, **self.at))
 
     def member(self, name: str) -> ast.expr:
-        return ast.Attribute(self._probe, name, LOAD, **self.at)
+        key = self._line, self._probe, name
+        if key not in self._shared:
+            self._shared[key] = ast.Attribute(self.constant(self._probe), name, LOAD, **self.at)
+        return self._shared[key]
 
     def call(self, name: str, *args: Any) -> ast.expr:
-        return ast.Call(self.member(name), [self.constant(arg) for arg in args], [], **self.at)
+        return ast.Call(self.member(name), [self.constant(arg) for arg in args], [], **self._span)
 
     def switch(self, board: str, number: int) -> ast.expr:
         return ast.Subscript(self.member(board), self.constant(number), LOAD, **self.at)
 
     def both(self, *values: ast.expr) -> ast.expr:
-        return ast.BoolOp(ast.And(), list(values), **self.at)
+        return ast.BoolOp(ast.And(), list(values), **self._span)
 
     def either(self, *values: ast.expr) -> ast.expr:
-        return ast.BoolOp(ast.Or(), list(values), **self.at)
+        return ast.BoolOp(ast.Or(), list(values), **self._span)
 
     def negated(self, value: ast.expr) -> ast.expr:
         return ast.UnaryOp(ast.Not(), value, **self.at)
 
     def choice(self, test: ast.expr, yes: ast.expr, no: Any) -> ast.expr:
-        return ast.IfExp(test, yes, self.constant(no), **self.at)
+        return ast.IfExp(test, yes, self.constant(no), **self._span)
 
     def joined(self, value: ast.expr) -> ast.expr:
         """The same value, reached by one path. A jump after it takes its line, and a debugger does not stop twice."""
-        return ast.Subscript(ast.Tuple([value], LOAD, **self.at), self.constant(0), LOAD, **self.at)
+        return ast.Subscript(ast.Tuple([value], LOAD, **self.at), self.constant(0), LOAD, **self._span)
 
     def do(self, value: ast.expr) -> ast.stmt:
         return ast.Expr(value, **self.at)
@@ -92,6 +103,7 @@ class Brancher:
         self.facts: dict[str, Any] | None = None  # of the function being rewritten
         self.probe = ""
         self._numbers: dict[tuple[int, str], int] = {}
+        self._shared: dict[Any, ast.expr] = {}
         self._lambdas: dict[int, ast.Lambda] = {}
 
     def module(self) -> ast.Module:
@@ -115,7 +127,7 @@ class Brancher:
     # Branches.
 
     def nodes(self, at: Any) -> Nodes:
-        return Nodes(self.probe, at)
+        return Nodes(self.probe, at, self._shared)
 
     def number(self, node: Any, outcome: str, label: Any = None) -> int:
         assert self.facts is not None

@@ -27,6 +27,7 @@ _ROLES_BY_DECORATOR = {
 }
 _DRIVES_BY_DECORATOR = {"contextmanager": "with", "asynccontextmanager": "async_with"}
 _COMPILERS = ("numba", "taichi", "triton", "warp", "torch.jit", "torch.compile", "cupyx.jit")
+_LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.comprehension)
 _LOOKS_AT_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
@@ -92,6 +93,8 @@ class Outline:
             self._note_import(node, top=not enclosing)
         elif kind in (ast.Yield, ast.YieldFrom) and facts is not None:
             facts["yields"] = True
+        elif kind in _LOOPS and facts is not None:
+            facts["loops"] = True
         elif kind is ast.Call and node.args and type(node.args[0]) is ast.Name:
             self._handed_over.append((node.func, node.args[0].id))
         for field in node._fields:  # twice as fast as ast.iter_child_nodes
@@ -130,6 +133,7 @@ class Outline:
             "decorated": bool(decorators),
             "names": {},
             "yields": False,
+            "loops": False,
         }
         self.functions[node.lineno, node.col_offset] = Function(node, enclosing, facts)
         if not enclosing:

@@ -45,9 +45,10 @@ class Tally:
                 with path.open("rb") as file:
                     file.seek(read)
                     for line in file:
-                        if line.endswith(b"\n"):  # or else it is still being written
-                            read += len(line)
-                            self._add(path, _parsed(line))
+                        if not line.endswith(b"\n"):
+                            break  # it is still being written
+                        read += len(line)
+                        self._add(path, _parsed(line))
                 self._read[path] = read
         return self.kept
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from testcarve_runtime.recorder.loading import LoadedFile
     from testcarve_runtime.recorder.session import Session
 
-_MOST_LATE_FRAMES = 8
+_LATE_INNERMOST, _LATE_OUTERMOST = 2, 3  # public frames at each end of the stack
 _MOST_STATE = 12
 _TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 
@@ -53,8 +53,10 @@ class Probe(SiteProbe):
         self.armed = True
         self.open: dict[int, OpenCall] = {}
         self._allowance = Allowance(facts["name"], session.settings["armed"].get(self.id, ()))
+        self._can_be_late = not self._allowance.is_private and not facts["reads_locals"]
         self._counted = 0
         self._recorded = 0
+        self._has_defaults = any(has and "rest" not in kind for _, kind, has in facts["parameters"])
         self._declared = False
         self._errors: set[int] = set()
         self._state: list[str] | None = None
@@ -90,6 +92,8 @@ class Probe(SiteProbe):
         self._counted += 1 + more - self.tick.__length_hint__()
         self.tick = repeat(None, more)
         self.session.safely(self.session.save_counts)
+        if self._counted >= self.twins.review_at:
+            self.session.safely(self.twins.review, self._counted)
 
     def hit(self, branch: int) -> None:
         self.on[branch] = False
@@ -240,17 +244,16 @@ class Probe(SiteProbe):
             if probe := session.probe_by_code.get(identity(frame.f_code)):
                 if call := probe.open.get(identity(frame)):
                     call.novel.append(branch)
-                else:
+                elif probe._can_be_late:
                     unrecorded.append((probe, frame))
             frame = frame.f_back
-        if len(unrecorded) > _MOST_LATE_FRAMES:
-            del unrecorded[_MOST_LATE_FRAMES // 2 : -_MOST_LATE_FRAMES // 2]
+        del unrecorded[_LATE_INNERMOST:-_LATE_OUTERMOST]
         for probe, frame in unrecorded:
             probe._record_late(frame, [branch], None)
 
     def _record_late(self, frame: FrameType, novel: list[str], error: BaseException | None) -> None:
         """Its arguments may have changed by now, and its result will not be seen. Verification sorts that out."""
-        if self._allowance.is_private or self.facts["reads_locals"]:
+        if not self._can_be_late:
             return
         self._allowance.give_second_wind()
         call = self._describe(frame, self.session.nearest_call(frame.f_back))
@@ -273,11 +276,10 @@ class Probe(SiteProbe):
             self.session.write(self.file.describe(self))
 
     def defaults(self, frame: FrameType) -> dict[str, Any]:
-        optional = [(name, kind) for name, kind, has in self.facts["parameters"] if has and "rest" not in kind]
-        function = self.function(frame) if optional else None
+        function = self.function(frame) if self._has_defaults else None
         if function is None:
             return {}
-        ordered = [name for name, kind in optional if kind != "named"]
+        ordered = [name for name, kind, has in self.facts["parameters"] if has and kind in ("positional", "either")]
         return dict(zip(ordered, function.__defaults__ or (), strict=False)) | (function.__kwdefaults__ or {})
 
     def function(self, frame: FrameType) -> Any:

@@ -190,6 +190,8 @@ class Prober(Brancher):
 
     def expression(self, node: Any) -> Any:
         kind = type(node)
+        if kind is ast.Name or kind is ast.Constant:
+            return node
         if self.facts is None:
             return super().expression(node)
         if kind in (ast.Yield, ast.YieldFrom) and not self._is_twin:
@@ -210,6 +212,8 @@ class Prober(Brancher):
     def _imported(self, node: ast.expr) -> str | None:
         assert self.facts is not None
         first = (dotted(node) or "").partition(".")[0]
+        if first not in self.outline.imports and first not in _BUILTINS:
+            return None
         if any(name == first for name, _, _ in self.facts["parameters"]):
             return None
         if first in _BUILTINS and first not in self.outline.imports and first not in self.outline.definitions:
@@ -217,16 +221,17 @@ class Prober(Brancher):
         return self.outline.resolve(node)
 
     def _read(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
-        at = self.nodes(node)
         if imported := self._imported(node):
-            return at.call("arguments", self._site("get"), node) if imported == "sys.argv" else node
+            return self.nodes(node).call("arguments", self._site("get"), node) if imported == "sys.argv" else node
         if isinstance(node, ast.Attribute):
             if dotted(node.value) in ("self", "cls"):
                 return node
+            at = self.nodes(node)
             owner, site = self.expression(node.value), self._site("get", member=node.attr)
             return at.call("done", site, changed(node, value=at.call("owner", site, owner)))
         if not isinstance(node.slice, ast.Constant):
             return self.parts(node)  # type: ignore[no-any-return]
+        at = self.nodes(node)
         owner, site = self.expression(node.value), self._site("index", arguments=("",))
         key = at.call("argument", site, node.slice)
         return at.call("done", site, changed(node, value=at.call("owner", site, owner), slice=key))
@@ -280,7 +285,7 @@ class Prober(Brancher):
             call = changed(call, **self._as_method_call(node))
         if awaiting:
             call = changed(awaiting, value=call)
-        return call if site is None else at.call("done", site, call)
+        return call if site is None else self.nodes(awaiting or node).call("done", site, call)
 
     def _as_method_call(self, node: ast.Call) -> dict[str, Any]:
         """The compiler reports a method call on the line of the method's name, but no longer sees that it is one."""

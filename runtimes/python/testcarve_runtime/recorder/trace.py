@@ -52,11 +52,12 @@ class Trace:
     def forget_new_secrets(self) -> bool:
         """A value can pass under a harmless name before it shows itself as a secret. Returns whether any was learnt."""
         with self._lock:
-            fresh = [(_written(secret), _written(stand_in)) for secret, stand_in in self._redactor.take_fresh()]
+            fresh = self._redactor.take_fresh()
             if fresh and self.size:
                 with _open(f"{self._stem}.jsonl", "r+b") as file:
                     self._index.catch_up(file)
-                    if found := [pair for pair in fresh if self._index.may_hold(pair[0])]:
+                    pairs = [(_written(secret), _written(stand_in)) for secret, stand_in in fresh]
+                    if found := [pair for pair in pairs if self._index.may_hold(pair[0])]:
                         _overwrite(file, found)
                         self._index = _Index()
             return bool(fresh)

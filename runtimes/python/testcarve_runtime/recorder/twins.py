@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 
 # Calls of a disarmed function, for each of its lines, that cost as much as compiling its twin would.
 _CALLS_PER_LINE = 150
+_TURNS_PER_CALL = 8  # a guess, for a function with a loop
 _CALLS_PER_SECOND = 2_000_000
 
 
 class Twins:
     def __init__(self, probe: Probe, position: tuple[int, int]) -> None:
         self.due = 0  # the count of calls at which to swap
+        self.review_at = 0
         self._probe = probe
         self._position = position
         self._full: CodeType | None = None
@@ -44,30 +46,43 @@ class Twins:
 
     def postpone(self, counted: int) -> None:
         facts = self._probe.facts
-        self._wait = self._wait or _CALLS_PER_LINE * min(40, 3 + facts["last_line"] - facts["first_line"])
+        if not self._wait:
+            lines = min(40, 3 + facts["last_line"] - facts["first_line"])
+            self._wait = _CALLS_PER_LINE * lines // (_TURNS_PER_CALL if facts["loops"] else 1)
         self.due = counted + self._wait
 
     def quieten(self, frame: FrameType, counted: int) -> None:
         probe = self._probe
         self.due = counted + 100 * self._wait  # should this fail
-        unseen = {branch for branch in range(len(probe.on)) if branch not in probe.seen}
-        needs = unseen, probe.watched_roots()
-        if self._quiet is None or needs != self._compiled_for:
-            self._quiet, self._compiled_for = probe.file.compile_twin(self._position, *needs), needs
-            self.adopt(self._quiet)
-            self._adopt_inner(self._quiet)
+        was_quiet, quiet = self._current is not self._full, self._twin()
         if self._functions is None:
             self._functions = WeakSet()
         named = probe.function(frame)
         if named is not None and named.__code__ is frame.f_code:
             self._functions.add(named)
-        elif self._current is self._quiet or not self._holders:
+        elif was_quiet or not self._holders:
             # Closures made from now on are quiet anyway, so the heap is searched only for those that stay busy.
             started = thread_time()
             self._functions.update(f for f in gc.get_referrers(frame.f_code) if type(f) is FunctionType)
             self._wait = 2 * self._wait + int((thread_time() - started) * _CALLS_PER_SECOND)
-        self._use(self._quiet)
+        self._use(quiet)
         self.due = counted + self._wait
+        self.review_at = 2 * self.due
+
+    def review(self, counted: int) -> None:
+        """A twin that stays busy sheds the probes that have done their job since it was made."""
+        self.review_at = 2 * counted
+        if self._current is self._quiet and (quiet := self._twin()) is not self._current:
+            self._use(quiet)
+
+    def _twin(self) -> CodeType:
+        probe = self._probe
+        needs = set(range(1, len(probe.on))) - probe.seen, probe.watched_roots()
+        if self._quiet is None or needs != self._compiled_for:
+            self._quiet, self._compiled_for = probe.file.compile_twin(self._position, *needs), needs
+            self.adopt(self._quiet)
+            self._adopt_inner(self._quiet)
+        return self._quiet
 
     def rouse(self) -> None:
         if self._full is not None and self._current is not self._full:
