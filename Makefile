@@ -15,7 +15,11 @@ test: setup
 	$(BIN)/pytest -q -n 2 -m "not slow"
 
 test-all: setup
-	$(BIN)/pytest -q -n 2
+	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2
+
+# Options go in BENCH; docs/performance.md lists them.
+bench: setup
+	@$(BIN)/python benchmarks/run.py $(BENCH)
 
 lint: setup
 	$(BIN)/ruff check .
