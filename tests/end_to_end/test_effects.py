@@ -119,6 +119,24 @@ SOURCE = """
             return await connection.balance() - amount
 
 
+    async def basket_price(shop, skus):
+        return sum(await asyncio.gather(*(shop.price(sku) for sku in skus)))
+
+
+    async def last_of(stream):
+        async for item in stream:
+            last = item
+        return last
+
+
+    def switch_to(mode):
+        os.environ["SHOP_MODE"] = mode.title()
+
+
+    def shouted_input():
+        return [line.rstrip().upper() for line in sys.stdin]
+
+
     def main():
         parser = argparse.ArgumentParser()
         parser.add_argument("name")
@@ -185,6 +203,18 @@ DRIVER = """
     print(chores.status_of(base), chores.status_of(f"{base}/gone"), chores.total_length([base, f"{base}/b"]))
     sys.stdin = io.StringIO("Yes\\n")
     print(chores.touch_remotely("remote.sh"), chores.confirm("Go?"), asyncio.run(chores.transfer(Pool(), 8)))
+
+    class Shop:
+        async def price(self, sku):
+            return {"tea": 2, "pot": 30}[sku]
+
+    async def readings():
+        yield 3
+        yield 4
+
+    print(asyncio.run(chores.basket_price(Shop(), ["tea", "pot"])), asyncio.run(chores.last_of(readings())))
+    sys.stdin = io.StringIO("a\\nb\\n")
+    print(chores.shouted_input(), chores.switch_to("night"))
     chores.audit(500)
     chores.audit(5)
     sys.argv = ["chores", "ab", "--times", "3"]
@@ -192,7 +222,8 @@ DRIVER = """
 """
 
 
-def test_effects_are_pinned_and_not_repeated(project):
+def test_effects_are_pinned_and_not_repeated(each_project):
+    project = each_project
     project.write({"chores.py": SOURCE, "../outside/run.py": DRIVER})
     project.testcarve("record", "--", "python", "../outside/run.py", PYTHONPATH=str(project.root), SHOP_REGION="us")
     before = {path: path.read_bytes() for path in project.outside.rglob("*") if path.is_file()}
@@ -225,5 +256,9 @@ def test_effects_are_pinned_and_not_repeated(project):
         ("amount > 100", "amount > 1000"),
         ('"debit", amount', '"credit", amount'),
         ("balance() - amount", "balance() + amount"),
+        ("sum(await", "max(await"),
+        ("last = item", "last = 3"),
+        ("mode.title()", "mode"),
+        ("line.rstrip()", "line"),
         ("name * options.times", "name"),
     )

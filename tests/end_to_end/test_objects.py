@@ -189,7 +189,8 @@ DRIVER = """
 """
 
 
-def test_objects_are_rebuilt_through_public_names(project):
+def test_objects_are_rebuilt_through_public_names(each_project):
+    project = each_project
     report = project.write({"shop.py": SOURCE}).carve(DRIVER)
 
     assert {f["symbol"]: f["reason"] for f in report["functions"] if f["status"] == "skipped"} == {}

@@ -163,7 +163,8 @@ DRIVER = """
 """
 
 
-def test_awkward_values_are_tested_and_their_faults_caught(project):
+def test_awkward_values_are_tested_and_their_faults_caught(each_project):
+    project = each_project
     report = project.write({"things.py": SOURCE}).carve(DRIVER)
 
     skipped = {f["symbol"]: f["reason"] for f in report["functions"] if f["status"] == "skipped"}

@@ -1,12 +1,13 @@
 """Gathers recorded effects into the replies of a stand-in."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
 from msgspec import UNSET
 
 from testcarve.model.trace import Effect
-from testcarve.model.values import Answer, Reply, Value
+from testcarve.model.values import Answer, Foreign, Reply, Value
 
 _PLAIN = (str, int, float, bool, type(None))
 
@@ -29,9 +30,13 @@ def _answer(effect: Effect, build: Callable[[Value, str], Value]) -> Answer:
     if effect.raised is not None:
         return Answer(args, build(effect.raised, "error"), raises=True, at=effect.at)
     assert effect.answer is not UNSET
-    hint = "response" if effect.kind == "network" else "process" if effect.kind == "process" else effect.member
-    return Answer(
-        args,
-        build(effect.answer, hint.removeprefix("get_") or ("resource" if effect.access == "enter" else "answer")),
-        at=effect.at,
-    )
+    return Answer(args, build(effect.answer, _hint(effect)), at=effect.at)
+
+
+def _hint(effect: Effect) -> str:
+    kind = re.split("[:.]", effect.answer.type)[-1] if isinstance(effect.answer, Foreign) else ""
+    if kind.endswith(("Response", "Process")):
+        return "response" if kind.endswith("Response") else "process"
+    if effect.kind in ("network", "process") and kind:
+        return kind
+    return effect.member.removeprefix("get_") or ("resource" if effect.access == "enter" else "answer")

@@ -130,7 +130,7 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
             yield from (check for check in checks if is_sent(check.subject) and size(check.expected) < 2 * _BULKY)
         elif name == RESULT:
             yield from _plainest(checks, _ENOUGH)
-        elif name in involved or not has_news:
+        elif name in involved or ":" in name or not has_news:
             fields = [check for check in checks if not check.subject.path or check.subject.path[-1].how not in _VIEWS]
             brief = [check for check in fields or checks if size(check.expected) < _BULKY or not check.subject.path]
             yield from _plainest(brief if has_result else fields or checks, 2 if has_result else _ENOUGH - 1)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from time import thread_time
-from types import FrameType, FunctionType
+from types import AsyncGeneratorType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.kinds import class_attribute
 from testcarve_runtime.recorder.files import note_paths
+from testcarve_runtime.recorder.listening import listen, yielded_items
 from testcarve_runtime.recorder.outside import reaches_outside
 from testcarve_runtime.snapshot import Snapshot
 
@@ -79,11 +80,27 @@ class OpenCall:
         self._settle(snapshot, vital=True)
         if probe.role == "closure":
             self._identify_closure(values)
+        for _, value in given:
+            if type(value) is AsyncGeneratorType and value.ag_frame is not None and not late:
+                self._follow_stream(value)
         if self.depth < 2:
             note_paths(self, [value for _, value in given])
         self._take_state(frame.f_globals, frame.f_globals.get("__name__"))
         _release(values)
         self._started = thread_time()
+
+    def _follow_stream(self, stream: Any) -> None:
+        session = self.probe.session
+        items: list[Any] = []
+        effect = {"at": next(session.ticks), "kind": "object", "on": session.world.foreign_serial(stream)}
+        self.effects.append(
+            effect | {"access": "iterate", "awaited": True, "answer": {"t": "items", "kind": "list", "items": items}}
+        )
+
+        def hear(frame: FrameType, event: str, value: Any) -> None:
+            items.extend(Snapshot(session.world, MODEST).take(item) for item in yielded_items(event, value))
+
+        listen(self, stream.ag_frame, hear)
 
     def _take_state(self, names: dict[str, Any], module: Any) -> None:
         world = self.probe.session.world

@@ -9,11 +9,12 @@ from __future__ import annotations
 import sys
 from functools import partial
 from sys import _getframe
-from types import FrameType, FunctionType, GeneratorType, MethodType
+from types import CoroutineType, FrameType, FunctionType, GeneratorType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.recorder import files
+from testcarve_runtime.recorder.listening import has_returned, listen
 from testcarve_runtime.recorder.outside import ARGUMENT_PARSERS, PATH_QUESTIONS
 from testcarve_runtime.recorder.probing import Site
 from testcarve_runtime.snapshot import Snapshot
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 _TRIES = 3  # evaluations without an effect, after which a root stops being watched
 _MOST_EFFECTS = 400
 _ROOM = 2000
-_PATIENCE = 5000  # profile events
 
 
 class Question:
@@ -33,6 +33,15 @@ class Question:
         self.call, self.site, self.effect = call, site, effect
         self.given = 0
         self.held: list[Any] | None = None  # arguments of a library call that may turn out to reach outside
+        self.of_cookies = False
+
+    def name(self) -> str | None:
+        """What the answer goes by, which may show it to be a secret: the key that was looked up, or the member."""
+        keys = [arg for arg in self.effect.get("args", ())[:1] if type(arg) is str and len(arg) < 60]
+        if self.of_cookies:
+            return "secret"
+        is_lookup = self.site.access == "index" or self.site.member.startswith("get")
+        return keys[0] if keys and is_lookup and "/" not in keys[0] else self.site.member or self.site.target or None
 
 
 class SiteProbe:
@@ -95,7 +104,8 @@ class SiteProbe:
         return value
 
     def iterate(self, number: int, value: Any) -> Any:
-        if identity(value) in self._foreign and (see := self.session.safely(self._follow, _getframe(1), number, value)):
+        is_watched = identity(value) in self._foreign or value is sys.stdin
+        if is_watched and (see := self.session.safely(self._follow, _getframe(1), number, value)):
             return map(see, value)
         return value
 
@@ -135,6 +145,8 @@ class SiteProbe:
                 files.note(call, value, "look")
         elif serial := self.session.world.foreign_serial(value):
             self._await_answer(frame, number, kind="object", on=serial, member=member)
+            if question := self.pending.get((number, identity(frame))):
+                question.of_cookies = "Cookie" in self.session.world.kind(type(value)).name
 
     def _ask_function(self, frame: FrameType, number: int, value: Any) -> None:
         site, world = Site(*self._sites[number]), self.session.world
@@ -205,9 +217,13 @@ class SiteProbe:
         return True
 
     def _answer(self, question: Question, value: Any) -> None:
-        if self._is_effect(question):
+        if not self._is_effect(question):
+            return
+        if type(value) is CoroutineType and value.cr_frame is not None:
+            self._await_later(question, value)
+        else:
             snapshot = Snapshot(self.session.world, _ROOM)
-            question.effect["answer"] = snapshot.take(value, question.site.member or question.site.target or None)
+            question.effect["answer"] = snapshot.take(value, question.name())
             question.call.cost += 3 + _ROOM - snapshot.left
 
     def abandon_questions(self, frame: FrameType, error: BaseException | None) -> None:
@@ -228,7 +244,8 @@ class SiteProbe:
         serial = self.session.world.foreign_serial(source)
         items: list[Any] = []
         answer = {"t": "items", "kind": "list", "items": items}
-        if not serial or not self._open(frame, number, kind="object", on=serial, answer=answer):
+        what = {"kind": "object", "on": serial} if serial else {"kind": "system", "target": "sys.stdin"}
+        if not (serial or source is sys.stdin) or not self._open(frame, number, answer=answer, **what):
             return None
 
         def note(item: Any) -> None:
@@ -243,31 +260,35 @@ class SiteProbe:
         return see
 
     def _listen(self, frame: FrameType, number: int, function: FunctionType) -> None:
-        """C code is about to call this callback. A profile function sees that, and adds no frame under it."""
-        serial, code, lender = self.session.world.foreign_serial(function), function.__code__, identity(frame)
-        if not serial or sys.getprofile() is not None:
-            return
+        """C code is about to call this callback."""
+        serial, code = self.session.world.foreign_serial(function), function.__code__
         questions: list[Question | None] = []
-        patience = iter(range(_PATIENCE))
 
-        def note(callee: FrameType, event: str, value: Any) -> None:
+        def hear(callee: FrameType, event: str, value: Any) -> None:
             if event == "call":
-                question = self._open(callee, number, kind="object", on=serial)
-                questions.append(question)
+                is_probed = callee.f_back is not None and any(key[1] == identity(callee.f_back) for key in self.pending)
+                questions.append(
+                    question := None if is_probed else self._open(callee, number, kind="object", on=serial)
+                )
                 if question:
                     snapshot = Snapshot(self.session.world, _ROOM, reach=0)
                     names = code.co_varnames[: code.co_argcount]
                     question.effect["args"] = [snapshot.take(callee.f_locals.get(name), name) for name in names]
-            elif event == "return" and questions and (question := questions.pop()):
+            elif questions and (question := questions.pop()):
                 self._answer(question, value)
 
-        def profile(running: FrameType, event: str, value: Any) -> None:
-            if running.f_code is code:
-                self.session.safely(note, running, event, value)
-            elif next(patience, None) is None or (event == "return" and identity(running) == lender):
-                sys.setprofile(None)
+        if serial and (call := self.session.nearest_call(frame)):
+            listen(call, code, hear)
 
-        sys.setprofile(profile)
+    def _await_later(self, question: Question, coroutine: Any) -> None:
+        """The coroutine is going to `gather` or to a task, so the answer is what it returns there."""
+
+        def hear(frame: FrameType, event: str, value: Any) -> None:
+            if has_returned(frame, event) and "answer" not in question.effect:
+                self._answer(question, value)
+
+        question.effect["awaited"] = True
+        listen(question.call, coroutine.cr_frame, hear)
 
 
 _TELLING_MEMBERS = PATH_QUESTIONS | ARGUMENT_PARSERS

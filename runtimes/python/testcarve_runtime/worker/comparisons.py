@@ -133,15 +133,15 @@ class Comparisons:
     def _meet_modules(self) -> None:
         """With no recording, the project's modules are those that the tests have loaded from its sources."""
         prefix = os.path.join(self._project, "")
+        known = len(self._loaded)
         for name, module in list(sys.modules.items()):
             file = os.path.normpath(module_file(name)) if isinstance(module, ModuleType) else ""
             path = file.removeprefix(prefix).replace(os.sep, "/")
             if name in self._loaded or path not in self._sources:
                 continue
             self._loaded[name], self._world.modules[name] = path, name
-            self._sieve.source += _text_of(file)
-            texts = [(key, value) for key, value in vars(module).items() if type(value) is str]
-            self._sieve.constants += [s for key, text in texts for s in self._sieve.secrets_in(text, key) if len(s) > 5]
+        if len(self._loaded) > known:
+            self._sieve.study(self._project, [sys.modules[name] for name in self._loaded if name in sys.modules])
         self._world.survey_modules(anew=True)
 
 

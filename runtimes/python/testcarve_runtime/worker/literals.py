@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from testcarve_runtime.kinds import Kind
 from testcarve_runtime.redaction import Redactor
+from testcarve_runtime.secret_forms import decode_base64
 from testcarve_runtime.snapshot import Snapshot
 from testcarve_runtime.spellings import SPELLINGS
 from testcarve_runtime.world import World
 
 _PRIVATE = re.compile(r"\b_[A-Za-z]\w*")
+_LARGEST_FILE = 50_000
+_MOST_FILES = 500
 _BUDGET = 20_000
 _INCOMPARABLE = {
     "iterator", "text_stream", "byte_stream", "partial", "lock", "reentrant_lock", "logger", "database", "view"
@@ -26,12 +31,13 @@ class NoLiteralError(Exception):
 class Sieve(Redactor):
     """Refuses text that must not be copied into a test: a path of the sandbox, a private name, or a secret.
 
-    No real secret enters the sandbox but those in the project's source.
+    No real secret enters the sandbox but those in the project's own files.
     """
 
     def __init__(self, names: list[str]) -> None:
         super().__init__(b"", names)
         self.source = ""
+        self.files = ""
         self.test = ""
         self.constants: list[str] = []
         self.private_names: set[str] = set()
@@ -39,8 +45,15 @@ class Sieve(Redactor):
         self.temp = "\0"  # the test's own temporary folder, which it can name
         self.strict = False
 
-    def read_source(self, source: str) -> None:
-        self.source = source
+    def study(self, project: str, modules: Iterable[Any]) -> None:
+        """Learn from the project's loaded modules, and from its small data files, which may be its configuration."""
+        modules = list(modules)
+        constants = [(n, v) for module in modules for n, v in list(vars(module).items()) if type(v) is str]
+        self.constants = [secret for n, v in constants for secret in self.secrets_in(v, n) if len(secret) > 5]
+        self.source = source = "".join(Path(module.__file__).read_bytes().decode("latin-1") for module in modules)
+        paths = (path for path in Path(project).rglob("*") if path.suffix != ".py" and path.is_file())
+        small = islice((path for path in paths if path.stat().st_size < _LARGEST_FILE), _MOST_FILES)
+        self.files = "".join(path.read_bytes().decode("latin-1") for path in small)
         defined = re.findall(r"(?:\.|def |class |^ +)(_[A-Za-z]\w*)", source, re.MULTILINE)
         self.private_names = set(defined) - set(re.findall(r"= [\"'](_\w+)[\"']", source))
 
@@ -50,11 +63,20 @@ class Sieve(Redactor):
                 raise NoLiteralError
             if "_" in value and any(n in self.private_names and n not in self.test for n in _PRIVATE.findall(value)):
                 raise NoLiteralError
-            named = [secret for secret in self.secrets_in(value, name) if secret in self.source] if name else []
-            found = [*named, *self.secrets_in(value), *(secret for secret in self.constants if secret in value)]
-            if any(secret not in self.test and ascii(secret)[1:-1] not in self.test for secret in found):
+            if any(
+                secret not in self.test and ascii(secret)[1:-1] not in self.test for secret in self._real(value, name)
+            ):
                 raise NoLiteralError
         return value
+
+    def _real(self, value: str, name: str | None) -> Iterator[str]:
+        """What is made from a stand-in is no secret. It may be made from a real one only if the project holds any."""
+        yield from (secret for secret in self.constants if secret in value)
+        yield from self.secrets_in(value) if self.constants else ()
+        for secret in self.secrets_in(value, name):
+            password = (decode_base64(secret) or "").partition(":")[2]
+            if secret in self.source or secret in self.files or (password and password in self.source + self.files):
+                yield password or secret
 
     def data(self, value: bytes, name: str | None = None) -> bytes:
         self.text(value.decode("latin-1"), name)

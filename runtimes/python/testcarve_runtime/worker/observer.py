@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ class Observer:
         self._error: BaseException | None = None
         self._reached: set[str] = set()
         self._calls = 0
+        self._environment: dict[str, str] | None = None  # as it stood before the call
         self._log = BufferingHandler(_MOST_LOGGED)
         self._log.setLevel(logging.WARNING)
         self._warning: Warning | None = None
@@ -51,6 +53,7 @@ class Observer:
         if temp and isinstance(self._world.redactor, Sieve):
             self._world.redactor.temp = str(temp)
         self._before = self._read(variables, methods, temp)
+        self._environment = dict(os.environ)
         self._state = summary(variables, self._world)
         take_reading(self._modules.meters)
 
@@ -109,6 +112,8 @@ class Observer:
         reader.read("@log", [record.getMessage() for record in self._log.buffer], [])
         if self._warning is not None:
             reader.read("@warning", (type(self._warning), str(self._warning)), [])
+        if self._environment is not None:
+            reader.read_variables("os:environ", {n: v for n, v in os.environ.items() if self._environment.get(n) != v})
         if temp:
             reader.read_files("@files", str(temp))
         if self._error is not None:

@@ -213,6 +213,11 @@ def _raise(node: ast.Raise, site: Site) -> Iterator[Slip]:
     yield Slip("exception", f"the exception became a `{other}`", changed(node, exc=raised), node.exc)
 
 
+def _cause(node: ast.Raise, site: Site) -> Iterator[Slip]:
+    if node.cause is not None and not isinstance(node.cause, ast.Constant):
+        yield Slip("exception", "the exception lost its cause", changed(node, cause=_instead("None", node.cause)))
+
+
 def _not(node: ast.UnaryOp, site: Site) -> Iterator[Slip]:
     if _is_negation(node) and not _is_one_comparison(node.operand):
         yield Slip("not", "`not` was dropped", node.operand)
@@ -351,7 +356,7 @@ _OPERATORS: dict[type[ast.AST], tuple[Callable[[Any, Site], Iterator[Slip]], ...
     ast.Break: (_jump,),
     ast.Continue: (_jump,),
     ast.Return: (_return, _verdict),
-    ast.Raise: (_raise,),
+    ast.Raise: (_raise, _cause),
     ast.UnaryOp: (_not, _sign),
     ast.Subscript: (_slice,),
     ast.Compare: (_comparison, _threshold),

@@ -62,6 +62,13 @@ class Reader:
         for field, value in fields:
             if not field.startswith("_"):
                 self._literal((_step("field", field),), value)
+        if error.__cause__ is not None:
+            self._literal((_step("field", "__cause__"), _step("type")), type(error.__cause__))
+
+    def read_variables(self, name: str, variables: dict[str, str]) -> None:
+        self._name, self._room = name, _MOST_READINGS
+        for variable, value in variables.items():
+            self._literal((_step("index", variable),), value)
 
     def read_files(self, name: str, folder: str) -> None:
         self._name = name

@@ -46,11 +46,8 @@ class Worker:
         self._at_import = take_reading(self._modules.meters)[0]
         self._modules.index_functions()
         self._world.survey_modules()
-        self._sieve.read_source("".join(self._modules.read(path).decode("latin-1") for path in self._modules.sources))
+        self._sieve.study(settings["project"], self._modules.loaded())
         self._sieve.sandbox = settings["base"]
-        for module in self._modules.loaded():
-            constants = [(name, value) for name, value in vars(module).items() if type(value) is str]
-            self._sieve.constants += [s for n, v in constants for s in self._sieve.secrets_in(v, n) if len(s) > 5]
         self._pristine = module_state(self._modules.loaded(), self._world)
 
     def survey(self, names: list[str], environment: dict[str, str]) -> Any:

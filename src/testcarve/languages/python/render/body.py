@@ -40,6 +40,8 @@ from testcarve.verify.varying import escaped
 
 Mode = Literal["final", "audit", "observe"]
 
+_ENVIRONMENT = "os:environ"
+
 
 class Body(NamedTuple):
     fixtures: list[str]
@@ -81,6 +83,10 @@ class _Writer:
         streams = [STREAMS[name] for name in STREAMS if any(check.subject.name == name for check in scenario.checks)]
         start, after_act, printed = framework.output(streams) if streams else ([], [], {})
         self._add_all(start)
+        if any(check.subject.name == _ENVIRONMENT for check in scenario.checks):
+            self._add_all(
+                [f"with {self._scope.use('unittest.mock:patch')}.dict({self._expressions.name('os:.environ')}):"]
+            )
         steps = _arranged(scenario.steps[:-1])
         if scenario.fresh_modules:
             self._add_all(framework.fresh_modules())
@@ -177,7 +183,7 @@ class _Writer:
 
     def _patch(self, step: Patch) -> None:
         value, expressions = step.value, self._expressions
-        if isinstance(value, StandIn) and len(value.replies) == 1 and not value.replies[0].member:
+        if isinstance(value, StandIn) and len(value.replies) == 1 and not stand_ins.member_of(value.replies[0]):
             reply = value.replies[0]
             how = stand_ins.behaviour(reply, expressions)
             if reply.awaited:

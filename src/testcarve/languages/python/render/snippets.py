@@ -89,6 +89,12 @@ def _collect(scope: Scope) -> str:
     return items'''
 
 
+def _stream_of(scope: Scope) -> str:
+    return """async def stream_of(items):
+    for item in items:
+        yield item"""
+
+
 def _database(scope: Scope) -> str:
     return f'''def database(schema, tables, path=":memory:", row_factory=None):
     """A SQLite database with these rows in its tables."""
@@ -129,6 +135,7 @@ SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "fresh_modules": _fresh_modules,
     "definitions_in": _definitions_in,
     "collect": _collect,
+    "stream_of": _stream_of,
     "database": _database,
     "rows_in": _rows_in,
     "answering": _answering,

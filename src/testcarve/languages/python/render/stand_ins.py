@@ -54,7 +54,8 @@ def stand_in(value: StandIn, expressions: Expressions) -> str:
     replies = [reply for reply in value.replies if not (reply.access == "get" and reply.answers[0].raises)]
     own = next((reply for reply in replies if not member_of(reply)), None)
     if own is None and len(replies) == 1 and replies[0].access == "iterate":
-        return f"iter({expressions.whole(replies[0].answers[0].value)})"
+        items = expressions.whole(replies[0].answers[0].value)
+        return f"{expressions.scope.helper('stream_of') if replies[0].awaited else 'iter'}({items})"
     members = {member_of(reply): member(reply, expressions) for reply in replies if member_of(reply)}
     for entry, leave in (("__enter__", "__exit__"), ("__aenter__", "__aexit__")):
         if entry in members:

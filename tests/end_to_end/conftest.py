@@ -1,0 +1,3 @@
+from interpreters import each_project, interpreter
+
+__all__ = ["each_project", "interpreter"]

@@ -1,0 +1,63 @@
+"""Secrets reach neither the trace nor the tests, and the code that handles them is still tested."""
+
+SOURCE = """
+    import base64
+    import hashlib
+    import hmac
+    import json
+    from pathlib import Path
+
+
+    def basic(user, password):
+        return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+    class Signer:
+        def __init__(self, secret_key):
+            self._key = secret_key.encode()
+
+        def sign(self, text):
+            return f"{text}.{hmac.new(self._key, text.encode(), hashlib.sha1).hexdigest()}"
+
+        def check(self, signed):
+            text = signed.rpartition(".")[0]
+            if self.sign(text) != signed:
+                raise ValueError("forged")
+            return text.upper()
+
+
+    def session_length(reply):
+        return len(reply.cookies.get("id"))
+
+
+    def settings():
+        return json.loads(Path(__file__).with_name("settings.json").read_text())
+"""
+
+DRIVER = """
+    import auth
+
+    class CookieJar:
+        def get(self, name):
+            return "c00kie-" + "77aa91"
+
+    class Reply:
+        cookies = CookieJar()
+
+    signer = auth.Signer("signing-" + "key-4471")
+    print(auth.basic("bo", "hunter2-" + "Xy9"), signer.check(signer.sign("user-42")))
+    print(auth.session_length(Reply()), auth.settings())
+"""
+
+
+def test_no_secret_is_written(project):
+    project.write({"auth.py": SOURCE, "settings.json": '{"password": "in-the-repo-5521", "port": 5}'}).carve(DRIVER)
+
+    written = [path for folder in (".testcarve", "tests") for path in (project.root / folder).rglob("*")]
+    everything = b"".join(path.read_bytes() for path in written if path.is_file())
+    for secret in (b"hunter2-Xy9", b"Ym86aHVudGVyMi1YeTk", b"signing-key-4471", b"c00kie-77aa91", b"in-the-repo-5521"):
+        assert secret not in everything
+    project.hand_over().pytest()
+    assert not project.misses(
+        "auth.py", ('"Basic "', '"Token "'), ("text.upper()", "text"), ("len(reply", "bool(reply")
+    )
