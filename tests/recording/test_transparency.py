@@ -197,13 +197,16 @@ def test_an_error_from_a_signal_handler_is_not_swallowed(each_project):
         def work(rows):
             return rows
 
+        def keep_busy():
+            signal.setitimer(signal.ITIMER_REAL, 0.002)
+            while signal.getitimer(signal.ITIMER_REAL)[0]:
+                work(rows)
+
         signal.signal(signal.SIGALRM, interrupt)
         rows = [[n] for n in range(100)]
         for _ in range(30):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.002)
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    work(rows)
+                keep_busy()
                 signal.pthread_sigmask(signal.SIG_BLOCK, [])
                 print("lost")
             except Late:

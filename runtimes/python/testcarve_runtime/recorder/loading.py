@@ -105,6 +105,7 @@ class LoadedFile:
             instrumented = self._compile(Prober(outline).module())
             result = self._compile(self._source), instrumented, {at: f.facts for at, f in outline.functions.items()}
             entry.save(result)
+            self._outline = None  # most files never need a twin, and the collector would go on walking their trees
         return result
 
     @_collector_paused()
