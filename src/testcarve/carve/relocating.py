@@ -14,6 +14,8 @@ from testcarve.model.values import Bytes, Cut, Joined, Known, Temp, Value, rewri
 
 T = TypeVar("T")
 
+_TEMPORARY = re.compile(r"/(?:tmp|test_)[^/]*$")
+
 
 def _under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
@@ -66,7 +68,9 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tup
         return steps, {}
 
     tops = [anchor if _is_folder(states.get(anchor)) else posixpath.dirname(anchor) for anchor in anchors]
-    base = posixpath.commonpath([*tops, *filter(None, (working, home))])
+    # A folder that the scenario names keeps that name, unless it was a temporary one already.
+    parents = [posixpath.dirname(top) for top in anchors.intersection(tops) if not _TEMPORARY.search(top)]
+    base = posixpath.commonpath([*tops, *parents, *filter(None, (working, home))])
     while base in states and states[base] is None:  # a folder that the run itself made
         base = posixpath.dirname(base)
 

@@ -67,7 +67,7 @@ def _class_of(first: str, second: str) -> str:
     is_long = len(first) == len(second) and len(first) >= 4
     if both.isdigit() and not (is_long and len(first) != 8):
         return r"\d+"
-    characters = "[0-9a-f]" if set(both) <= set(string.digits + "abcdef") and is_long else "[A-Za-z0-9]"
+    characters = "[0-9a-f]" if set(both) <= set(string.digits + "abcdef") and is_long else r"[\w-]"
     return f"{characters}{{{len(first)}}}" if is_long else f"{characters}+"
 
 
