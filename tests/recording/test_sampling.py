@@ -176,3 +176,24 @@ def test_an_empty_recording_says_why(project, command, variables, reason):
 
     assert reason in done.stderr
     assert not list((project.root / ".testcarve" / "traces").iterdir())
+
+
+def test_heavy_use_inside_the_project_does_not_hide_a_later_call_from_outside(project):
+    library = """
+        def weigh(words):
+            return [len(word) for word in words]
+
+        def inner(words):
+            return weigh(words)
+
+        def survey(rounds):
+            for n in range(rounds):
+                inner([str(n)] * 300)
+        """
+    project.write({"library.py": library, "app.py": "import library\nlibrary.survey(190)\nlibrary.weigh(['last'])\n"})
+
+    project.testcarve("record", "--", "python", "app.py")
+
+    kept = calls_of(project, "weigh")
+    assert len(kept) < 100
+    assert kept[-1]["args"][0][1]["items"] == ["last"]

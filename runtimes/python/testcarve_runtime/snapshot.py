@@ -15,20 +15,22 @@ from testcarve_runtime.recorder.outside import reaches_outside
 from testcarve_runtime.spellings import SPELLINGS
 from testcarve_runtime.world import World
 
+ROOM_PER_OBJECT = 400
+
 _SAFE_INTEGER = 2**53
 _DEEPEST = 24
 _CHARACTERS_PER_NODE = 40
-_ROOM_PER_OBJECT = 400
 
 
 class Snapshot:
     """The values of one moment. It spends a budget of nodes, and leaves a marked hole where that runs out."""
 
-    def __init__(self, world: World, budget: int, reach: int = 2) -> None:
+    def __init__(self, world: World, budget: int, reach: int = 2, per_object: int = ROOM_PER_OBJECT) -> None:
         self.world = world
         self.left = budget
         self.cut = False  # there is a hole that is not merely inside some object
         self._reach = reach  # how many objects deep fields are read
+        self._per_object = per_object
         self._depth = 0
         self._containers: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._objects: set[int] = set()
@@ -40,6 +42,8 @@ class Snapshot:
             return value
         cls = type(value)
         if cls is str:
+            if len(value) < _CHARACTERS_PER_NODE and value.isascii():
+                return self.world.redactor.text(value, name)
             return self.text(value, name)
         if cls is int:
             if name is not None and abs(value) < _SAFE_INTEGER:
@@ -59,6 +63,10 @@ class Snapshot:
     def hole(self, reason: str) -> dict[str, Any]:
         self.cut = True
         return {"t": "cut", "reason": reason}
+
+    def _too_big(self, container: Any) -> dict[str, Any]:
+        """Its size still shows whether a call has added to it."""
+        return self.hole("too big") | {"size": len(container)}
 
     def pairs(self, pairs: Any) -> list[list[Any]]:
         return [[name, self.take(value, name)] for name, value in pairs]
@@ -99,7 +107,7 @@ class Snapshot:
 
     def _items(self, value: Any, name: str | None) -> Any:
         if len(value) > self.left:
-            return self.hole("too big")
+            return self._too_big(value)
         cls = type(value)
         node: dict[str, Any] = {"t": "items", "kind": cls.__name__}
         if (cls is list or cls is set) and (same := self.shared(value, node)):
@@ -115,7 +123,7 @@ class Snapshot:
 
     def _table(self, value: Any, name: str | None) -> Any:
         if 2 * len(value) > self.left:
-            return self.hole("too big")
+            return self._too_big(value)
         node: dict[str, Any] = {"t": "table"}
         return self.shared(value, node) or self.entries(node, list(value.items()), name)
 
@@ -200,7 +208,7 @@ class Snapshot:
             self._objects.discard(node["id"])
             return
         # A hole in an object's fields does not spoil the call: the object may be rebuilt from its history.
-        spare, cut = max(0, self.left - _ROOM_PER_OBJECT), self.cut
+        spare, cut = max(0, self.left - self._per_object), self.cut
         self.left -= spare
         self._reach -= 1
         node["fields"] = self.pairs(kind.state(value))

@@ -12,7 +12,7 @@ from testcarve_runtime.kinds import class_attribute
 from testcarve_runtime.recorder.files import note_paths
 from testcarve_runtime.recorder.listening import listen, yielded_items
 from testcarve_runtime.recorder.outside import reaches_outside
-from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.snapshot import ROOM_PER_OBJECT, Snapshot
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.probe import Probe
@@ -34,6 +34,7 @@ class OpenCall:
         self.probe, self.code, self.parent = probe, frame.f_code, parent
         self.depth = 0  # project frames below it
         self.budget = budget
+        self.per_object = ROOM_PER_OBJECT
         self.cost = 0
         self.ended = False
         self.branches: set[int] = set()
@@ -50,7 +51,7 @@ class OpenCall:
             self.record["parent"] = parent.record["id"]
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.probe.session.world, self.budget, reach=2 if self.budget > MODEST else 1)
+        return Snapshot(self.probe.session.world, self.budget, 2 if self.budget > MODEST else 1, self.per_object)
 
     def _settle(self, snapshot: Snapshot, vital: bool = False) -> None:
         self.cost += self.budget - snapshot.left
@@ -142,7 +143,7 @@ class OpenCall:
         if len(items) >= _MOST_ITEMS:
             items[-1] = {"t": "cut", "reason": "too many"}
             return
-        snapshot = Snapshot(self.probe.session.world, MODEST if self.cost < self.budget else 0, reach=1)
+        snapshot = Snapshot(self.probe.session.world, MODEST if self.cost < self.budget else 0, 1, self.per_object)
         items.append(snapshot.take(value))
         self.cost += MODEST // 10
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _LATE_INNERMOST, _LATE_OUTERMOST = 2, 3  # public frames at each end of the stack
 _MOST_STATE = 12
+_CALLS_BETWEEN_OUTERMOST = 200
 _TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 
 # What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
@@ -56,6 +57,7 @@ class Probe(SiteProbe):
         self._can_be_late = not self._allowance.is_private and not facts["reads_locals"]
         self._counted = 0
         self._recorded = 0
+        self._outermost_until = 0  # the count up to which a disarmed function still records its outermost calls
         self._has_defaults = any(has and "rest" not in kind for _, kind, has in facts["parameters"])
         self._declared = False
         self._errors: set[int] = set()
@@ -65,6 +67,7 @@ class Probe(SiteProbe):
         return eval, (_INERT, {})
 
     def start_afresh(self) -> None:
+        self._outermost_until -= self._counted
         self._declared, self._counted, self.tick = False, 0, repeat(None, 0)
         self.open.clear()
         self.pending.clear()
@@ -84,6 +87,8 @@ class Probe(SiteProbe):
         self._counted += 1
         if self.armed:
             self.session.safely(self._begin, _getframe(1))
+        elif self._counted <= self._outermost_until:
+            self.session.safely(self._begin_if_outermost, _getframe(1))
         elif self._counted >= self.twins.due:
             self.session.safely(self.twins.quieten, _getframe(1), self._counted)
 
@@ -156,12 +161,19 @@ class Probe(SiteProbe):
         self._charge(call, CALL_COST)
         session.trace.forget_new_secrets()  # the call may never end
 
+    def _begin_if_outermost(self, frame: FrameType) -> None:
+        caller = frame.f_back
+        is_inner = caller is not None and identity(caller.f_code) in self.session.probe_by_code
+        if not is_inner and _below(self.session, caller, None)[0] == 0:
+            self._begin(frame)
+            self._disarm()
+
     def _describe(self, frame: FrameType, parent: OpenCall | None) -> OpenCall:
         session = self.session
         self.declare()
         depth, importing = _below(session, frame.f_back, parent)
         call = OpenCall(self, frame, parent, self._allowance.room(depth, session.spent))
-        call.depth = depth
+        call.depth, call.per_object = depth, self._allowance.room_per_object(depth, session.spent)
         call.record["flow"] = parent.record["flow"] if parent else session.flow()
         if depth == 0:
             call.record["outermost"] = True
@@ -181,6 +193,8 @@ class Probe(SiteProbe):
 
     def _disarm(self) -> None:
         self.armed = False
+        goes_on = self._allowance.has_room_for_outermost() and not self.session.stopped
+        self._outermost_until = self._counted + _CALLS_BETWEEN_OUTERMOST if goes_on else 0
         self.twins.postpone(self._counted)
         self.session.world.lapsed.add(f"{self.file.module}:{self.facts['name'].rpartition('.')[0]}")
 

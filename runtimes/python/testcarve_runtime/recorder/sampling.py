@@ -9,19 +9,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from testcarve_runtime.recorder.calls import MODEST, ROOMY
+from testcarve_runtime.snapshot import ROOM_PER_OBJECT
 
 CALL_COST = 25
 
 # What the whole process has spent.
 _WHOLE_RUN = 40_000  # up to here, it records every call
-_TIGHT = 250_000  # from here, inner calls count for much more
-_EXHAUSTED = 600_000
+_TIGHT = 100_000  # from here, inner calls count for much more
+_EXHAUSTED = 400_000
 
 _ALLOWANCE = 60_000
 _WEIGHTS = (1, 4, 60)  # by the number of project frames below the call
 _INNER = len(_WEIGHTS) - 1
 _LONG_RUN_INNER_WEIGHT = 300
 _LONG_RUN_INNER_ROOM = 600
+_LONG_RUN_ROOM_PER_OBJECT = 60
 _FIRST_CALLS = 2
 _SECOND_WIND = 3
 _MOST_WATCHED_CALLS = 1_000_000
@@ -35,6 +37,7 @@ class Allowance:
         self.is_private = member.startswith("_") and not member.endswith("__")
         self.wanted = set(wanted)  # branches whose call an earlier recording lost
         self._spent = 0
+        self._spent_outermost = 0
         self._grace = _FIRST_CALLS  # calls to record whatever they cost
 
     def room(self, depth: int, process: int) -> int:
@@ -44,6 +47,10 @@ class Allowance:
         if depth < _INNER or self.wanted:
             return ROOMY
         return MODEST if self._grace <= 0 else ROOMY if process <= _WHOLE_RUN else _LONG_RUN_INNER_ROOM
+
+    def room_per_object(self, depth: int, process: int) -> int:
+        """An object with more state than this is rebuilt from its history, and fields only show that it changed."""
+        return ROOM_PER_OBJECT if process <= (_WHOLE_RUN if depth else _TIGHT) else _LONG_RUN_ROOM_PER_OBJECT
 
     def note_call(self) -> None:
         self._grace -= 1
@@ -55,11 +62,16 @@ class Allowance:
         level = _INNER if self.is_private else min(depth, _INNER)
         weight = _LONG_RUN_INNER_WEIGHT if depth >= _INNER and process > _WHOLE_RUN else _WEIGHTS[level]
         if process > _TIGHT:
-            weight *= 30 if process > _EXHAUSTED else 6 if depth else 1
+            weight *= 30 if process > _EXHAUSTED else 6 if depth else 3
         self._spent += cost * weight
+        self._spent_outermost += 0 if level else cost * weight
 
     def is_spent(self, process: int) -> bool:
         return self._spent > _ALLOWANCE and self._grace <= 0 and process > _WHOLE_RUN
+
+    def has_room_for_outermost(self) -> bool:
+        """Heavy use inside the project must not hide the few calls from outside it, which later tests build on."""
+        return not self.is_private and self._spent_outermost <= _ALLOWANCE
 
     def is_waiting(self, calls: int) -> bool:
         """Whether to go on watching calls, spent or not, for a wanted branch."""

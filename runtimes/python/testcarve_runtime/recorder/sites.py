@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _TRIES = 3  # evaluations without an effect, after which a root stops being watched
 _MOST_EFFECTS = 400
 _ROOM = 2000
+_EFFECT_COST = 10
 
 
 class Question:
@@ -224,7 +225,7 @@ class SiteProbe:
         else:
             snapshot = Snapshot(self.session.world, _ROOM)
             question.effect["answer"] = snapshot.take(value, question.name())
-            question.call.cost += 3 + _ROOM - snapshot.left
+            question.call.cost += _EFFECT_COST + _ROOM - snapshot.left
 
     def abandon_questions(self, frame: FrameType, error: BaseException | None) -> None:
         for key in [key for key in list(self.pending) if key[1] == identity(frame)]:
