@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO := .cache/demo
 
 .PHONY: setup test test-all lint demo bench lock
 
@@ -16,6 +17,12 @@ test: setup
 
 test-all: setup
 	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2
+
+# On a copy, so that the example stays without tests.
+demo: setup
+	rm -rf $(DEMO) && mkdir -p $(DEMO) && cp -R examples/lending/. $(DEMO)
+	cd $(DEMO) && "$(CURDIR)/$(BIN)/testcarve" generate --apply -- "$(CURDIR)/$(BIN)/python" app.py
+	cd $(DEMO) && cat tests/test_desk.py && "$(CURDIR)/$(BIN)/pytest" -q
 
 # Options go in BENCH; docs/performance.md lists them.
 bench: setup

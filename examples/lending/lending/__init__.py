@@ -1,0 +1,1 @@
+"""A neighbourhood tool library: lend things out, take them back, charge for late returns."""
