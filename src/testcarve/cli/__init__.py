@@ -1,18 +1,28 @@
 """The terminal front end. Each command imports its workflow when it runs, so that `--help` is instant."""
 
+import signal
 import sys
+from pathlib import Path
 
+from testcarve.cli import output, recording
 from testcarve.model.errors import TestcarveError
+from testcarve.project.root import find_root
 
 
 def main() -> None:
-    from testcarve.cli.commands import app
-    from testcarve.cli.output import report_error
-
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, command = arguments[:split], arguments[split + 1 :]
+    for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # so that the sandbox is cleared away
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments[:split], prog_name="testcarve", obj=arguments[split + 1 :])
+        # This has nothing to parse, and importing the parser would add a tenth to a short recorded run.
+        if own == ["record"] and command:
+            recording.record_and_exit(find_root(Path.cwd()).resolve(), command, as_json=False)
+        from testcarve.cli.commands import run
+
+        run(own, command)
     except TestcarveError as error:
-        report_error(error, as_json="--json" in arguments[:split])
+        output.report_error(error, as_json="--json" in own)
         sys.exit(error.exit_status)

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import shlex
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from testcarve.cli import output, reports
+from testcarve.cli import output, recording, reports
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.root import find_root
 
 if TYPE_CHECKING:
     from testcarve.project.writes import Change
-    from testcarve.workflows.recording import Recorded
 
 app = typer.Typer(
     help="Turn a real run of a program into regression tests.",
@@ -31,6 +28,14 @@ app = typer.Typer(
 Root = Annotated[Path | None, typer.Option(help="The project's folder. By default it is found from here upwards.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Apply = Annotated[bool, typer.Option("--apply", help="Write the files without asking.")]
+
+
+def run(arguments: list[str], command: list[str]) -> None:
+    """`command` is what came after `--`."""
+    try:
+        sys.exit(app(arguments, prog_name="testcarve", obj=command, standalone_mode="--json" not in arguments))
+    except typer.TyperException as error:
+        raise UsageError(error.format_message()) from error
 
 
 def _print_version(asked: bool) -> None:
@@ -52,23 +57,6 @@ def _root(given: Path | None) -> Path:
     if given is not None and not given.is_dir():
         raise UsageError(f"--root {given} is no folder")
     return (given or find_root(Path.cwd())).resolve()
-
-
-def _record(root: Path, command: Sequence[str], as_json: bool) -> Recorded:
-    from testcarve.workflows import recording
-
-    with output.call_counter() as progress:
-        return recording.record(root, command, progress, keep_stdout=as_json)
-
-
-def _exit_like(status: int) -> NoReturn:
-    """A program that a signal ended has no exit status, so we end by the same signal."""
-    if status < 0:
-        sys.stdout.flush()
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    raise typer.Exit(status if status >= 0 else 128 - status)
 
 
 def _agrees_to(changes: Sequence[Change], apply: bool, as_json: bool) -> bool:
@@ -107,20 +95,15 @@ def record(
         else:
             output.say("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
         return
-    recorded = _record(_root(root), context.obj, as_json)
-    output.tell_notices(recorded.notices)
-    output.tell(f"testcarve: {recorded.problem}" if recorded.problem else reports.recorded_line(recorded))
-    if as_json:
-        output.print_json(recorded)
-    _exit_like(recorded.exit_status or (TestcarveError.exit_status if recorded.problem else 0))
+    recording.record_and_exit(_root(root), context.obj, as_json)
 
 
 @app.command()
 def flows(root: Root = None, as_json: Json = False) -> None:
     """List the recorded flows, with their evidence."""
-    from testcarve.workflows import recording
+    from testcarve.workflows.recording import flows
 
-    found = recording.flows(_root(root))
+    found = flows(_root(root))
     output.tell_notices(found.notices)
     output.print_json(found) if as_json else reports.show_flows(found)
 
@@ -165,7 +148,7 @@ def generate(
     )
     project = _root(root)
     generating.check_request(project, request)
-    recorded = _record(project, context.obj, as_json) if context.obj else None
+    recorded = recording.record(project, context.obj, as_json) if context.obj else None
     if recorded is not None and recorded.problem:
         output.tell_notices(recorded.notices)
         raise TestcarveError(recorded.problem)

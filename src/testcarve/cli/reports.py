@@ -64,6 +64,7 @@ def show_summary(proposal: Proposal) -> None:
         say(f"verified   {count(tests, 'test')}, {place}, under another clock, order and hash seed")
     if proposal.earlier_tests:
         say(f"kept       {count(proposal.earlier_tests, 'test')} from earlier runs")
+    say(f"covered    {proposal.branches_kept:,} of {count(proposal.branches_run, 'branch')} that the run took")
     protected = sum(function.protected for function in proposal.functions)
     faults = f"the tests catch {proposal.faults_caught:,} of {count(proposal.faults_sampled, 'sampled fault')}"
     say(f"protected  {protected} of {count(len(proposal.functions), 'function')}: {faults}")

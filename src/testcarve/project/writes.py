@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from testcarve.model.errors import TestcarveError
+from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import is_foreign_folder
 
 
@@ -108,11 +108,11 @@ def _checked_target(root: Path, change: Change) -> Path:
 
 def _check_unchanged(change: Change, target: Path) -> None:
     if (target.read_bytes() if target.exists() else None) != change.before:
-        raise _refusal(change, "it changed after testcarve read it; run the command again")
+        raise _refusal(change, "it changed after testcarve read it; run the command again", TestcarveError)
 
 
-def _refusal(change: Change, reason: str) -> TestcarveError:
-    return TestcarveError(f"nothing was written, because of {change.path}: {reason}")
+def _refusal(change: Change, reason: str, kind: type[TestcarveError] = UsageError) -> TestcarveError:
+    return kind(f"nothing was written, because of {change.path}: {reason}")
 
 
 def _stage(write: _Write, folders: list[Path]) -> None:

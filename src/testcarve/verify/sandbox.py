@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, Literal, Self
 
 from testcarve.model.errors import UsageError
 from testcarve.verify import bubblewrap
-from testcarve.verify.scratch import copy_files, remove_tree
+from testcarve.verify.scratch import LARGEST_FILE, copy_files, remove_tree
 
 # What a program needs in order to start. Any other variable may hold a secret, or be unset on a colleague's machine.
 _INHERITED = frozenset({
@@ -64,6 +64,14 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         self._cleanups.close()
+
+    def caveats(self) -> Iterator[str]:
+        """What the user must know about anything that was verified here."""
+        if self.kind is None:
+            yield "there is no OS sandbox here, so only the guard inside the process held; native code can pass it"
+        if self.left_out:
+            size, files = LARGEST_FILE // 2**20, ", ".join(self.left_out[:3])
+            yield f"files above {size} MB were left out of the scratch copy, so no test can read them: {files}"
 
     def popen(
         self, argv: Sequence[str], env: Mapping[str, str], visible: Sequence[Path] = (), **popen_kwargs: Any

@@ -26,6 +26,9 @@ class Choice:
     caught: set[Fault]  # by the new tests or the earlier ones
     reasons: dict[str, str]  # for a function, why one of its tests was withdrawn
 
+    def tests(self) -> list[Verified]:
+        return [*self.earlier, *(test.verified for test in self.layout.tests)]
+
 
 class Chooser:
     def __init__(self, bench: Bench, symbols: Mapping[str, Symbol], progress: Progress, keep_all: bool) -> None:

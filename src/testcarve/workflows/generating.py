@@ -27,7 +27,7 @@ from testcarve.project.writes import Change, apply_changes
 from testcarve.record.flows import flow_id
 from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.choosing import Choice, Chooser
+from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.recording import ARMED, changed_code_notice, load_evidence
@@ -35,7 +35,6 @@ from testcarve.workflows.targets import check_targets, inside_project, resolve_t
 from testcarve.workflows.verifying import Verifier
 
 _LAST_DESTINATION = "last_destination"
-_NO_SANDBOX = "there is no OS sandbox here, so only the guard inside the process held; native code can pass it"
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ class Proposal(Struct, frozen=True):
     functions: list[FunctionOutcome]
     faults_sampled: int
     faults_caught: int
+    branches_run: int
+    branches_kept: int  # of those that the run took, the ones that a test takes
     earlier_tests: int
     lost_branches: list[str]  # the run took them once, too late to record the call; the next recording waits for them
     sandbox: str | None
@@ -109,7 +110,9 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
             verified, settings.generate.max_faults
         )
 
-    lost = _lost_branches(evidence, focus, choice) if not (request.flows or request.only) else {}
+    run = {branch for branch in evidence.branches if branch.rpartition("@")[0] in focus}
+    untested = run.difference(*(test.replay.reached for test in choice.tests()))
+    lost = _lost_branches(evidence, untested) if not (request.flows or request.only) else {}
     if not (request.targets or request.flows or request.only):
         with Store.open(root) as store:
             store.remember(ARMED, lost)
@@ -123,10 +126,12 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         functions=describe_functions(evidence, focus, choice, obstacles | verifier.reasons | choice.reasons, direct),
         faults_sampled=len(choice.faults),
         faults_caught=len(choice.caught),
+        branches_run=len(run),
+        branches_kept=len(run - untested),
         earlier_tests=len(choice.earlier),
         lost_branches=sorted({_where(branch, evidence) for branches in lost.values() for branch in branches}),
         sandbox=sandbox.kind,
-        notices=[*notices, *bench.notices, *([] if sandbox.kind else [_NO_SANDBOX])],
+        notices=[*notices, *bench.notices, *sandbox.caveats()],
         changes=[
             Change(p, placer.before.get(p, before[p]), data)
             for p, data in choice.layout.files.items()
@@ -172,14 +177,12 @@ def _in_focus(tests: list[Verified], focus: set[str], request: Request) -> list[
     return kept
 
 
-def _lost_branches(evidence: Evidence, focus: set[str], choice: Choice) -> dict[str, list[str]]:
+def _lost_branches(evidence: Evidence, untested: set[str]) -> dict[str, list[str]]:
     """For each function, the untested branches that were first taken during a call of it that was recorded late."""
-    tests = [*choice.earlier, *(test.verified for test in choice.layout.tests)]
-    untested = evidence.branches.difference(*(test.replay.reached for test in tests))
     lost: dict[str, set[str]] = defaultdict(set)
     for call in (call for process in evidence.processes for call in process.calls.values()):
         if call.quality == "late" and not call.importing:
-            lost[call.symbol].update(b for b in untested.intersection(call.novel) if b.rpartition("@")[0] in focus)
+            lost[call.symbol].update(untested.intersection(call.novel))
     return {symbol: sorted(branches) for symbol, branches in lost.items() if branches}
 
 

@@ -123,8 +123,7 @@ def describe_functions(
     evidence: Evidence, focus: set[str], choice: Choice, reasons: Mapping[str, str], direct: set[str]
 ) -> list[FunctionOutcome]:
     """Each function that ran is tested, tested through a caller, or skipped with a reason."""
-    tests = [*choice.earlier, *(test.verified for test in choice.layout.tests)]
-    reached = frozenset().union(*(test.replay.reached for test in tests))
+    reached = frozenset().union(*(test.replay.reached for test in choice.tests()))
     faults = {*choice.caught, *(fault for test in choice.layout.tests for fault in test.faults)}
     protected = {fault.symbol for fault in faults}
     at_import = {c.symbol for p in evidence.processes for c in p.calls.values() if c.importing}

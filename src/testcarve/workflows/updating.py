@@ -15,7 +15,6 @@ from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.progress import Progress, silent
 
 _DATA_FILE = re.compile(rb"\w+-[0-9a-f]{6}\.(?:txt|json)")
-_NO_SANDBOX = "there is no OS sandbox here, so only the guard inside the process held; native code can pass it"
 
 
 class NewValue(Struct, frozen=True):
@@ -70,7 +69,7 @@ def update(root: Path, progress: Progress = silent) -> Update:
         updated=updated,
         left_alone=[LeftAlone(*pair) for pair in sorted(updater.left_alone.items())],
         sandbox=sandbox.kind,
-        notices=notices if sandbox.kind or not updater.files else [*notices, _NO_SANDBOX],
+        notices=[*notices, *sandbox.caveats()] if updater.files else notices,
         changes=changes,
     )
 

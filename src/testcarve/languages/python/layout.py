@@ -86,7 +86,7 @@ class Placer:
             tests, key=lambda t: (symbols[t.scenario.symbol].path, symbols[t.scenario.symbol].first_line)
         ):
             groups[self.file_for(symbols[test.scenario.symbol].path)].append(test)
-        files, roots = self._support_files(list(groups)) if groups else ({}, [])
+        files, roots = self._support_files(list(groups), self._needed_roots(tests)) if groups else ({}, [])
         ids: dict[Chosen, str] = {}
         too_long = []
         for path, group in groups.items():
@@ -96,10 +96,15 @@ class Placer:
             too_long += [test for test, name in names.items() if lengths.get(name, 0) > _LONGEST_TEST]
         return Layout(files, ids, tuple(too_long))
 
-    def _support_files(self, paths: list[str]) -> tuple[dict[str, bytes], list[str]]:
+    def _needed_roots(self, tests: Sequence[Chosen]) -> list[str]:
+        """The import roots that the runner does not know. One that holds only scripts counts once a test runs one."""
+        run = {spot.partition("::")[0] for test in tests for spot in test.verified.replay.reached}
+        sources = (source for source in self._evidence.sources.values() if not source.script or source.path in run)
+        return sorted({source.import_root for source in sources} - set(self._project.stack.configured_roots))
+
+    def _support_files(self, paths: list[str], roots: list[str]) -> tuple[dict[str, bytes], list[str]]:
         """What makes the project importable from the tests, and the roots that each module must still add itself."""
         stack = self._project.stack
-        roots = sorted({source.import_root for source in self._evidence.sources.values()} - set(stack.configured_roots))
         conftest = posixpath.join(stack.test_dir, "conftest.py")
         if self.framework != "pytest":
             is_new = stack.test_dir and not (self._project.root / stack.test_dir).exists()
@@ -129,9 +134,10 @@ class Placer:
     ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
         existing, folder = self._read(path), posixpath.dirname(path)
         style = replace(self._style_of(self._destination.like or path), framework=self.framework)
-        scope = Scope(self.packages, style, f"data/{posixpath.basename(path).removesuffix('.py')}", self._project.stack.line_length)
+        data_folder = f"data/{posixpath.basename(path).removesuffix('.py')}"
+        scope = Scope(self.packages, style, data_folder, self._project.stack.line_length)
         modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
-        title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"  # type: ignore[type-var]
+        title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"
         module = final_module(tests, self._evidence.symbols, scope, title, [_from(folder, root) for root in roots])
         text = self._formatted(seal(module.text), path, style)
         content, final_names = (text.encode(), {}) if existing is None else merge(existing, text, path)

@@ -88,6 +88,8 @@ class Suite:
     def _run_once(self, tests: Sequence[str], run: Run, extra: dict[str, Any]) -> SuiteReport:
         project, sandbox = self._launcher.project, self._launcher.sandbox
         editable = [root.relative_to(project.root).as_posix() for root in project.interpreter.editable_roots]
+        if self._framework == "unittest":
+            editable.append("")  # as under `python -m unittest`
         settings = {
             "tests": tests,
             "order": run[0],

@@ -1,7 +1,7 @@
 """Folds tests that differ only in plain values into one parametrized test."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from testcarve.languages.python.render.expressions import Expressions
@@ -33,16 +33,17 @@ def find_tables(tests: Sequence[Chosen]) -> list[list[Row]]:
             continue
         given = (*act.args, *(value for _, value in act.named))
         is_shared = len([part for part in walk(given) if isinstance(part, Var)]) != len(lets)
-        values = (
-            *rewrite(given, lambda part, lets=lets: lets.get(part.name, part) if isinstance(part, Var) else part),
-            checks[0].expected,
-        )  # type: ignore[misc]
+        values = (*_inlined(given, lets), checks[0].expected)
         is_plain = all(isinstance(p, _PLAIN) and not (isinstance(p, float) and len(repr(p)) > 11) for p in walk(values))
         if given and is_plain and not is_shared and checks[0].how == "equals" and size(values) <= _LONGEST_ROW:
             is_unique = values[-1] is None or isinstance(values[-1], bool)
             shape = act.target, act.member, len(act.args), tuple(name for name, _ in act.named), is_unique
             groups[shape].append(Row(test, values))
     return [rows for rows in groups.values() if len(rows) >= _FEWEST_ROWS]
+
+
+def _inlined(values: tuple[Value, ...], lets: Mapping[str, Value]) -> tuple[Value, ...]:
+    return rewrite(values, lambda part: lets.get(part.name, part) if isinstance(part, Var) else part)
 
 
 def write_table(rows: list[Row], symbol: Symbol, scope: Scope) -> tuple[str, list[str], str]:

@@ -1,0 +1,42 @@
+"""Runs a command under the recorder, at a terminal."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from testcarve.cli import output, reports
+from testcarve.model.errors import TestcarveError
+
+if TYPE_CHECKING:
+    from testcarve.workflows.recording import Recorded
+
+
+def record(root: Path, command: Sequence[str], as_json: bool) -> Recorded:
+    from testcarve.workflows import recording
+
+    with output.call_counter() as progress:
+        return recording.record(root, command, progress, keep_stdout=as_json)
+
+
+def record_and_exit(root: Path, command: Sequence[str], as_json: bool) -> NoReturn:
+    recorded = record(root, command, as_json)
+    output.tell_notices(recorded.notices)
+    output.tell(f"testcarve: {recorded.problem}" if recorded.problem else reports.recorded_line(recorded))
+    if as_json:
+        output.print_json(recorded)
+    _exit_like(recorded.exit_status or (TestcarveError.exit_status if recorded.problem else 0))
+
+
+def _exit_like(status: int) -> NoReturn:
+    """A program that a signal ended has no exit status, so we end by the same signal."""
+    if status < 0:
+        sys.stdout.flush()
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    sys.exit(status if status >= 0 else 128 - status)
