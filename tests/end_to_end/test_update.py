@@ -322,3 +322,33 @@ def test_nothing_to_do_is_no_error(project):
 
     test = sealed("import app\n\n\ndef test_one():  # carved 0000f1\n    assert app.one() == 1\n")
     assert "nothing to update" in project.write({"tests/test_app.py": test}).testcarve("update").stdout
+
+
+@pytest.mark.parametrize("framework", ["pytest", "unittest"])
+def test_warnings_logs_variables_and_unordered_results_get_new_values(project, framework):
+    source = """
+        import logging, os, warnings
+
+        def old_way(n):
+            warnings.warn("use new_way", DeprecationWarning)
+            return n + 1
+
+        def complain(name):
+            logging.getLogger("app").warning("no %s", name)
+
+        def choose(mode):
+            os.environ["APP_MODE"] = mode.upper()
+
+        def words(text):
+            return list(set(text.split()))
+        """
+    driver = "from app import *\nold_way(1), complain('tea'), choose('fast'), words('a b c d e f g')\n"
+    project.write({"app.py": source, "testcarve.toml": f'[generate]\nframework = "{framework}"\n'}).carve(driver)
+    edits = [('new_way", Deprecation', 'other", Future'), ("no %s", "%s?"), ("upper", "title"), ("t.s", "t.upper().s")]
+    change(project.hand_over(), "app.py", edits)
+
+    report = project.json("update", "--apply")
+
+    assert (len(report["updated"]), report["left_alone"]) == (4, [])
+    project.pytest()
+    assert project.misses("app.py", *((new, old) for old, new in edits)) == []

@@ -7,6 +7,7 @@ import math
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType, SimpleNamespace
@@ -104,6 +105,23 @@ class Comparisons:
         else:
             self._found[site] = {"raised": False}
             raise AssertionError("it no longer raises")
+
+    @contextmanager
+    def warns(self, site: str, expected: Callable[[], Any], pattern: str) -> Iterator[None]:
+        frame, wanted = sys._getframe(2), _built(expected)
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always")
+            yield
+        if not warned:
+            self._found[site] = {"raised": False}
+            raise AssertionError("it no longer warns")
+        differences, temp = self._differences(frame, [])
+        alike = [one for one in warned if wanted is not _UNBUILT and issubclass(one.category, wanted)]
+        found = self._found[site] = {"temp": temp}
+        if not alike:
+            found["value"] = differences.whole(warned[0].category, None)
+        if not any(re.search(pattern, str(one.message)) for one in alike or warned[:1]):
+            found["message"] = differences.whole(str((alike or warned)[0].message), None)
 
     def without_secrets(self, failure: str) -> str:
         self._meet_modules()

@@ -60,12 +60,17 @@ def _is_spared_field(parent: ast.AST, field: str) -> bool:
 
 
 def _is_spared(node: ast.AST, site: Site) -> bool:
-    if is_logging(node) or type(node).__name__ == "TypeAlias":
+    if is_logging(node):  # the wording of a log is free to change, unless logging is all that the function is for
+        body = site.parent.body if isinstance(site.parent, ast.FunctionDef | ast.AsyncFunctionDef) else []
+        return not body or not all(
+            isinstance(step, ast.Expr) and (is_logging(step) or _is_docstring(step)) for step in body
+        )
+    if type(node).__name__ == "TypeAlias":
         return True
     if isinstance(node, ast.Expr):
         callee = node.value.func if isinstance(node.value, ast.Call) else None
         extends_exports = isinstance(callee, ast.Attribute) and last_name(callee.value) in _DECLARATIVE_NAMES
-        return extends_exports or isinstance(node.value, ast.Constant)
+        return extends_exports or _is_docstring(node)
     if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
         return (
@@ -78,6 +83,10 @@ def _is_spared(node: ast.AST, site: Site) -> bool:
     # The type in `cast(T, value)` is an annotation in all but place.
     call = site.parent
     return isinstance(call, ast.Call) and last_name(call) == "cast" and len(call.args) == 2 and node is call.args[0]
+
+
+def _is_docstring(statement: ast.Expr) -> bool:
+    return isinstance(statement.value, ast.Constant)
 
 
 def _is_main_check(test: ast.expr) -> bool:

@@ -30,10 +30,10 @@ def instrumented(source: bytes, module: cst.Module, sites: Mapping[str, Sequence
 
 def _swaps(site: Site, name: str) -> Iterator[tuple[cst.CSTNode, cst.CSTNode]]:
     expected = _grouped(site.expected)
-    if site.how == "raises":
+    if site.is_block:
         yield (
             site.node,
-            cst.parse_expression(f"_carved_.raises({name!a}, lambda: {expected}, {_grouped(site.pattern)})"),
+            cst.parse_expression(f"_carved_.{site.how}({name!a}, lambda: {expected}, {_grouped(site.pattern)})"),
         )
         return
     actual = _grouped(site.actual)

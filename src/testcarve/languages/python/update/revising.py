@@ -60,7 +60,7 @@ def revised(test: cst.FunctionDef, name: str, sites: Sequence[Site], runs: Runs,
         if is_changed and is_accident:
             raise LeftAloneError("its exception changed, and the project does not raise it on purpose")
         if is_changed:
-            swaps |= reviser.exception(here, elsewhere) if site.how == "raises" else reviser.check(here, elsewhere)
+            swaps |= reviser.exception(here, elsewhere) if site.is_block else reviser.check(here, elsewhere)
         rows = [[run.get(site_id(name, number, row), Sighting()) for run in runs] for row in range(len(site.rows))]
         swaps |= reviser.table(rows)
     return rewrite(test, lambda old, new: swaps.get(old, new)) if swaps else test

@@ -23,7 +23,7 @@ class Difference(Struct, frozen=True):
 
 
 class Sighting(Struct, frozen=True):
-    """Of an assertion that failed, or of any `raises`. For that, `value` is the exception's new type."""
+    """Of an assertion that failed, or of any `raises` or `warns`. For those, `value` is the new type."""
 
     value: Difference | None = None
     message: Difference | None = None

@@ -11,13 +11,20 @@ from testcarve.languages.python.concrete_syntax import dotted, walk
 
 _METHODS = {"assertEqual": "==", "assertIs": "is", "assertAlmostEqual": "close", "assertIsInstance": "isinstance"}
 _QUESTIONS = {"isinstance": ("isinstance", 0, 1), "fullmatch": ("matches", 1, 0)}  # how, actual, expected
+_BLOCKS = {
+    "raises": ("raises", "pytest"),
+    "warns": ("warns", "pytest"),
+    "assertRaises": ("raises", "unittest"),
+    "assertRaisesRegex": ("raises", "unittest"),
+    "assertWarnsRegex": ("warns", "unittest"),
+}
 
 
 @dataclass(frozen=True)
 class Site:
-    """One assertion. `node` is its statement, or for `raises` the call after `with`.
+    """One assertion. `node` is its statement, or for a block the call after `with`.
 
-    `how` is ==, is, close, nan, true, false, isinstance, matches, calls or raises.
+    `how` is ==, is, close, nan, true, false, isinstance, matches, calls, raises or warns.
     """
 
     node: cst.CSTNode
@@ -27,6 +34,10 @@ class Site:
     expected: cst.BaseExpression | None = None
     pattern: cst.BaseExpression | None = None
     rows: tuple[cst.Tuple, ...] = ()  # of a parametrized test, whose last column is the expected value
+
+    @property
+    def is_block(self) -> bool:
+        return self.how in ("raises", "warns")
 
     @property
     def cells(self) -> list[cst.BaseExpression]:
@@ -62,14 +73,10 @@ def _site(node: cst.CSTNode) -> Site | None:
             if method.value == "assert_called_once_with":
                 return Site(node, "calls", None, owner, call)
             return _method(node, method.value, _values(call)) if dotted(owner) == "self" else None
-        case cst.WithItem(item=cst.Call() as call) if _last_name(call) in (
-            "raises",
-            "assertRaises",
-            "assertRaisesRegex",
-        ):
+        case cst.WithItem(item=cst.Call() as call) if _last_name(call) in _BLOCKS:
             error, pattern, *_ = *_values(call), None, None
-            framework = "pytest" if _last_name(call) == "raises" else "unittest"
-            return Site(call, "raises", framework, node.asname.name if node.asname else None, error, pattern)
+            how, framework = _BLOCKS[_last_name(call)]
+            return Site(call, how, framework, node.asname.name if node.asname else None, error, pattern)
     return None
 
 

@@ -128,7 +128,7 @@ class Updater:
         for number, site in enumerate(file.sites(test)):
             sightings = (run.get(site_id(test, number)) for run in runs)
             if site.expected and any(sighting and not sighting.raised for sighting in sightings):
-                return f"it no longer raises {code_of(site.expected)}"
+                return f"it no longer {site.how} {code_of(site.expected)}"
         if failure := next(filter(None, (report.failure_of(test) for report in reports)), None):
             return f"it now raises {failure}" if _EXCEPTION.match(failure) else failure
         try:
