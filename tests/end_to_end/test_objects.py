@@ -220,3 +220,32 @@ def test_objects_are_rebuilt_through_public_names(each_project):
     for private in ("_items", "_target", "_draft", "_width", "_issued"):
         with project.edited("shop.py", private, f"{private}_renamed"):
             project.pytest()
+
+
+def test_small_records_are_written_out_and_plain_values_compared_by_equality(project):
+    source = """
+        from dataclasses import dataclass
+        from decimal import Decimal
+
+        @dataclass(frozen=True)
+        class Item:
+            name: str
+            price: Decimal
+
+        def parse(text):
+            return [Item(name, Decimal(price)) for name, price in map(str.split, text.split(","))]
+
+        class Shelf:
+            def __init__(self, items):
+                self._prices = {item.name: item.price for item in items}
+
+            def capped(self, name, most):
+                return min(self._prices[name], most)
+        """
+    driver = "from shelf import *\nShelf(parse('tea 3.50,jam 2.25')).capped('tea', Decimal('3.00'))\n"
+
+    project.write({"shelf.py": source}).carve(driver, "shelf.py::Shelf.capped")
+
+    assert 'Item("tea", Decimal("3.50"))' in project.read("tests/test_shelf.py")
+    with project.edited("shelf.py", ", most)\n", ", most) + 0\n"):
+        project.pytest()

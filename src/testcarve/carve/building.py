@@ -75,6 +75,7 @@ class Builder:
         self._names: Counter[str] = Counter()
         self._last_seen: dict[int, dict[str, bytes]] = {}
         self._building: set[int] = set()
+        self._returned_lists: dict[Items, Var] = {}  # by their items, as a test would reach each
 
     def fresh_name(self, hint: str) -> str:
         name = snake_case(hint) or "value"
@@ -137,7 +138,8 @@ class Builder:
 
     def _container(self, value: Items | Table | Known, hint: str) -> Value:
         if isinstance(value, Items):
-            return Items(value.kind, tuple(self.value(item, hint.removesuffix("s")) for item in value.items))
+            items = Items(value.kind, tuple(self.value(item, hint.removesuffix("s")) for item in value.items))
+            return self._returned_lists.get(items, items) if all(isinstance(i, Var) for i in items.items) else items
         if isinstance(value, Table):
             return Table(tuple((self.value(key), self.value(item, _hint(key, hint))) for key, item in value.entries))
         args = tuple(self.value(arg, hint) for arg in value.args)
@@ -286,6 +288,9 @@ class Builder:
             if not is_known:
                 self.bound[part.id], found = Var(variable.name, path), True
                 self.remember(part)
+        if found and isinstance(value, Items):
+            paths = ((Access("index", index),) for index in range(len(value.items)))
+            self._returned_lists[Items(value.kind, tuple(Var(variable.name, path) for path in paths))] = variable
         return found
 
     # Stand-ins.

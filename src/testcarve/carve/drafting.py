@@ -18,12 +18,14 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
 from testcarve.model.trace import Call
-from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, fingerprint, walk
+from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, fingerprint, size, walk
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
 _MOST_ACCESSORS = 4
 _MOST_WATCHED = 4
+_RECORDS = ("record", "tuple")
+_SMALL_RECORD = 80  # characters
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Drafter:
             )
             entry = next((step for step in same if self.invoker.subject(step).role == "enter"), None)
             lean = sorted([*lean, entry], key=lambda step: step.end) if entry and entry not in lean else lean
+        elif len(leaner := timeline.history(call, False, self._is_small_record)) < len(lean):
+            yield _Way(leaner[-_LONGEST_HISTORY:])
         yield _Way(lean[-_LONGEST_HISTORY:])
         yield from self._following_texts(timeline, call, lean)
         thorough = timeline.history(call, thorough=True)
@@ -109,11 +113,16 @@ class Drafter:
         if follows:
             yield _Way(sorted(steps.values(), key=lambda step: step.end), follows=tuple(follows))
 
+    def _is_small_record(self, value: Instance | Foreign | Closure) -> bool:
+        if not isinstance(value, Instance) or getattr(self._evidence.types.get(value.type), "form", "") not in _RECORDS:
+            return False
+        return self._is_spelt(value) and not any(direct_objects(value.fields)) and size(value.fields) < _SMALL_RECORD
+
     def _is_spelt(self, value: Instance | Closure) -> bool:
         if isinstance(value, Closure):
             return False
         declared = self._evidence.types.get(value.type)
-        is_record = declared is not None and declared.form in ("record", "tuple")
+        is_record = declared is not None and declared.form in _RECORDS
         is_open = is_record and all(self._catalog.is_public(name) for name, _ in value.fields)
         parameters = {parameter.name for parameter in self._catalog.constructors.get(value.type, ())}
         is_flat = bool(value.fields) and not any(direct_objects(value.fields))

@@ -31,6 +31,7 @@ _BULKY = 250  # characters
 _FEW_LINES = 12  # a shorter text stays whole, since cutting it would leave nonsense
 _FEWEST_ITEMS = 2
 _MOST_TRIES = 45
+_FEW_STEPS = 7
 
 
 def uses(thing: object) -> set[str]:
@@ -159,7 +160,11 @@ def _drop(scenario: Scenario, optional: Sequence[Step], keeps: Keeps) -> Scenari
         shorter = with_only(chosen)
         return shorter is not None and keeps(shorter)
 
-    return with_only(_minimise(optional, holds, 0)) or scenario
+    kept = _minimise(optional, holds, 0)
+    if 2 < len(kept) <= _FEW_STEPS:  # a call and the next one, which undoes it, can only go together
+        pairs_left_out = (kept[:at] + kept[at + 2 :] for at in range(1, len(kept) - 2))
+        kept = next(filter(holds, pairs_left_out), kept)
+    return with_only(kept) or scenario
 
 
 def trim_data(scenario: Scenario, keeps: Keeps) -> Scenario:

@@ -12,6 +12,7 @@ from testcarve.model.trace import Call, Effect
 from testcarve.model.values import Closure, Foreign, Instance, Value, fingerprint, walk
 
 Key = int | str  # an object's serial, or the name of a module-level variable
+IsLiteral = Callable[[Instance | Foreign | Closure], bool]
 
 _LOOK_BACK = 3000
 
@@ -125,18 +126,21 @@ class Timeline:
         steps = {step.id: step for level in levels for step in self._steps_under(level) if step.end < call.id}
         return sorted(steps.values(), key=lambda step: -step.end)[:_LOOK_BACK]
 
-    def history(self, call: Call, thorough: bool) -> list[Call]:
-        """The earlier calls that made its objects and were seen to change them; if `thorough`, all that met them."""
+    def history(self, call: Call, thorough: bool, is_literal: IsLiteral = lambda part: False) -> list[Call]:
+        """The earlier calls that made its objects and were seen to change them; if `thorough`, all that met them.
+
+        An object that `is_literal` needs no call to make it.
+        """
         related = set(self.inputs(call.id))
-        found = self._history(call, related, thorough)
+        found = self._history(call, related, thorough, is_literal)
         # Closures that were made together share their variables, so a call of any may matter to the others.
         siblings = {
             key for step in found if thorough and call.closure in self._made(step.id) for key in self._made(step.id)
         }
-        return self._history(call, related | siblings, thorough) if siblings - related else found
+        return self._history(call, related | siblings, thorough, is_literal) if siblings - related else found
 
-    def _history(self, call: Call, related: set[Key], thorough: bool) -> list[Call]:
-        related, unmade = set(related), _needed(call) - self._made(call.id)
+    def _history(self, call: Call, related: set[Key], thorough: bool, is_literal: IsLiteral) -> list[Call]:
+        related, unmade = set(related), _needed(call, is_literal) - self._made(call.id)
         found = []
         for step in self.earlier(call) if related else ():
             if related.isdisjoint(self.touched(step.id)):
@@ -146,9 +150,10 @@ class Timeline:
             if thorough or made & unmade or (changes and not made):
                 found.append(step)
                 related |= self.inputs(step.id)
-                unmade = (unmade | _needed(step)) - made
+                unmade = (unmade | _needed(step, is_literal)) - made
         return found[::-1]
 
 
-def _needed(call: Call) -> set[int]:
-    return {part.id for part in direct_objects((call.receiver, call.args))} | ({call.closure} - {0})
+def _needed(call: Call, is_literal: IsLiteral) -> set[int]:
+    objects = direct_objects((call.receiver, call.args))
+    return {part.id for part in objects if not is_literal(part)} | ({call.closure} - {0})

@@ -110,7 +110,8 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
             verified, settings.generate.max_faults
         )
 
-    run = {branch for branch in evidence.branches if branch.rpartition("@")[0] in focus}
+    entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
+    run = {branch for branch in (*evidence.branches, *entries) if branch.rpartition("@")[0] in focus}
     untested = run.difference(*(test.replay.reached for test in choice.tests()))
     lost = _lost_branches(evidence, untested) if not (request.flows or request.only) else {}
     if not (request.targets or request.flows or request.only):

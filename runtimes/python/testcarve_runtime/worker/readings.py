@@ -26,6 +26,7 @@ _MOST_READINGS = 60  # for one variable
 _FEW = 3
 _MOST_ITEMS = 100
 _LARGEST_FILE = 200_000
+_IMMUTABLE_LIBRARIES = ("datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid")
 
 
 def _step(how: str, key: Any = None) -> dict[str, Any]:
@@ -239,4 +240,6 @@ def _as_text(content: bytes) -> str | bytes:
 
 
 def _has_identity(value: Any) -> bool:
-    return not isinstance(value, bool | int | float | str | bytes | tuple | frozenset | type | None)
+    """Whether it can matter that a result is this very object, and not an equal one."""
+    is_plain = isinstance(value, bool | int | float | str | bytes | tuple | frozenset | type | None)
+    return not is_plain and type(value).__module__.partition(".")[0] not in _IMMUTABLE_LIBRARIES

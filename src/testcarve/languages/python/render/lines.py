@@ -43,6 +43,12 @@ def _substitute(user: Line, source: Line) -> None:
 
 def tidy(lines: list[Line]) -> list[Line]:
     lines = _chain_fluent_calls(lines)
+    _inline(lines, into=("data",))  # first, so that a value's full length decides whether it keeps its name
+    _inline(lines, into=("data", "call", "statement", "block", "check"))
+    return _join_blocks(lines)
+
+
+def _inline(lines: list[Line], into: Collection[str]) -> None:
     for at in range(len(lines) - 1, -1, -1):
         line = lines[at]
         if line.bind is None:
@@ -52,10 +58,11 @@ def tidy(lines: list[Line]) -> list[Line]:
             del lines[at]
         elif not users:
             line.bind = None
-        elif len(users) == 1 and _uses(users[0], line.bind) == 1 and _may_inline(line, lines[at + 1 :], users[0]):
+        elif sum(_uses(user, line.bind) for user in users) > 1 or users[0].kind not in into:
+            continue
+        elif _may_inline(line, lines[at + 1 :], users[0]):
             _substitute(users[0], line)
             del lines[at]
-    return _join_blocks(lines)
 
 
 def _may_inline(line: Line, later: list[Line], user: Line) -> bool:
@@ -64,6 +71,7 @@ def _may_inline(line: Line, later: list[Line], user: Line) -> bool:
     if line.kind == "data":
         is_movable = OPEN not in line.text or all(other.kind in ("data", "block") for other in between)
         is_built = "(" in line.text
+        fits |= is_built and f"{line.text.partition('(')[0]}(" in user.text  # it joins others of its kind
         if user.kind == "check" and line.bind != "@result" and any(other.kind == "call" for other in between):
             return False
         return (
