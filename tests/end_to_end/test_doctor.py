@@ -1,5 +1,8 @@
 """`testcarve doctor`, on sound and broken set-ups."""
 
+import subprocess
+import sys
+
 import pytest
 
 APP = "def double(n):\n    return n * 2\n\n\ndouble(2)\n"
@@ -73,3 +76,12 @@ def test_the_recorder_and_the_worker_are_really_tried(project, topic, breakage, 
     assert found[topic]["status"] == "problem"
     assert cause in found[topic]["detail"]
     assert "install pytest" in found["framework"]["fix"]
+
+
+def test_the_interpreter_is_the_one_that_was_recorded(project):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.outside / "env"], check=True)
+    python = str(project.outside / "env" / "bin" / "python")
+
+    project.write({"app.py": APP}).testcarve("record", "--", python, "app.py")
+
+    assert findings(project)["interpreter"]["detail"].endswith(python)

@@ -70,7 +70,7 @@ def progress_bar() -> Iterator[Progress]:
             nonlocal last
             if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
                 last = time.monotonic()
-                tell(f"{stage}: {done} of {total}" if total else stage)
+                tell(f"working: {stage}, {done} of {total}" if total else f"working: {stage}")
 
         yield line
         return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -35,6 +36,15 @@ def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
             if not path.name.endswith(_COUNTS):
                 gathering.add(path)
     return gathering.evidence()
+
+
+def last_executable(traces: Path) -> str | None:
+    """The interpreter of the newest recording under `traces`."""
+    for path in sorted(traces.glob("*/*.jsonl"), reverse=True):
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            if isinstance(header := _DECODER.decode(file.readline()), Header):
+                return header.executable
+    return None
 
 
 class _Gathering:

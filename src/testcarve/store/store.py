@@ -33,6 +33,10 @@ class Recording(msgspec.Struct, frozen=True):
     exit_status: int | None
 
 
+def traces_folder(root: Path) -> Path:
+    return root / ".testcarve" / "traces"
+
+
 class Store:
     """The `.testcarve/` folder. Several processes may have it open at once."""
 
@@ -97,7 +101,7 @@ class Store:
     def trace_folder(self, id: str) -> Path:
         if not _ID.fullmatch(id):
             raise UsageError(f"{id!r} is not the id of a recording; the ids are the names under .testcarve/traces")
-        return self._root / ".testcarve" / "traces" / id
+        return traces_folder(self._root) / id
 
     def remember(self, key: str, value: object) -> None:
         encoded = json.dumps(value, default=msgspec.to_builtins)

@@ -18,9 +18,9 @@ from testcarve.languages.python.trying import recorder_problem, worker_problem
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings, load_settings, user_settings_file
-from testcarve.record.reading import read_evidence
+from testcarve.record.reading import last_executable, read_evidence
 from testcarve.store.database import Database
-from testcarve.store.store import Store
+from testcarve.store.store import Store, traces_folder
 from testcarve.verify.sandbox import detect
 
 _BUBBLEWRAP = "install bubblewrap (Linux) and allow user namespaces"
@@ -60,7 +60,7 @@ def doctor(root: Path) -> Diagnosis:
     topic, project = "interpreter", None
     try:
         files, generate = project_files(root), settings.generate
-        interpreter = find_interpreter(root, None, generate.python)
+        interpreter = find_interpreter(root, last_executable(traces_folder(root)), generate.python)
         version = ".".join(map(str, interpreter.version))
         findings.append(Finding(topic, "ok", f"CPython {version} at {interpreter.path}"))
         topic = "framework"

@@ -174,7 +174,9 @@ def _in_focus(tests: list[Verified], focus: set[str], request: Request) -> list[
         is_wanted = request.only is None or (test.replay.raised is None) == (request.only == "successful")
         if is_wanted and not reached.isdisjoint(test.replay.reached_by_act):
             by_act = reached & test.replay.reached_by_act
-            kept.append(dataclasses.replace(test, replay=replace(test.replay, reached=reached, reached_by_act=by_act)))
+            replay = replace(test.replay, reached=reached, reached_by_act=by_act)
+            is_about_caller = test.scenario is not None and test.scenario.symbol not in focus
+            kept.append(dataclasses.replace(test, replay=replay, is_incidental=test.is_incidental or is_about_caller))
     return kept
 
 

@@ -11,6 +11,8 @@ from testcarve.languages.python.project import open_project
 from testcarve.languages.python.update.updater import Updater
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change, apply_changes
+from testcarve.record.reading import last_executable
+from testcarve.store import traces_folder
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.progress import Progress, silent
 
@@ -47,7 +49,7 @@ class Update(Struct, frozen=True):
 def update(root: Path, progress: Progress = silent) -> Update:
     """Needs no recording, and writes nothing to the project."""
     settings = load_settings(root)
-    project = open_project(root, settings)
+    project = open_project(root, settings, last_executable(traces_folder(root)))
     with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
         updater = Updater(project, sandbox)
         updater.update(lambda stage: progress(stage, 0, 0))
