@@ -249,3 +249,20 @@ def test_small_records_are_written_out_and_plain_values_compared_by_equality(pro
     assert 'Item("tea", Decimal("3.50"))' in project.read("tests/test_shelf.py")
     with project.edited("shelf.py", ", most)\n", ", most) + 0\n"):
         project.pytest()
+
+
+def test_a_hash_is_held_against_that_of_a_like_object(project):
+    source = """
+        class Cell:
+            def __init__(self, row, column):
+                self._place = row, column
+
+            def __hash__(self):
+                return hash(self._place)
+        """
+
+    project.write({"grid.py": source}).carve("import grid\n{grid.Cell(1, 2)}\n")
+
+    assert project.misses("grid.py", ("hash(self._place)", "id(self)")) == []
+    with project.edited("grid.py", "hash(self._place)", "hash(self._place[::-1])"):
+        project.pytest()

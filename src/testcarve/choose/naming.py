@@ -27,7 +27,8 @@ _ROLE_WORDS = {"constructor": "init", "initializer": "init"}
 
 def words(text: str) -> str:
     text = re.sub(r"\b(?:self|this|cls)\.", "", text)
-    text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).replace("''", "empty").replace('""', "empty")
+    text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", text)
+    text = text.replace("''", "empty").replace('""', "empty")
     return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<![\w)])-(?=\d)", "minus ", text).lower()).strip("_")
 
 
@@ -47,6 +48,7 @@ def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]
         by_argument = _arguments(scenario, [tests[sibling] for sibling in siblings])
         first = 1 if conditions and (scenario.act.raises or not by_argument) else 0
         conditions[first:first] = by_argument
+        conditions = [text for text in conditions if not name.endswith(f"raises_{text.removeprefix('on_')}")]
         fitting = (f"{name}_{condition}" for condition in conditions if len(name) + len(condition) < _LONGEST)
         names[test] = next((whole for whole in fitting if whole not in names.values()), name)
     return names

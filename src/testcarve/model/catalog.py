@@ -15,6 +15,7 @@ class Catalog(Struct, frozen=True):
     seedable: tuple[str, ...] = ()  # prefixes of the random functions that one seed pins
     private_prefixes: tuple[str, ...] = ("_", "#")
     special_members: frozenset[str] = frozenset()  # public in spite of their prefix, as operators are
+    hash_member: str | None = None
 
     def is_public(self, member: str) -> bool:
         return member in self.special_members or not member.startswith(self.private_prefixes)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from testcarve.carve import shrinking
 from testcarve.carve.building import UnbuildableError
 from testcarve.carve.drafting import Draft, Drafter
+from testcarve.carve.hashing import against_a_twin
 from testcarve.carve.ranking import Candidate
 from testcarve.carve.relocating import relocate
 from testcarve.carve.translating import in_test_terms
@@ -183,6 +184,8 @@ class Verifier:
         scenario = shrinking.with_only_answers_given(scenario, here.readings)
         key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
         scenario = replace(scenario, checks=expectations(scenario, here, elsewhere, as_recorded))
+        if scenario.act.member == self._catalog.hash_member and not here.raised:
+            scenario = against_a_twin(scenario)
 
         scenario = replace(scenario, fresh_modules=scenario.fresh_modules or whole.draft.shares_state)
         audit = bench.audit(scenario)

@@ -67,7 +67,9 @@ class PythonBench:
         environment = {effect.target: effect.answer for effect in setups if isinstance(effect.answer, str)}
         found = self._here.ask({"do": "survey", "names": sorted(names), "environment": environment}, Catalog)
         spellings = self._project.settings.generate.spellings
-        return replace(found, spellings=spellings, seedable=("random.",), special_members=SPECIAL_MEMBERS)
+        return replace(
+            found, spellings=spellings, seedable=("random.",), special_members=SPECIAL_MEMBERS, hash_member="__hash__"
+        )
 
     def _test(self, scenario: Scenario, mode: Mode) -> dict[str, Any]:
         source, name = trial_module(scenario, self._placer.packages, self._placer.framework, mode)

@@ -44,6 +44,7 @@ _CALLS = {
     "duration": "datetime:timedelta",
     "fraction": "fractions:Fraction",
     "frame": "pandas:.DataFrame",
+    "hash": "builtins:hash",
     "ip_address": "ipaddress:ip_address",
     "ip_network": "ipaddress:ip_network",
     "iterator": "builtins:iter",
