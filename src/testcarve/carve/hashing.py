@@ -19,6 +19,6 @@ def against_a_twin(scenario: Scenario) -> Scenario:
             return replace(part, name=names.get(part.name, part.name))
         return replace(part, bind=names[part.bind]) if isinstance(part, Invoke) and part.bind else part
 
-    *twin, target = rewrite((*building, scenario.act.target), renamed)
+    twin, target = rewrite((building, scenario.act.target), renamed)
     check = Check(Var(RESULT), Known("hash", (target,)))
     return replace(scenario, steps=(*scenario.steps[:-1], *twin, scenario.act), checks=(check,))
