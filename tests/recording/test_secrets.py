@@ -73,3 +73,18 @@ def test_a_secret_on_the_command_line_is_never_written(project):
 
     written = b"".join(file.read_bytes() for file in (project.root / ".testcarve").rglob("*") if file.is_file())
     assert PASSWORD.encode() not in written and KEY.encode() not in written
+
+
+def test_a_secret_that_its_neighbour_names_is_replaced(project):
+    app = """
+        def run(arguments): ...
+        def configure(name, value): ...
+        run(["--user", "ada", "--password", "first" + "-Kq7x", "--verbose"])
+        configure("DB_PASSWORD", "second" + "-Kq7x")
+        """
+
+    project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    arguments, setting = (call["args"] for call in project.records("call"))
+    assert "Kq7x" not in str((arguments, setting))
+    assert [arguments[0][1]["items"][at] for at in (1, 2, 4)] == ["ada", "--password", "--verbose"]

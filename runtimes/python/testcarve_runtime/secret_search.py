@@ -6,6 +6,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from .secret_columns import cells_under
 from .secret_forms import decode_base64
 from .secret_rules import NAME_HINTS, NAME_KINDS, PATTERNS, SHAPES
 
@@ -50,7 +51,7 @@ class SecretSearch:
     def spans(self, text: str, kind: str) -> list[Span]:
         """Where the secrets are in a text held by a name of this kind. Spans may nest."""
         found = [] if kind == "plain" else list(self._named(text, 0, len(text), kind))
-        if len(text) < _SHORTEST_KEY and not (":" in text or "=" in text or " " in text or ">" in text):
+        if len(text) < _SHORTEST_KEY and not (":" in text or "=" in text or " " in text or ">" in text or "\n" in text):
             return found
         lower = text.lower()
         if self._extra is None and len(text) < _SHORT_TEXT and not PATTERNS["any_hint"].search(lower):
@@ -65,6 +66,9 @@ class SecretSearch:
             self._extra or any(hint in lower for hint in NAME_HINTS)
         ):
             found += self._pairs(text)
+        if "\n" in text:
+            for name, start, end in cells_under(text, lambda heading: self.kind(heading) != "plain"):
+                found += self._named(text, start, end, self.kind(name)) if _is_literal(text[start:end]) else ()
         return [(start, end) for start, end in found if start < end]
 
     def _named(self, text: str, start: int, end: int, kind: str) -> Iterator[Span]:

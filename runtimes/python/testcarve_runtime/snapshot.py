@@ -20,6 +20,7 @@ ROOM_PER_OBJECT = 400
 _SAFE_INTEGER = 2**53
 _DEEPEST = 24
 _CHARACTERS_PER_NODE = 40
+_VALUE_NAMES = frozenset(("value", "val", "new_value"))
 
 
 class Snapshot:
@@ -69,7 +70,13 @@ class Snapshot:
         return self.hole("too big") | {"size": len(container)}
 
     def pairs(self, pairs: Any) -> list[list[Any]]:
-        return [[name, self.take(value, name)] for name, value in pairs]
+        """As in `set_option(name="password", value=…)`, one of them may name the next."""
+        taken: list[list[Any]] = []
+        for name, value in pairs:
+            is_named = name in _VALUE_NAMES and taken and type(taken[-1][1]) is str
+            label = taken[-1][1] if is_named and self.world.redactor.is_secret_name(taken[-1][1]) else name
+            taken.append([name, self.take(value, label)])
+        return taken
 
     def afford(self, characters: int) -> bool:
         cost = characters // _CHARACTERS_PER_NODE
@@ -116,7 +123,12 @@ class Snapshot:
         if len(items) == 2 and type(items[0]) is str and cls is tuple:  # such as a header and its value
             node["items"] = [self.take(items[0], name), self.take(items[1], items[0])]
         else:
-            node["items"] = [self.take(item, name) for item in items]
+            taken = node["items"] = []
+            label = name
+            for item in items:
+                is_option = type(item) is str and item[:2] == "--"
+                taken.append(self.take(item, name if is_option else label))
+                label = item if is_option and "=" not in item else name
         if cls is set or cls is frozenset:
             node["items"].sort(key=lambda item: (0, item, "") if type(item) in (int, float) else (1, 0, repr(item)))
         return node
