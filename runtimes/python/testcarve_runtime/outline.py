@@ -54,6 +54,7 @@ class Outline:
         self.top_names: set[str] = set()  # those of them that are attributes of the module
         self.own_names: set[str] = set()  # and of these, the ones made by `from`
         self.definitions: set[str] = set()
+        self._dispatchers: set[str] = set()
         self._taken: dict[str, int] = {}
         self._handed_over: list[tuple[ast.expr, str]] = []
         self._visit(tree, (), None)
@@ -144,11 +145,23 @@ class Outline:
             self._visit(part, (*enclosing, node), facts)
 
         marks = [(dotted(decorator) or "").rpartition(".")[2] for decorator in decorators]
+        facts["called_as"] = self._called_as(name, decorators, marks)
         facts["role"] = _role(node, enclosing, marks)
         facts["drive"] = _drive(node, facts.pop("yields"), marks)
         facts["parameters"] = _parameters(node.args)
         facts["reads_locals"] = not _LOOKS_AT_LOCALS.isdisjoint(facts["names"])
         facts["names"] = tuple(facts["names"])
+
+    def _called_as(self, name: str, decorators: list[ast.expr], marks: list[str]) -> str:
+        """An overload, which is often named `_`, is called through its `singledispatch` function."""
+        if not {"singledispatch", "singledispatchmethod"}.isdisjoint(marks):
+            self._dispatchers.add(name)
+        for decorator in decorators:
+            written = dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""
+            owner = "".join((*name.rpartition(".")[:2], written.removesuffix(".register")))
+            if written.endswith(".register") and owner in self._dispatchers:
+                return owner
+        return name
 
 
 def _role(node: FunctionNode, enclosing: tuple[Any, ...], marks: list[str]) -> str:

@@ -67,6 +67,7 @@ class Builder:
         self.own_types: dict[str, Type] = {}
         self.labels: dict[int, Var] = {}  # of the call at hand
         self.mentions: Counter[int] = Counter()  # an object that is met only once needs no variable
+        self.replaced_closures: set[int] = set()  # by stand-ins
         self.inferred = False
         self.mends = False  # set public fields that the steps so far do not account for
         self._catalog, self._types = catalog, types
@@ -101,7 +102,7 @@ class Builder:
         """What the call might change gets a variable, so that it can be checked afterwards."""
         built = self.value(value, hint)
         is_mutable = isinstance(built, Table | Build | Known) or (isinstance(built, Items) and built.kind != "tuple")
-        if not is_mutable:
+        if not is_mutable or getattr(built, "kind", "") == "slice":
             return built
         variable = self.let(hint, built)
         if isinstance(value, Instance):
@@ -182,6 +183,9 @@ class Builder:
         if value.id in self.bound:
             self._mend(value, self.bound[value.id])
             return self.bound[value.id]
+        if isinstance(value, Closure) and value.id in self._asked:
+            self.replaced_closures.add(value.id)
+            return self._stand_in(Foreign(value.id, "builtins:function"), hint)
         if isinstance(value, Closure):
             raise UnbuildableError("it needs a closure whose making was not recorded")
         if isinstance(value, Instance) and value.name in self._catalog.public:

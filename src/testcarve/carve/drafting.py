@@ -8,22 +8,24 @@ from typing import NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from testcarve.carve.blocks import in_blocks
 from testcarve.carve.building import Builder, UnbuildableError
 from testcarve.carve.invoking import Invoker
 from testcarve.carve.parts import is_token, returned_texts
 from testcarve.carve.pinning import Pins
-from testcarve.carve.relocating import settle_files
+from testcarve.carve.relocating import absolute_path, settle_files, under
 from testcarve.carve.timeline import Timeline, direct_objects
 from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
-from testcarve.model.trace import Call
-from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, fingerprint, size, walk
+from testcarve.model.trace import Call, Effect
+from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, Var, fingerprint, size, walk
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
 _MOST_ACCESSORS = 4
 _MOST_WATCHED = 4
+_MOST_IN_BLOCK = 4
 _RECORDS = ("record", "tuple")
 _SMALL_RECORD = 80  # characters
 
@@ -34,12 +36,15 @@ class Draft:
     places: dict[str, str]  # recorded paths that now lie in the temporary folder
     inferred: bool  # some object was built from its state, not by its history
     shares_state: bool  # it reads public module-level state that the run changed, and so might other tests
+    replaced_closures: frozenset[int] = frozenset()
 
 
 class _Way(NamedTuple):
     history: list[Call]
     mends: bool = False  # set the public fields and variables that the history does not account for
     follows: tuple[str | Bytes, ...] = ()  # texts to take from the calls that returned them
+    replaces_closures: bool = False  # a closure that the history does not make becomes a stand-in
+    moves_paths: bool = False  # point the variables that hold paths at the temporary folder
 
 
 class Drafter:
@@ -79,6 +84,9 @@ class Drafter:
         is_stateless = timeline.changing.isdisjoint(timeline.state(call)) and not any(
             isinstance(part, Instance) and part.name and part.fields for part in objects
         )
+        if "with" in self.invoker.subject(call).drive and (block := timeline.in_block_of(call)[:_MOST_IN_BLOCK]):
+            before = {s.id: s for c in (call, *block) for s in timeline.history(c, False) if s.end < call.id}
+            yield _Way([*sorted(before.values(), key=lambda step: step.end), *block])
         if is_stateless and not call.closure and all(self._is_spelt(part) for part in objects):
             yield _Way([])
         lean = timeline.history(call, thorough=False)
@@ -98,8 +106,11 @@ class Drafter:
         yield _Way([])
         yield _Way(lean[-_LONGEST_HISTORY:], mends=True)
         yield _Way([], mends=True)
-        if call.outermost or len(timeline.ancestors(call)) == 1:  # it may depend on state that no snapshot showed
-            yield _Way(timeline.earlier(call)[:_RECENT][::-1])
+        if call.outermost or len(timeline.ancestors(call)) == 1:
+            yield _Way(timeline.own_history(call)[:_RECENT])
+            yield _Way(lean[-_LONGEST_HISTORY:], replaces_closures=True)
+            yield _Way(lean[-_LONGEST_HISTORY:], moves_paths=True)
+            yield _Way(timeline.earlier(call)[:_RECENT][::-1])  # it may depend on state that no snapshot showed
 
     def _following_texts(self, timeline: Timeline, call: Call, lean: list[Call]) -> Iterator[_Way]:
         """A token that an earlier call returned may be good only for that call's key, clock or random draw."""
@@ -130,16 +141,21 @@ class Drafter:
         return is_open or value.type in self._catalog.spellings or value.name in self._catalog.public
 
     def _draft(self, timeline: Timeline, way: _Way, last: Call) -> Draft:
-        calls, mends = [*way.history, last], way.mends
+        placed = in_blocks([*way.history, last], timeline, self.invoker)
+        calls, mends = [place.call for place in placed], way.mends
         effects = {call.id: timeline.effects(call.id) for call in calls}
         everything = [effect for own in effects.values() for effect in own]
-        builder = Builder(self._catalog, self._evidence.types, everything)
+        asked = [effect for call in calls for effect in timeline.closure_calls(call)] if way.replaces_closures else []
+        builder = Builder(self._catalog, self._evidence.types, [*everything, *asked])
         builder.mends, builder.follows = mends, set(way.follows)
         builder.mentions = Counter(serial for call in calls for serial in timeline.mentions(call.id))
         pins = Pins(builder, self._catalog, everything)
         at_import = self._import_variables(timeline.process, builder)
-        for call in calls:
-            is_last = call is calls[-1]
+        builder.steps += self._moved_paths(timeline, calls, everything, way.moves_paths)
+        for call, start, depth in placed:
+            is_last = call is last
+            if call.id > last.id and last.yielded and isinstance(handed := last.yielded[0], Instance):
+                builder.bound.setdefault(handed.id, Var(RESULT))
             try:
                 if mends and is_last:
                     self._set_state(timeline, call, builder)
@@ -149,8 +165,11 @@ class Drafter:
                 if is_last:
                     raise
                 continue  # verification will tell whether it mattered
-            builder.steps.append(replace(step, bind=None if is_last else step.bind, ticks=(call.id, call.end)))
-        steps, places = settle_files([*at_import, *builder.steps], everything, timeline.process.header.root)
+            builder.steps.append(
+                replace(step, bind=None if is_last else step.bind, ticks=(start, call.end), depth=depth)
+            )
+        root = timeline.process.header.root
+        steps, places = settle_files([*at_import, *builder.steps], everything, root, timeline.written)
         scenario = Scenario(
             self.invoker.subject(calls[-1]).id,
             tuple(steps),
@@ -159,7 +178,19 @@ class Drafter:
             accessors=self._accessors_for(calls[-1], builder),
             watched=self._watched(timeline, calls[-1]),
         )
-        return Draft(scenario, places, mends or builder.inferred, not timeline.changing.isdisjoint(scenario.watched))
+        shares_state = not timeline.changing.isdisjoint(scenario.watched)
+        return Draft(scenario, places, mends or builder.inferred, shares_state, frozenset(builder.replaced_closures))
+
+    def _moved_paths(self, timeline: Timeline, calls: list[Call], effects: list[Effect], always: bool) -> list[Assign]:
+        """Setting a variable to the path that it holds anyway makes the scenario name that path, and so move it."""
+        files = [e.target for e in effects if e.kind == "file" and (always or e.target in timeline.written)]
+        states = [timeline.state(call) for call in reversed(calls)] if files else []
+        state = {name: value for each in states for name, value in each.items()}
+        return [
+            Assign(Named(self._public_variable(name)), value)
+            for name, value in state.items()
+            if name in self._catalog.public and (path := absolute_path(value)) and any(under(f, path) for f in files)
+        ]
 
     def _watched(self, timeline: Timeline, call: Call) -> tuple[str, ...]:
         state = timeline.state(call).items()
@@ -183,7 +214,7 @@ class Drafter:
 
     def _set_state(self, timeline: Timeline, call: Call, builder: Builder) -> None:
         for name, value in timeline.state(call).items():
-            if name in self._catalog.public and not isinstance(value, Instance | Foreign):
+            if name in self._catalog.public and not isinstance(value, Instance | Foreign) and not absolute_path(value):
                 try:
                     builder.steps.append(
                         Assign(Named(self._public_variable(name)), builder.value(value, name.partition(":")[2]))

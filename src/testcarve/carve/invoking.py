@@ -10,7 +10,7 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence
 from testcarve.model.scenarios import Invoke
 from testcarve.model.trace import Call, Symbol
-from testcarve.model.values import Bound, Build, Cut, Foreign, Instance, Items, Named, Table, Value, Var
+from testcarve.model.values import Bound, Build, Cut, Error, Foreign, Instance, Items, Named, Table, Value, Var
 
 _HOW = {"getter": "get", "setter": "set", "enter": "enter", "exit": "exit"}
 _SOME_ITEMS = 5
@@ -47,9 +47,21 @@ class Invoker:
         results = public_parts(Items("list", call.yielded) if call.yielded else call.result, self._catalog)
         return {part.id for part, _ in results} - {part.id for part in direct_objects((call.receiver, call.args))}
 
+    def thrown_into(self, call: Call) -> Error | None:
+        """The error with which the block that it manages ended."""
+        given = (value for _, value in call.args if isinstance(value, Error) and self.subject(call).role == "exit")
+        return call.thrown or next(given, None)
+
+    def as_seen_outside(self, call: Call) -> Call:
+        """An `exit` that does not swallow its block's error ends in that error."""
+        is_passed_on = self.subject(call).role == "exit" and call.raised is None and not call.result
+        return replace(call, raised=self.thrown_into(call)) if is_passed_on else call
+
     def add(self, call: Call, builder: Builder) -> Invoke:
         builder.labels = {}
         step = self._step(call, builder)
+        if thrown := self.thrown_into(call):
+            step, call = replace(step, throws=builder.value(thrown)), self.as_seen_outside(call)
         if call.raised is not None:
             return replace(step, raises=builder.name(call.raised.type))
         builder.remember(call.receiver_after)

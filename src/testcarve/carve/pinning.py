@@ -50,7 +50,7 @@ class Pins:
                 steps.append(Patch("", place, self._builder.value(answer), effect.kind))
         elif effect.at in self._seeded:
             steps.append(Seed(effect.at))
-        elif (group := self._unpatched.pop(place, None)) and not all(map(_is_instant, group)):
+        elif (group := self._unpatched.pop(place, None)) and not _may_really_wait(group):
             wraps = effect.target.rpartition(".")[0] if effect.member else None
             stand_in = StandIn(self._builder.replies(group), wraps=wraps)
             name = self._builder.fresh_name("timer" if wraps else short_name(effect.target))
@@ -60,6 +60,11 @@ class Pins:
 def _rounded(effect: Effect) -> Effect:
     is_reading = effect.kind == "timer" and isinstance(effect.answer, float)
     return replace(effect, answer=round(effect.answer, 3)) if is_reading else effect  # type: ignore[arg-type]
+
+
+def _may_really_wait(group: list[Effect]) -> bool:
+    """Too short to notice, or cut off by a timeout, which no stand-in would let expire."""
+    return all(map(_is_instant, group)) or any(effect.kind == "sleep" and effect.raised for effect in group)
 
 
 def _is_instant(effect: Effect) -> bool:

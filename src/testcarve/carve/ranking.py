@@ -10,7 +10,7 @@ from msgspec import UNSET
 from testcarve.carve.drafting import Drafter
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.trace import Call
-from testcarve.model.values import Closure, Foreign, Instance, Items, Known, Table, fingerprint, rewrite
+from testcarve.model.values import Closure, Foreign, Instance, Items, Known, Table, filled_parts, fingerprint, rewrite
 
 _PER_FUNCTION = (24, 12, 4)  # by how many recorded calls lie around it
 _SLOWEST = 5.0
@@ -90,7 +90,8 @@ def _without_serials(call: Call) -> bytes:
 def _manner(call: Call) -> bytes:
     raised = call.raised and call.raised.type
     shapes = [(name, _shape(value)) for name, value in call.args]
-    return fingerprint((call.symbol, call.branches, raised, shapes, _shape(call.result), _shape(call.receiver)))
+    filled = sorted(filled_parts(call.result)) if call.outermost else ()
+    return fingerprint((call.symbol, call.branches, raised, shapes, _shape(call.result), _shape(call.receiver), filled))
 
 
 def _shape(value: object) -> object:

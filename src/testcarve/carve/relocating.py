@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence, Set
 from typing import Any, TypeVar
 
 from msgspec import UNSET
@@ -17,8 +17,13 @@ T = TypeVar("T")
 _TEMPORARY = re.compile(r"/(?:tmp|test_)[^/]*$")
 
 
-def _under(path: str, folder: str) -> bool:
+def under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def absolute_path(value: Value) -> str | None:
+    text = value.args[0] if isinstance(value, Known) and value.kind == "path" and value.args else value
+    return text if isinstance(text, str) and text.startswith("/") and len(text) > 1 else None
 
 
 def relocate(thing: T, places: dict[str, str]) -> T:
@@ -41,7 +46,9 @@ def relocate(thing: T, places: dict[str, str]) -> T:
     return rewrite(thing, moved)
 
 
-def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tuple[list[Step], dict[str, str]]:
+def settle_files(
+    steps: list[Step], effects: Sequence[Effect], root: str, written: Set[str]
+) -> tuple[list[Step], dict[str, str]]:
     """The steps with their files set up first, and the places that were moved.
 
     A file moves if the scenario names it or a folder above it, if its path was relative, or if it was found
@@ -57,13 +64,14 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tup
             folders += [(effect.via, effect.target)] if effect.via else []
     texts = [part for part in walk(tuple(steps)) if isinstance(part, str) and "/" in part]
     named = {text.rstrip("/") for text in texts if text.startswith("/") and len(text) > 1}
-    anchors = {name for name in named if any(_under(path, name) for path in states)}
+    anchors = {name for name in named if any(under(path, name) for path in states)}
     anchors |= {path for path in states if not _is_folder(states[path]) and any(path in text for text in texts)}
     setup: list[Step] = []
     working = folders[0][0] if folders else None
-    anchors |= {path for _, path in folders if working and not _under(path, working)}
+    anchors |= {path for _, path in folders if working and not under(path, working)}
     homes = (step.value for step in steps if isinstance(step, Variable) and step.name == "HOME")
     home = next((value.rstrip("/") for value in homes if isinstance(value, str) and value.startswith("/")), None)
+    _check_unwritten(effects, written, root, anchors | ({home} if home and under(home, root) else set()))
     if not (anchors or working or home):
         return steps, {}
 
@@ -79,8 +87,8 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tup
 
     roots = [*tops, *filter(None, (working, home))]
     for path, state in states.items():
-        is_moved = any(_under(path, top) or _under(top, path) for top in roots) and _under(path, base)
-        is_own = _under(path, root) and not any(_under(path, place) for place in [*anchors, working or "\0"])
+        is_moved = any(under(path, top) or under(top, path) for top in roots) and under(path, base)
+        is_own = under(path, root) and not any(under(path, place) for place in [*anchors, working or "\0"])
         if is_moved and not is_own and state is not None and inside(path):
             setup.append(File(inside(path), _content(state, path)))
     if working:
@@ -89,6 +97,14 @@ def settle_files(steps: list[Step], effects: Iterable[Effect], root: str) -> tup
         setup += [File(inside(home), Known("folder"))] * bool(inside(home))
     places = {top: inside(top) for top in [*roots, *anchors] if top != "/"}
     return list(relocate((*setup, *steps), places)), places
+
+
+def _check_unwritten(effects: Sequence[Effect], written: Set[str], root: str, moved: Set[str]) -> None:
+    """A test may read the project's own data, but not a file that the next run of the program will change."""
+    for path in (effect.target for effect in effects if effect.target in written and not effect.via):
+        if under(path, root) and not any(under(path, place) for place in moved):
+            name = posixpath.basename(path)
+            raise UnbuildableError(f"it uses {name}, which the program changes; keep that path in a public variable")
 
 
 def _is_folder(state: object) -> bool:

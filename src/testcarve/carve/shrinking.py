@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from testcarve.model.values import (
     Reply,
     StandIn,
     Table,
+    Temp,
     Value,
     Var,
     fingerprint,
@@ -134,10 +136,14 @@ def with_only_answers_given(scenario: Scenario, readings: Sequence[Reading]) -> 
 
 def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) -> Scenario:
     is_open = scenario.act.how != "exit"  # a block that is never left need not be entered
+    calls = (step for step in reversed(scenario.steps[:-1]) if isinstance(step, Invoke))
+    in_block = set(map(id, takewhile(lambda step: step.depth, calls)))  # what the manager under test commits or undoes
     optional = [
         step
         for step in scenario.steps[:-1]
-        if not isinstance(step, Let) and (not stays(step) or (is_open and getattr(step, "how", "") == "enter"))
+        if not isinstance(step, Let)
+        and id(step) not in in_block
+        and (not stays(step) or (is_open and getattr(step, "how", "") == "enter"))
     ]
     scenario = _drop(scenario, optional, keeps)
     nameless = rewrite(scenario, lambda part: replace(part, function=None) if isinstance(part, StandIn) else part)
@@ -146,7 +152,8 @@ def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) 
 
 def is_pin(step: Step) -> bool:
     """Steps that a replay cannot judge: without them it may do the same today and here, but slowly or not elsewhere."""
-    return not isinstance(step, Invoke | Assign | File) or getattr(step, "how", "") == "enter"
+    is_redirection = isinstance(step, Assign) and isinstance(step.value, Temp)
+    return is_redirection or not isinstance(step, Invoke | Assign | File) or getattr(step, "how", "") == "enter"
 
 
 def _drop(scenario: Scenario, optional: Sequence[Step], keeps: Keeps) -> Scenario:

@@ -1,7 +1,7 @@
 """Answers questions about what came before and inside a recorded call."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import cache, cached_property
 
 from msgspec import UNSET, Struct
@@ -76,10 +76,57 @@ class Timeline:
         members = self.within(self.process.calls[number])
         return sorted((effect for member in members for effect in member.effects), key=lambda effect: effect.at)
 
-    def branches(self, call: Call) -> set[str]:
-        """Those that it is known to have taken. Unsampled calls inside it may have taken more."""
+    def branches(self, call: Call, replaced: Set[int] = frozenset()) -> set[str]:
+        """Those that it is known to have taken, but for those under the closures that stand-ins have `replaced`.
+
+        Unsampled calls inside it may have taken more.
+        """
         members = [m for m in self.within(call) if m is call or not m.flow.startswith("thread:") or m.flow == call.flow]
-        return {f"{m.symbol}@{n}" for m in members for n in (0, *m.branches)} | set(call.novel)
+        spared = {inner.symbol for m in members if m.closure in replaced for inner in self.within(m)}
+        taken = {f"{m.symbol}@{n}" for m in members for n in (0, *m.branches)} | set(call.novel)
+        return {branch for branch in taken if branch.rpartition("@")[0] not in spared}
+
+    def closure_calls(self, call: Call) -> list[Effect]:
+        """The calls of closures inside it, as if each had been asked of a collaborator."""
+        return [
+            Effect(m.id, "object", on=m.closure, args=tuple(v for _, v in m.args), answer=m.result, raised=m.raised)
+            for m in sorted(self.within(call)[1:], key=lambda member: member.id)
+            if m.closure
+        ]
+
+    @cached_property
+    def written(self) -> set[str]:
+        """The files that the process changed."""
+        return {effect.target for call in self.process.calls.values() for effect in call.effects if effect.writes}
+
+    def in_block_of(self, call: Call) -> list[Call]:
+        """The calls that were made while a context manager stood suspended."""
+        steps = self._steps_under(call.parent if call.parent in self.process.calls else 0)
+        return [step for step in steps if call.id < step.id and step.end < call.end]
+
+    def own_history(self, call: Call) -> list[Call]:
+        """The calls that made its objects and changed them, however deep in other calls they were."""
+        found: dict[int, Call] = {}
+        wanted = list(_needed(call, lambda part: False))
+        for serial in wanted:
+            for step in self.calls_on(serial):
+                is_nested = any(getattr(above.receiver, "id", 0) == serial for above in self.ancestors(step))
+                matters = step.receiver_after is not UNSET or serial in self._made(step.id)
+                if step.end < call.id and matters and not is_nested and self._is_step(step):
+                    found[step.id] = step
+                    wanted += _needed(step, lambda part: False).difference(wanted)
+        return sorted(found.values(), key=lambda step: step.end)
+
+    def calls_on(self, serial: int) -> list[Call]:
+        return self._by_receiver.get(serial, [])
+
+    @cached_property
+    def _by_receiver(self) -> dict[int, list[Call]]:
+        calls = defaultdict(list)
+        for call in self.process.calls.values():
+            if isinstance(call.receiver, Instance) and call.quality != "late" and not call.importing:
+                calls[call.receiver.id].append(call)
+        return calls
 
     def state(self, call: Call) -> dict[str, Value]:
         """The module-level variables that it read, as each first stood."""

@@ -9,6 +9,7 @@ from testcarve.model.trace import Branch, Symbol
 from testcarve.model.values import Items, Member, Table, Var, fingerprint, walk
 
 _LONGEST = 76
+_MOST_WORDS = 6
 _COMPARISONS = [  # the words where it holds, and where it does not
     (r" is not None\b| !==? null\b", " given", " missing"),
     (r" is None\b| ===? null\b", " missing", " given"),
@@ -106,11 +107,17 @@ def _conditions(test: Verified, own: str, siblings: Sequence[Verified], symbols:
         branch = symbols[symbol].branches[int(number)]
         sharing = sum(spot in sibling.replay.reached_by_act for sibling in siblings)
         is_both = f"{symbol}@{int(number) + (1 if branch.outcome == 'true' else -1)}" in taken
-        if (text := _in_words(branch)) and (sharing < len(siblings) or not siblings):
+        if _is_readable(text := _in_words(branch)) and (sharing < len(siblings) or not siblings):
             order = -branch.line if test.replay.raised else branch.line
             is_negative = branch.outcome == "false" and not test.replay.raised
             ranked.append((sharing, symbol != own, is_both and is_negative, is_negative, order, text))
     return [row[-1] for row in sorted(ranked)]
+
+
+def _is_readable(condition: str) -> bool:
+    """Not a whole expression in words, and more than a one-letter variable."""
+    parts = condition.split("_")[1:]
+    return 0 < len(parts) <= _MOST_WORDS and len("".join(parts)) > 1
 
 
 def _in_words(branch: Branch) -> str:

@@ -9,13 +9,13 @@ from testcarve.choose.costs import says_little
 from testcarve.choose.covering import cover
 from testcarve.model.outcomes import Catch, Fault, Verified
 from testcarve.model.scenarios import Scenario
-from testcarve.model.values import size
+from testcarve.model.values import filled_parts, size
 
 _PLAIN = 5  # lines; a function that can be tested this briefly gets tests of its own, not only its callers'
 
 
 def behaviour(test: Verified) -> set[Hashable]:
-    """The branches that it takes. A new type of exception counts as one."""
+    """The branches that it takes. A new type of exception counts as one, and so does a field of the result."""
     features: set[Hashable] = set(test.replay.reached)
     if test.scenario is None:
         return features
@@ -26,6 +26,8 @@ def behaviour(test: Verified) -> set[Hashable]:
         return features
     if test.cost <= _PLAIN or (test.call is not None and test.call.outermost):
         features.add((symbol, "directly"))
+    if test.cost <= _PLAIN and test.call is not None and test.call.outermost:
+        features.update((symbol, f"fills {name}") for name in filled_parts(test.replay.result))
     if test.cost <= _PLAIN:
         features.update((spot, "directly") for spot in test.replay.reached_by_act if spot.startswith(f"{symbol}@"))
     return features

@@ -107,6 +107,7 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     named: tuple[tuple[str, Value], ...] = ()
     answer: Value | UnsetType = UNSET
     raised: Error | None = None
+    writes: bool = False  # it may change the file
 
 
 class Call(Record, frozen=True):
@@ -126,6 +127,7 @@ class Call(Record, frozen=True):
     raised: Error | None = None
     yielded: tuple[Value, ...] = ()
     sent: tuple[Value, ...] = ()
+    thrown: Error | None = None  # into it, by the block that it manages
     abandoned: bool = False  # a generator that was not run to its end
     branches: tuple[int, ...] = ()
     novel: tuple[str, ...] = ()  # branches that the process first took during this call, at any depth

@@ -188,6 +188,8 @@ Recorded: TypeAlias = Number | Text | Bytes | Items | Table | Known | Same | Mem
 Planned: TypeAlias = Var | Build | Temp | Joined | Varying | StandIn
 Value: TypeAlias = bool | int | float | str | Recorded | Closure | Bound | Error | Cut | Planned | None
 
+_MOST_NAMED_PARTS = 12
+
 T = TypeVar("T")
 
 _LEAVES = frozenset({str, int, float, bool, type(None), UnsetType})
@@ -224,6 +226,15 @@ def rewrite(thing: T, change: Callable[[Any], Any]) -> T:
 def fingerprint(thing: object) -> bytes:
     """Compare by this rather than `==`, which takes 1, 1.0 and true for the same."""
     return msgspec.json.encode(thing)
+
+
+def filled_parts(value: object) -> frozenset[str]:
+    """The names of a record's fields or a small table's keys that hold something: not null, zero or empty."""
+    parts = value.fields if isinstance(value, Instance) else value.entries if isinstance(value, Table) else ()
+    if len(parts) > _MOST_NAMED_PARTS:
+        return frozenset()
+    empty = Table(), Items("list"), Items("tuple"), Items("set")
+    return frozenset(name for name, part in parts if isinstance(name, str) and part and part not in empty)
 
 
 def size(thing: object) -> int:

@@ -29,6 +29,17 @@ def agreement(call: Call, result: object, branches: set[str], replay: Replay) ->
     return "exact" if result is UNSET or alike(result, replay.result) else "close"
 
 
+def disagreement(call: Call, replay: Replay, agrees: Agreement | None) -> str:
+    """Why a replay is no test of the call."""
+    if replay.failure is not None:
+        return replay.failure if "sandbox" in replay.failure else f"it could not be set up: {replay.failure}"
+    if replay.raised != (call.raised and call.raised.type):
+        how = f"raises {replay.raised.rpartition(':')[2]}" if replay.raised else "does not raise"
+    else:
+        how = "gives another result" if agrees else "takes other branches"
+    return f"its replay {how}, unlike the run; it depends on something that was not recorded"
+
+
 def alike(recorded: object, replayed: object, reach: int = 9) -> bool:
     """Equal, but for serials, holes, and what a stand-in has replaced. Fields are compared `reach` objects deep."""
     if isinstance(recorded, Cut | Foreign | Same) or isinstance(replayed, Cut | Same):

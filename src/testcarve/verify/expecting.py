@@ -51,6 +51,8 @@ def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorde
     taken = set(map(id, vital))
     others = [(not changed, size(c.expected), c) for c, changed in checks if id(c) not in taken and _may_help(c, here)]
     optional = [replace(check, optional=True) for *_, check in sorted(others, key=lambda row: row[:2])]
+    if scenario.act.throws is not None and not vital and optional:  # what matters is what it has undone
+        vital = [replace(optional.pop(0), optional=False)]
     vital = [
         replace(c, recorded=as_recorded and c.subject.name in (RESULT, ERROR) and not c.subject.path) for c in vital
     ]

@@ -106,7 +106,7 @@ def _risks(test: Chosen) -> Iterator[str]:
         yield "the run's own result was not recorded; the expected one comes from a replay"
     elif not test.verified.as_recorded:
         yield "its inputs were shortened or pinned, so the expected values come from a replay"
-    if scenario.act.raises and not test.verified.replay.raised_on_purpose:
+    if scenario.act.raises and not scenario.act.throws and not test.verified.replay.raised_on_purpose:
         yield "it expects an exception that the project does not raise on purpose, which may be a bug"
     if any(c.how != "equals" or any(isinstance(part, Varying) for part in walk(c)) for c in scenario.checks):
         yield "part of the result varies, and is matched loosely"

@@ -60,7 +60,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         problem = (
             None
             if kept
-            else f"no calls recorded: {failures[0] if failures else _why_empty(root, settings, tally, command)}"
+            else f"no calls recorded: {failures[0] if failures else _why_empty(root, settings, tally, command, status)}"
         )
         if problem:
             store.drop_recording(recording.id)
@@ -122,7 +122,7 @@ def _failures(folder: Path) -> list[str]:
     return list(dict.fromkeys(file.read_text("utf-8", "replace").splitlines())) if file.exists() else []
 
 
-def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[str]) -> str:
+def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[str], status: int) -> str:
     programs = {os.path.basename(part) for part in command}
     if "tox" in programs:
         return (
@@ -137,6 +137,8 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
         )
     if not recorded_files(root, settings):
         return f"record.include and record.exclude leave no Python source under {root}; check them, or pass --root"
+    if status:
+        return "the command failed before it called any function of the project; mend that, and record again"
     if not tally.sources:
         ran = next((arguments[0] for arguments in tally.programs if arguments), command[0])
         return f"{ran} loaded no file of the project at {root}; pass --root, or check record.include and record.exclude"

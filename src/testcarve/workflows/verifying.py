@@ -22,8 +22,8 @@ from testcarve.model.evidence import Evidence
 from testcarve.model.language import Bench
 from testcarve.model.outcomes import Verified
 from testcarve.model.scenarios import Clock, Invoke, Patch, Replay, Scenario, Seed, Step, Variable
-from testcarve.model.values import Instance, fingerprint, size, walk
-from testcarve.verify.agreement import agreement, alike, recorded_result
+from testcarve.model.values import Instance, filled_parts, fingerprint, size, walk
+from testcarve.verify.agreement import agreement, alike, disagreement, recorded_result
 from testcarve.verify.expecting import expectations
 from testcarve.workflows.progress import Progress, in_parallel
 
@@ -76,14 +76,19 @@ class Verifier:
         return found
 
     def _replay(self, candidate: Candidate) -> _Replayed | None:
-        call, timeline = candidate.call, self._drafter.timeline(candidate.process)
+        call, timeline = (
+            self._drafter.invoker.as_seen_outside(candidate.call),
+            self._drafter.timeline(candidate.process),
+        )
         symbol = self._drafter.invoker.subject(call)
-        branches = timeline.branches(call)
-        close, reason = None, "its replay does not do what the run did; it depends on something that was not recorded"
+        close, reason = None, ""
         try:
-            for draft in self._drafter.drafts(candidate.process, call):
+            for draft in self._drafter.drafts(candidate.process, candidate.call):
                 replay = self._bench.replay(draft.scenario)
+                branches = timeline.branches(candidate.call, draft.replaced_closures)
                 result = relocate(recorded_result(call, symbol.role, draft.scenario.act.drive), draft.places)
+                if "with" in draft.scenario.act.drive and any(getattr(s, "depth", 0) for s in draft.scenario.steps):
+                    result = UNSET  # its block may have changed what it handed out
                 agrees = agreement(call, result, branches, _moved(replay))
                 if replay.returned_iterator and replay.failure is None:
                     draft, replay = self._drained(draft, replay)
@@ -92,8 +97,9 @@ class Verifier:
                     return _Replayed(candidate, draft, replay, agrees == "exact")
                 if agrees and close is None:
                     close = _Replayed(candidate, draft, replay, False)
-                if replay.failure and "sandbox" in replay.failure:
-                    reason = replay.failure
+                reason = (
+                    reason if reason and "sandbox" not in (replay.failure or "") else disagreement(call, replay, agrees)
+                )
         except UnbuildableError as error:
             reason = str(error)
         if close is not None and not candidate.process.outdated and self._is_excused(close):
@@ -249,4 +255,5 @@ def _shortlist(group: list[_Replayed]) -> list[_Replayed]:
 
 def _way(item: _Replayed) -> object:
     result = item.replay.result
-    return item.replay.reached_by_act, item.replay.raised, result if isinstance(result, bool) else None
+    filled = filled_parts(result) if item.candidate.depth == 0 else None
+    return item.replay.reached_by_act, item.replay.raised, result if isinstance(result, bool) else filled

@@ -23,7 +23,21 @@ MODEST = 150
 
 _MOST_ITEMS = 200
 _HAS_RECEIVER = {"method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit"}
-_PLAIN_STATE = {"bool", "int", "float", "str", "NoneType", "list", "dict", "set", "Counter", "defaultdict", "deque"}
+_PLAIN_STATE = {
+    "bool",
+    "int",
+    "float",
+    "str",
+    "NoneType",
+    "list",
+    "dict",
+    "set",
+    "Counter",
+    "defaultdict",
+    "deque",
+    "PosixPath",
+    "WindowsPath",
+}
 
 
 class OpenCall:
@@ -37,6 +51,7 @@ class OpenCall:
         self.per_object = ROOM_PER_OBJECT
         self.cost = 0
         self.ended = False
+        self.in_block = False  # it is a context manager that has yielded, and has not been resumed
         self.branches: set[int] = set()
         self.novel: list[str] = []
         self.effects: list[dict[str, Any]] = []
@@ -150,6 +165,7 @@ class OpenCall:
     def take_outcome(self, frame: FrameType, error: BaseException | None) -> None:
         record = self.record
         record["seconds"] = round(thread_time() - self._started, 4)
+        self.take_thrown(error)
         if type(error) is GeneratorExit:
             record["abandoned"] = True
         elif error is not None:
@@ -171,6 +187,11 @@ class OpenCall:
                     record.setdefault("args_after", []).append([name, now])
         self._settle(snapshot)
         _release(values)
+
+    def take_thrown(self, error: BaseException | None) -> None:
+        if self.in_block and isinstance(error, Exception):
+            self.record["thrown"] = self.snapshot().error(error)
+        self.in_block = False
 
     def take_error(self, error: BaseException) -> None:
         self.record.pop("result", None)

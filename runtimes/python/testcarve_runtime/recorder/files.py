@@ -48,8 +48,9 @@ def on_event(session: Session, frame: FrameType, event: str, args: tuple[Any, ..
     call = session.nearest_call(frame)
     if call is not None:
         for use, path in zip(EVENTS[event], args, strict=False):
-            overwrites = event == "open" and type(args[2]) is int and args[2] & os.O_TRUNC
-            note(call, "." if path is None else path, "look" if overwrites else use)
+            flags = args[2] if event == "open" and type(args[2]) is int else 0
+            writes = bool(flags & (os.O_WRONLY | os.O_RDWR)) or (event != "open" and use != "list")
+            note(call, "." if path is None else path, "look" if flags & os.O_TRUNC else use, writes)
 
 
 def note_paths(call: OpenCall, values: list[Any]) -> None:
@@ -63,7 +64,7 @@ def is_path(value: object) -> bool:
     return module_of(type(value)).startswith("pathlib")
 
 
-def note(call: OpenCall, path: Any, use: str) -> None:
+def note(call: OpenCall, path: Any, use: str, writes: bool = False) -> None:
     if type(path) not in (str, bytes) and not is_path(path):
         return
     given = os.fsdecode(path)
@@ -72,9 +73,10 @@ def note(call: OpenCall, path: Any, use: str) -> None:
     if given in ("", ":memory:") or not given.isprintable() or len(call.asked) >= _MOST_PER_CALL:
         return
     whole = os.path.abspath(given)
-    if f"{use} {whole}" in call.asked or whole.startswith(_SYSTEM) or is_library_file(whole) or "__pycache__" in whole:
+    question = f"{use} {writes} {whole}"
+    if question in call.asked or whole.startswith(_SYSTEM) or is_library_file(whole) or "__pycache__" in whole:
         return
-    call.asked.add(f"{use} {whole}")
+    call.asked.add(question)
     session = call.probe.session
     snapshot = Snapshot(session.world, call.budget)
     state = _state(snapshot, whole, use)
@@ -82,6 +84,8 @@ def note(call: OpenCall, path: Any, use: str) -> None:
         return
     call.cost += call.budget - snapshot.left
     effect = {"at": next(session.ticks), "kind": "file", "target": session.redactor.text(whole), "answer": state}
+    if writes:
+        effect["writes"] = True
     if not os.path.isabs(given):
         effect["via"] = os.getcwd()
     call.effects.append(effect)

@@ -133,7 +133,7 @@ class LoadedFile:
         return {
             "r": "symbol",
             "id": probe.id,
-            "name": f"{self.module}:{facts['name']}",
+            "name": f"{self.module}:{facts['called_as']}",
             **{name: facts[name] for name in ("first_line", "last_line", "role", "drive")},
             "digest": digest(self.lines[facts["first_line"] - 1 : facts["last_line"]]),
             "parameters": [dict(zip(("name", "kind", "optional"), p, strict=True)) for p in parameters],

@@ -53,7 +53,7 @@ class Probe(SiteProbe):
         self.seen: set[int] = set()
         self.armed = True
         self.open: dict[int, OpenCall] = {}
-        self._allowance = Allowance(facts["name"], session.settings["armed"].get(self.id, ()))
+        self._allowance = Allowance(facts["called_as"], session.settings["armed"].get(self.id, ()))
         self._can_be_late = not self._allowance.is_private and not facts["reads_locals"]
         self._counted = 0
         self._recorded = 0
@@ -113,11 +113,14 @@ class Probe(SiteProbe):
     def yielded(self, value: Any) -> Any:
         if self.open and (call := self.open.get(identity(_getframe(1)))):
             self.session.safely(call.take_item, "yielded", value)
+            call.in_block = "with" in self.facts["drive"]
         return value
 
     def sent(self, value: Any) -> Any:
-        if value is not None and self.open and (call := self.open.get(identity(_getframe(1)))):
-            self.session.safely(call.take_item, "sent", value)
+        if self.open and (call := self.open.get(identity(_getframe(1)))):
+            call.in_block = False
+            if value is not None:
+                self.session.safely(call.take_item, "sent", value)
         return value
 
     def delegates(self, source: Any) -> Any:
@@ -243,6 +246,8 @@ class Probe(SiteProbe):
             frame = frame.f_back  # a comprehension
         if call := self.open.get(identity(frame)):
             call.branches.add(branch)
+            if call.in_block:
+                call.take_thrown(exc_info()[1])
         if branch not in self.seen:
             self.seen.add(branch)
             self.declare()

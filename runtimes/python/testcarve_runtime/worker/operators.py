@@ -62,6 +62,8 @@ _IDLE_KEYWORDS = {"encoding", "stacklevel", "flush"}
 _IDLE_METHODS = {"keys"}
 _LOG_METHODS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log", "trace"}
 _LOGGER = re.compile(r"(?:^|_)log$|logger$|^logging$", re.IGNORECASE)
+_OVERWRITING: dict[object, str] = {"a": "w", "ab": "wb", "at": "wt", "a+": "w+"}
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 # Group 1 is a letter or digit outside any placeholder or escape.
 _PLAIN_CHARACTER = re.compile(r"%(?:\(\w*\))?[-+#\d.]*\w|\{[^{}]*\}|\\.|\(\?P?|([A-Za-z\d])")
 
@@ -261,7 +263,8 @@ def _operand(node: ast.BinOp, site: Site) -> Iterator[Slip]:
     """A swapped operator shows even where one side is zero or empty. Only this asks for a test in which it is not."""
     if isinstance(node.op, ast.Add | ast.Mult | ast.BitOr):
         for side, kept, dropped in (("left", node.right, node.left), ("right", node.left, node.right)):
-            if not isinstance(dropped, ast.Constant | ast.JoinedStr | ast.BinOp):
+            is_chain = isinstance(dropped, ast.BinOp) and type(dropped.op) is type(node.op)
+            if not is_chain and not isinstance(dropped, ast.Constant | ast.JoinedStr):
                 yield Slip(
                     "operand", f"the {side} side of `{_SIGNS[type(node.op)]}` was dropped", _instead(kept, dropped)
                 )
@@ -297,6 +300,11 @@ def _constant(node: ast.Constant, site: Site) -> Iterator[Slip]:
         yield Slip("boolean", "a boolean was flipped", changed(node, value=not value))
     elif isinstance(value, int | float) and value + 1 != value:
         yield Slip("number", "a number grew by one", changed(node, value=value + 1))
+    elif value in _OVERWRITING and (last_name(site.parent) == "open" or getattr(site.parent, "arg", "") == "mode"):
+        yield Slip("mode", "a file was overwritten, not appended to", changed(node, value=_OVERWRITING[value]))
+    elif isinstance(value, str) and _DECIMAL.fullmatch(value):  # a wrong letter would only make it crash
+        other = value.replace(".", ".0") if value.lstrip("0.") == "1" else value[:-1] + str((int(value[-1]) + 1) % 10)
+        yield Slip("string", "a number in a string was changed", changed(node, value=other))
     elif isinstance(value, str):
         yield Slip("string", "a string was changed", changed(node, value=_mistyped(value)))
     elif isinstance(value, bytes):

@@ -112,6 +112,8 @@ class Reader:
     def _value(self, value: Any, path: Path, depth: int, seen: set[int]) -> None:
         kind = self._world.kind(type(value))
         if self._literal(path, value):
+            if kind.name == "decimal:Decimal" and depth < 2:  # it equals one with other places
+                self._literal((*path, _step("text")), str(value))
             # Its class may turn out to have no public name, or to have more to it than its content.
             is_record = kind.form in ("record", "tuple") and not path
             if is_record or (

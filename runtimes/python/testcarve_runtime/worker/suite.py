@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import os
@@ -70,6 +71,11 @@ class Outcomes:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.start(self._names[nodeid])
+
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        """Where warnings are errors, a resource left open must fail its own test, not the end of the session."""
+        if any(rule.startswith("error") for rule in item.config.getini("filterwarnings")):
+            gc.collect()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.skipped:

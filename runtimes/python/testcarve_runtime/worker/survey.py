@@ -46,10 +46,21 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
         if module not in own and not harmless and not isinstance(thing, type):
             continue
         if not any(part.startswith("_") for part in rest) and (spelt := _public_name(home, top, outer)):
+            rest += _way_to_callback(thing)
             public[name] = ".".join([f"./{spelt}" if spelt.partition(":")[0] in modules.scripts else spelt, *rest])
             if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
                 constructors[name] = _parameters(thing)
     return {"public": public, "constructors": constructors, "unloadable": unloadable}
+
+
+def _way_to_callback(thing: Any) -> list[str]:
+    """Calling a click command would parse the command line. Its function lies inside, behind click's own wrappers."""
+    if not any(base.__module__ == "click.core" and base.__name__ == "Command" for base in type(thing).__mro__):
+        return []
+    way, function = ["callback"], thing.callback
+    while getattr(function, "__globals__", {}).get("__name__") == "click.decorators":
+        way, function = [*way, "__wrapped__"], function.__wrapped__
+    return way
 
 
 def _public_name(home: ModuleType, name: str, thing: object) -> str | None:

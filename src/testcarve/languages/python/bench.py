@@ -82,6 +82,8 @@ class PythonBench:
             return Replay(failure=str(error))
         request = {"do": "replay", "test": test, "reads": reads, "twice": mode == "audit" and not elsewhere}
         replay = (self._elsewhere if elsewhere else self._here).ask(request, Replay)
+        if replay.failure:
+            replay = replace(replay, failure=replay.failure.replace(f"{self._sandbox.project}/", ""))
         own = {
             _TRIAL_MODULE + declared.name.replace(":", ".").rpartition(".")[2]: declared.name
             for declared in scenario.types

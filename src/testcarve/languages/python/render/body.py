@@ -68,6 +68,7 @@ class _Writer:
         self._lines: list[Line] = []
         self._depth = 0
         self._entered: list[tuple[Value, int]] = []
+        self._waiting: list[Invoke] = []  # for the next block that is opened
         self._clocks: dict[str, str] = {}
         self._folders = {""}
         self._variables: list[str] = []
@@ -131,7 +132,7 @@ class _Writer:
 
     # Steps.
 
-    def _add_steps(self, steps: Sequence[Step]) -> None:
+    def _add_steps(self, steps: Sequence[Step], depth: int = 0) -> None:
         write = self._expressions.write
         for step in steps:
             match step:
@@ -143,7 +144,11 @@ class _Writer:
                     self._add_all(self._framework.module_variable(repr(name.replace(":", ".")), write(value)))
                 case Assign(target, value):
                     self._add("statement", f"{write(target)} = {self._expressions.whole(value)}")
+                case Invoke() if step.depth > depth:
+                    self._waiting.append(step)
                 case Invoke():
+                    if not _is_manager(step):
+                        self._add_waiting()
                     self._invoke(step)
                 case Patch():
                     self._patch(step)
@@ -251,8 +256,16 @@ class _Writer:
             bind = None if written.is_statement else step.bind
             details = {"is_atom": written.is_atom, "is_fluent": step.fluent and not guard, "is_guarded": bool(guard)}
             self._add("call", written.text, bind, **details)
+        if _is_manager(step):
+            self._add_waiting()
+        if step.throws is not None:
+            self._add("statement", f"raise {self._expressions.write(step.throws)}")
         if guard is not None or step.how != "enter":
             self._depth = depth
+
+    def _add_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._add_steps(waiting, min((step.depth for step in waiting), default=0))
 
     def _converse(self, step: Invoke) -> None:
         generator = f"generator_{len(self._lines) + 1000}"
@@ -264,6 +277,8 @@ class _Writer:
     # The call under test.
 
     def _act(self, act: Invoke, after_act: list[str], writer: Checks) -> None:
+        if not _is_manager(act):
+            self._add_waiting()
         has_result = (
             act.how not in ("set", "exit") and not calls.call(act, self._expressions).is_statement
             if act.how != "enter"
@@ -292,7 +307,7 @@ class _Writer:
         self._depth = depth if is_warning else self._depth
         if len(self._lines) > start:
             self._lines[start].starts_section = True
-        is_inside = "with" in act.drive and not act.raises and self._mode == "final"
+        is_inside = "with" in act.drive and not act.raises and act.throws is None and self._mode == "final"
         if is_inside and (inside := [pair for pair in checks if pair[1].subject == Var(RESULT) and _is_fixed(pair[1])]):
             checks.remove(inside[0])
             self._lines.append(Line("check", writer.write(inside[0][1]), self._depth + 1))
@@ -333,6 +348,10 @@ def _arranged(steps: Sequence[Step]) -> list[Step]:
             rest.append(step)
     first = next((at for at, step in enumerate(rest) if isinstance(step, Invoke | Patch)), len(rest))
     return [*rest[:first], *early, *rest[first:]]
+
+
+def _is_manager(step: Invoke) -> bool:
+    return step.how == "exit" or "with" in step.drive
 
 
 def _is_fixed(check: Check) -> bool:

@@ -38,6 +38,8 @@ class Checks:
         if check.how == "matches":
             return compare(actual, "matches", regular_expression(str(expected)))
         if check.how == "unordered" and isinstance(expected, Items):
+            if len(texts := sorted(item for item in expected.items if isinstance(item, str))) == len(expected.items):
+                return compare(f"sorted({actual})", "==", self._write(Items("list", tuple(texts))))
             return compare(f"sorted({actual})", "==", f"sorted({self._write(expected)})")
         if check.how == "kind":
             return compare(actual, "isinstance", self._type_of(expected))

@@ -99,6 +99,7 @@ def _database(scope: Scope) -> str:
     return f'''def database(schema, tables, path=":memory:", row_factory=None):
     """A SQLite database with these rows in its tables."""
     connection = {scope.use("sqlite3:")}.connect(path)
+    {scope.use("atexit:")}.register(connection.close)
     connection.row_factory = row_factory
     for statement in schema:
         connection.execute(statement)
