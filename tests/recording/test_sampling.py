@@ -1,5 +1,6 @@
 """What is kept of a long run, and the settings that bound it."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -197,3 +198,17 @@ def test_heavy_use_inside_the_project_does_not_hide_a_later_call_from_outside(pr
     kept = calls_of(project, "weigh")
     assert len(kept) < 100
     assert kept[-1]["args"][0][1]["items"] == ["last"]
+
+
+def test_twins_from_an_earlier_run_still_catch_a_branch_that_it_took(each_project):
+    app = SHIPPING.replace(
+        "for n in range(calls):", "for n in range(calls if len(sys.argv) < 3 else quote(31_000) * 9):"
+    )
+    each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py", "0", "early")
+    shutil.rmtree(each_project.root / ".testcarve" / "traces")
+
+    for _ in range(2):
+        each_project.testcarve("record", "--", "python", "app.py", "90000")
+
+    assert [call["args"][0][1] for call in calls_of(each_project, "postage")].count(31_000) == 2
+    assert each_project.records("counts")[-1]["calls"]["app.py::postage"] == 90_002

@@ -9,9 +9,13 @@ from __future__ import annotations
 import marshal
 from hashlib import sha256, shake_256
 from os import getpid, replace, sep
+from types import CodeType
 from typing import Any
 
+Needs = tuple[frozenset[int], frozenset[int]]  # the branches and the roots that a twin watches
+
 _CHECK = 32  # bytes
+_TWINS_KEPT = 4  # of one function
 _open = open
 
 
@@ -42,3 +46,29 @@ class Entry:
     def _masked(self, data: bytes) -> bytes:
         mask = int.from_bytes(self._stream.digest(len(data)), "little")
         return (int.from_bytes(data, "little") ^ mask).to_bytes(len(data), "little")
+
+
+class TwinShelf:
+    """The twins that this run and earlier ones compiled for one file, by the position of their function."""
+
+    def __init__(self, entry: Entry) -> None:
+        self._entry = entry
+        self._twins: dict[tuple[int, int], dict[Needs, CodeType]] | None = None
+        self._is_saved = True
+
+    def of(self, position: tuple[int, int]) -> dict[Needs, CodeType]:
+        if self._twins is None:
+            self._twins = self._entry.load() or {}
+        return self._twins.setdefault(position, {})
+
+    def add(self, position: tuple[int, int], needs: Needs, code: CodeType) -> CodeType:
+        twins = self.of(position)
+        if len(twins) >= _TWINS_KEPT:
+            del twins[next(iter(twins))]
+        twins[needs], self._is_saved = code, False
+        return code
+
+    def save(self) -> None:
+        if not self._is_saved:
+            self._is_saved = True
+            self._entry.save(self._twins)

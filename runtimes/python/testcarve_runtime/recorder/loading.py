@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 from testcarve_runtime import codes
 from testcarve_runtime.branching import changed
 from testcarve_runtime.outline import Outline, Position
-from testcarve_runtime.recorder.cache import Entry
+from testcarve_runtime.recorder.cache import Entry, Needs, TwinShelf
 from testcarve_runtime.recorder.probe import Probe
 from testcarve_runtime.recorder.probing import Prober, Quiet
 from testcarve_runtime.recorder.session import Session
@@ -52,6 +52,7 @@ class LoadedFile:
         self.lines = source.splitlines()
         self._outline: Outline | None = None
         self._probes: dict[str, Probe] = {}
+        self.shelf = TwinShelf(self._entry("twins"))
         with _collector_paused():
             self._original, instrumented, functions = self._compiled()
         for position, facts in functions.items():
@@ -94,11 +95,14 @@ class LoadedFile:
         finally:
             filters.remove(quiet)
 
-    def _compiled(self) -> tuple[CodeType, CodeType, dict[Position, dict[str, Any]]]:
+    def _entry(self, kind: str) -> Entry:
         settings = self.session.settings
         keeps_columns = "no_debug_ranges" not in sys._xoptions and not os.environ.get("PYTHONNODEBUGRANGES")
-        name = ascii((self.filename, sys.version, sys.flags.optimize, keeps_columns))
-        entry = Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
+        name = ascii((kind, self.filename, sys.version, sys.flags.optimize, keeps_columns))
+        return Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
+
+    def _compiled(self) -> tuple[CodeType, CodeType, dict[Position, dict[str, Any]]]:
+        entry = self._entry("module")
         result: tuple[CodeType, CodeType, dict[Position, dict[str, Any]]] | None = entry.load()
         if result is None:
             outline = self.outline()
@@ -108,22 +112,27 @@ class LoadedFile:
             self._outline = None  # most files never need a twin, and the collector would go on walking their trees
         return result
 
+    def twin(self, position: Position, needs: Needs) -> CodeType:
+        twins = self.shelf.of(position)
+        return codes.link(
+            twins.get(needs) or self.shelf.add(position, needs, self._compile_twin(position, needs)), self._probes
+        )
+
     @_collector_paused()
-    def compile_twin(self, position: Position, branches: set[int], roots: set[int]) -> CodeType:
+    def _compile_twin(self, position: Position, needs: Needs) -> CodeType:
         """Compiles the one function, inside just enough of its classes and functions to mean the same."""
         outline = self.outline()
         node, enclosing, _ = outline.functions[position]
         first = next((at for at, scope in enumerate(enclosing) if not isinstance(scope, ast.ClassDef)), len(enclosing))
-        unit: Any = Prober(outline, Quiet(node, branches, roots)).function((*enclosing, node)[first])  # type: ignore[arg-type]
+        unit: Any = Prober(outline, Quiet(node, *needs)).function((*enclosing, node)[first])  # type: ignore[arg-type]
         if isinstance(unit, ast.Lambda):
             unit = ast.copy_location(ast.Expr(unit), unit)
         for scope in reversed(enclosing[:first]):
             unit = changed(scope, body=[unit])
         # A call on an imported name is compiled differently, and a __future__ import changes more than that.
         imports = [s for s in outline.tree.body if isinstance(s, ast.ImportFrom | ast.Import)]
-        code = codes.link(self._compile(ast.Module([*imports, unit], [])), self._probes)
-        probe = self._probes[codes.placeholder(position)]
-        return next(inner for _, _, inner in codes.slots(code) if codes.probe_of(inner, Probe) is probe)
+        code = self._compile(ast.Module([*imports, unit], []))
+        return next(inner for _, _, inner in codes.slots(code) if codes.placeholder(position) in inner.co_consts)
 
     def describe(self, probe: Probe) -> dict[str, Any]:
         facts = probe.facts

@@ -8,7 +8,7 @@ from _thread import _local, get_ident
 from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import count
-from time import process_time
+from time import perf_counter
 from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 OWN_FILE = "<testcarve>"  # the file name that all of the recorder's code is given
 
-_SECONDS_BETWEEN_COUNTS = 0.25
+_SECONDS_BETWEEN_COUNTS = 0.5
 
 
 class _Thread(_local):
@@ -156,7 +156,7 @@ class Session:
         return self.stopped
 
     def save_counts(self, final: bool = False) -> None:
-        now = process_time()
+        now = perf_counter()
         if final or now - self._counted_at > _SECONDS_BETWEEN_COUNTS:
             self._counted_at = now
             counts: dict[str, int] = {}
@@ -169,6 +169,8 @@ class Session:
     def close(self) -> None:
         """Let go of the program's classes and modules, or what they hold would never be finalised or flushed."""
         self.safely(self.save_counts, True)
+        for file in {probe.file for probe in self.probes}:
+            self.safely(file.shelf.save)
         self._is_closed = True
         self.world.foreign.clear()
         self.world = World(self.redactor, self.write)

@@ -11,10 +11,12 @@ from weakref import WeakSet
 from testcarve_runtime.codes import identity, overwrite, probe_of, slots
 
 if TYPE_CHECKING:
+    from testcarve_runtime.recorder.cache import Needs
     from testcarve_runtime.recorder.probe import Probe
 
 # Calls of a disarmed function, for each of its lines, that cost as much as compiling its twin would.
 _CALLS_PER_LINE = 150
+_CALLS_BETWEEN_LOOKS = 100
 _TURNS_PER_CALL = 8  # a guess, for a function with a loop
 _CALLS_PER_SECOND = 2_000_000
 
@@ -33,6 +35,7 @@ class Twins:
         self._functions: WeakSet[FunctionType] | None = None
         self._kept: list[CodeType] = []  # they are known by address
         self._wait = 0
+        self._compile_at = 0
 
     def adopt(self, code: CodeType, holder: CodeType | None = None, index: int = 0) -> None:
         session = self._probe.session
@@ -49,12 +52,20 @@ class Twins:
         if not self._wait:
             lines = min(40, 3 + facts["last_line"] - facts["first_line"])
             self._wait = _CALLS_PER_LINE * lines // (_TURNS_PER_CALL if facts["loops"] else 1)
-        self.due = counted + self._wait
+        self._compile_at = counted + self._wait
+        is_shelved = self._quiet is None and self._probe.file.shelf.of(self._position)
+        self.due = counted + (min(self._wait, _CALLS_BETWEEN_LOOKS) if is_shelved else self._wait)
 
     def quieten(self, frame: FrameType, counted: int) -> None:
-        probe = self._probe
+        probe, needs = self._probe, self._needs()
+        if counted < self._compile_at:  # too early to compile one, but an earlier run's may watch enough
+            shelved = [n for n in probe.file.shelf.of(self._position) if n[0] >= needs[0] and n[1] >= needs[1]]
+            if not shelved:
+                self.due = min(self._compile_at, counted + _CALLS_BETWEEN_LOOKS)
+                return
+            needs, self._compile_at = min(shelved, key=lambda n: len(n[0]) + len(n[1])), counted
         self.due = counted + 100 * self._wait  # should this fail
-        was_quiet, quiet = self._current is not self._full, self._twin()
+        was_quiet, quiet = self._current is not self._full, self._twin(needs)
         if self._functions is None:
             self._functions = WeakSet()
         named = probe.function(frame)
@@ -72,14 +83,16 @@ class Twins:
     def review(self, counted: int) -> None:
         """A twin that stays busy sheds the probes that have done their job since it was made."""
         self.review_at = 2 * counted
-        if self._current is self._quiet and (quiet := self._twin()) is not self._current:
+        if self._current is self._quiet and (quiet := self._twin(self._needs())) is not self._current:
             self._use(quiet)
 
-    def _twin(self) -> CodeType:
+    def _needs(self) -> Needs:
         probe = self._probe
-        needs = set(range(1, len(probe.on))) - probe.seen, probe.watched_roots()
+        return frozenset(range(1, len(probe.on))) - probe.seen, frozenset(probe.watched_roots())
+
+    def _twin(self, needs: Needs) -> CodeType:
         if self._quiet is None or needs != self._compiled_for:
-            self._quiet, self._compiled_for = probe.file.compile_twin(self._position, *needs), needs
+            self._quiet, self._compiled_for = self._probe.file.twin(self._position, needs), needs
             self.adopt(self._quiet)
             self._adopt_inner(self._quiet)
         return self._quiet
