@@ -21,7 +21,11 @@ class Measure:
     output: str
 
 
-def measure(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]) -> Measure:
+def measure(
+    command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], core: int | None = None
+) -> Measure:
+    if core is not None:
+        os.sched_setaffinity(0, {core})  # of this thread, and so of what it starts
     peaks: dict[int, int] = {}
     ended = Event()
 

@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -16,58 +17,74 @@ from subjects import HERE, TESTCARVE, Subject, environment, subject
 
 WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "flask": "serve_requests.py"}
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
-RUNS = {"short": (3, 5), "long": (30, 3)}  # seconds, and repeats
+RUNS = {"short": 3, "long": 30}  # seconds
+REPEATS: dict[float, int] = {3: 5, 30: 1}
 PARTS = (*RUNS, "generate")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
 
 
-def rounds_for(seconds: float, project: Subject, workload: Path, clock: str) -> int:
+def rounds_for(seconds: float, project: Subject, workload: Path) -> int:
     def timed(rounds: int) -> float:
-        return float(getattr(measure([project.python, workload, str(rounds)], project.root, project.variables), clock))
+        command = [project.python, workload, str(rounds)]
+        return median(measure(command, project.root, project.variables).cpu_seconds for _ in range(3))
 
-    timed(1)  # writes the bytecode
     start_up, rounds = timed(1), 50
-    while (work := timed(rounds) - start_up) < 0.7:
+    while (work := timed(rounds) - start_up) < 1:
         rounds *= 3
     return round(rounds * (seconds - start_up) / work)
 
 
-def recording_row(project: Subject, package: str, seconds: float, repeats: int, clock: str) -> Sequence[str]:
-    workload = HERE / "workloads" / WORKLOADS[package]
-    program = [str(workload), str(rounds_for(seconds, project, workload, clock))]
-    recorded = [TESTCARVE, "record", "--", project.python, *program]
-    commands = {
-        "bare": [project.python, *program],
-        "cold": recorded,
-        "warm": recorded,
-        "coverage": [project.python, "-m", "coverage", "run", "--branch", f"--source={package}", *program],
+def one_turn(project: Subject, fresh: Subject, package: str, program: list[str], elapsed: bool) -> dict[str, Measure]:
+    """`project` has been recorded before, and `fresh` is a copy that has not."""
+    fresh.forget_recordings()
+    bare, recorded = [project.python, *program], [TESTCARVE, "record", "--", project.python, *program]
+    covered = [project.python, "-m", "coverage", "run", "--branch", f"--source={package}", *program]
+    cores = sorted(os.sched_getaffinity(0)) if not elapsed else [None]
+    jobs = {
+        "bare": (bare, project.root, project.variables, cores[0]),
+        "cold": (recorded, fresh.root, fresh.variables, cores[0]),
+        "warm": (recorded, project.root, project.variables, cores[0]),
+        "bare beside coverage": (bare, project.root, project.variables, cores[-1]),
+        "coverage": (covered, project.root, project.variables, cores[-1]),
     }
-    runs: dict[str, list[Measure]] = {way: [] for way in commands}
-    for _ in range(repeats):
-        project.forget_recordings()
-        for way, command in commands.items():
-            runs[way].append(measure(command, project.root, project.variables))
-    if len({run.output for way in runs.values() for run in way}) > 1:
-        raise SystemExit(f"the output of {workload.name} differs between runs")
+    with ThreadPoolExecutor(1 if elapsed else len(jobs)) as threads:
+        runs = dict(zip(jobs, threads.map(lambda job: measure(*job), jobs.values()), strict=True))
+    if len({run.output for run in runs.values()}) > 1:
+        raise SystemExit(f"the output of {package} differs between runs")
+    return runs
 
-    def slowdown(way: str) -> str:
-        pairs = zip(runs[way], runs["bare"], strict=True)
-        return f"{median(getattr(run, clock) / getattr(bare, clock) for run, bare in pairs):.2f}×"
 
-    memory = {way: median(run.megabytes for run in runs[way]) for way in runs}
+def recording_row(
+    project: Subject, fresh: Subject, package: str, seconds: float, options: argparse.Namespace
+) -> Sequence[str]:
+    workload, clock = HERE / "workloads" / WORKLOADS[package], "seconds" if options.elapsed else "cpu_seconds"
+    rounds = rounds_for(seconds, project, workload)
+    measure([fresh.python, workload, "1"], fresh.root, fresh.variables)  # writes the bytecode
+    measure([TESTCARVE, "record", "--", project.python, workload, str(rounds)], project.root, project.variables)
+    turns = []
+    for _ in range(options.repeats or REPEATS[seconds]):
+        turns.append(one_turn(project, fresh, package, [str(workload), str(rounds)], options.elapsed))
+        rounds = round(rounds * seconds / getattr(turns[-1]["bare"], clock))
+
+    def slowdown(way: str, bare: str = "bare") -> str:
+        return f"{median(getattr(turn[way], clock) / getattr(turn[bare], clock) for turn in turns):.2f}×"
+
+    memory = {way: median(turn[way].megabytes for turn in turns) for way in turns[0]}
     last = max((project.root / ".testcarve" / "traces").iterdir())
     return (
         package,
-        f"{median(getattr(run, clock) for run in runs['bare']):.1f} s",
-        *map(slowdown, ("cold", "warm", "coverage")),
+        f"{median(getattr(turn['bare'], clock) for turn in turns):.1f} s",
+        slowdown("cold"),
+        slowdown("warm"),
+        slowdown("coverage", "bare beside coverage"),
         f"{max(memory['cold'], memory['warm']) - memory['bare']:.0f} MB" if memory["bare"] else "unknown",
         f"{sum(file.stat().st_size for file in last.iterdir()) / 2**20:.1f} MB",
     )
 
 
-def generating_row(project: Subject, package: str, clock: str) -> Sequence[str]:
+def generating_row(project: Subject, package: str) -> Sequence[str]:
     command = [TESTCARVE, "record", "--json", "--", project.python, HERE / "drivers" / f"use_{package}.py"]
     recorded = json.loads(measure(command, project.root, project.variables).output)
     run = measure([TESTCARVE, "generate", "--json", "--apply"], project.root, project.variables)
@@ -77,7 +94,7 @@ def generating_row(project: Subject, package: str, clock: str) -> Sequence[str]:
         f"{recorded['calls']:,}",
         str(recorded["functions"]),
         str(len(tests)),
-        f"{getattr(run, clock):.1f} s",
+        f"{run.seconds:.1f} s",
     )
 
 
@@ -88,10 +105,11 @@ def rows(part: str, python: Path, options: argparse.Namespace) -> Iterator[Seque
         with tempfile.TemporaryDirectory() as folder:
             project = subject(python, package, Path(folder))
             if part == "generate":
-                yield generating_row(project, package, options.clock)
+                yield generating_row(project, package)
             else:
-                seconds, repeats = RUNS[part]
-                yield recording_row(project, package, seconds, options.repeats or repeats, options.clock)
+                yield recording_row(
+                    project, subject(python, package, Path(folder, "fresh")), package, RUNS[part], options
+                )
 
 
 def machine() -> str:
@@ -105,16 +123,14 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="the interpreter of the measured programs")
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; may be repeated")
     parser.add_argument("--package", action="append", choices=sorted({*WORKLOADS, *DRIVERS}), help="likewise")
-    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long)")
-    parser.add_argument(
-        "--cpu", dest="clock", action="store_const", const="cpu_seconds", default="seconds", help="use CPU time"
-    )
+    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 1 long)")
+    parser.add_argument("--elapsed", action="store_true", help="run one command at a time, and use elapsed time")
     options = parser.parse_args()
     python, version = environment(options.python)
-    print(f"CPython {version} on {machine()}; {'elapsed' if options.clock == 'seconds' else 'CPU'} time.")
+    print(f"CPython {version} on {machine()}; recording in {'elapsed' if options.elapsed else 'CPU'} time.")
     for part in options.part or PARTS:
         columns = GENERATING_COLUMNS if part == "generate" else RECORDING_COLUMNS
-        print("\n### Generating" if part == "generate" else f"\n### Recording a run of {RUNS[part][0]} s")
+        print("\n### Generating" if part == "generate" else f"\n### Recording a run of {RUNS[part]} s")
         print(f"\n| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
         for row in rows(part, python, options):
             print(f"| {' | '.join(row)} |", flush=True)
