@@ -84,7 +84,7 @@ class Drafter:
         is_stateless = timeline.changing.isdisjoint(timeline.state(call)) and not any(
             isinstance(part, Instance) and part.name and part.fields for part in objects
         )
-        if "with" in self.invoker.subject(call).drive and (block := timeline.in_block_of(call)[:_MOST_IN_BLOCK]):
+        if "with" in self.invoker.subject(call).drive and (block := self._block(timeline, call)):
             before = {s.id: s for c in (call, *block) for s in timeline.history(c, False) if s.end < call.id}
             yield _Way([*sorted(before.values(), key=lambda step: step.end), *block])
         if is_stateless and not call.closure and all(self._is_spelt(part) for part in objects):
@@ -111,6 +111,13 @@ class Drafter:
             yield _Way(lean[-_LONGEST_HISTORY:], replaces_closures=True)
             yield _Way(lean[-_LONGEST_HISTORY:], moves_paths=True)
             yield _Way(timeline.earlier(call)[:_RECENT][::-1])  # it may depend on state that no snapshot showed
+
+    def _block(self, timeline: Timeline, manager: Call) -> list[Call]:
+        """Merely making an object gives the manager nothing to commit or undo."""
+        calls = timeline.in_block_of(manager)[:_MOST_IN_BLOCK]
+        makers = [call for call in calls if self.invoker.subject(call).role == "constructor"]
+        used = {key for call in calls if call not in makers for key in timeline.inputs(call.id)}
+        return [call for call in calls if call not in makers or getattr(call.receiver, "id", 0) in used]
 
     def _following_texts(self, timeline: Timeline, call: Call, lean: list[Call]) -> Iterator[_Way]:
         """A token that an earlier call returned may be good only for that call's key, clock or random draw."""
