@@ -8,8 +8,9 @@ from itertools import chain, zip_longest
 from testcarve.model.outcomes import Fault, Verified
 
 _MOST_AT_MODULE_LEVEL = 60
-_MOST_TESTS = 24  # beyond those that are kept anyway
-_MOST_CALLS = 120_000
+# The most tests to try against one fault, and the most calls of the project's functions in them all.
+_OF_FAVOURITES = 48, 120_000
+_OF_OTHERS = 24, 30_000
 _FAULTS_FOR_PROOF = 25
 
 
@@ -55,7 +56,7 @@ class Lineups:
             if test.scenario is not None and test not in self._favourites:
                 kinds[frozenset(self._ways[test].get(fault.symbol, ())), test.scenario.symbol].append(test)
         others = [test for test in chain.from_iterable(zip_longest(*kinds.values())) if test is not None]
-        return earlier + _affordable(favourites, 2 * _MOST_TESTS) + _affordable(others, _MOST_TESTS)
+        return earlier + _affordable(favourites, *_OF_FAVOURITES) + _affordable(others, *_OF_OTHERS)
 
 
 def _distance(test: Verified, fault: Fault) -> int:
@@ -65,11 +66,11 @@ def _distance(test: Verified, fault: Fault) -> int:
     return 1 if fault.spot in test.replay.reached_by_act else 2
 
 
-def _affordable(tests: list[Verified], most: int) -> list[Verified]:
+def _affordable(tests: list[Verified], most: int, most_calls: int) -> list[Verified]:
     chosen: list[Verified] = []
     calls = 0
     for test in tests:
-        if len(chosen) < most and (not chosen or calls + test.replay.calls <= _MOST_CALLS):
+        if len(chosen) < most and (not chosen or calls + test.replay.calls <= most_calls):
             chosen.append(test)
             calls += test.replay.calls
     return chosen

@@ -36,7 +36,7 @@ class PrivacySettings(msgspec.Struct, frozen=True):
 class GenerateSettings(msgspec.Struct, frozen=True):
     framework: Literal["auto", "pytest", "unittest"] = "auto"
     test_dir: _Text | None = None
-    max_faults: _Count = 2000
+    max_faults: _Count = 1500
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
     sandbox: Literal["auto", "require", "off"] = "auto"
     spellings: dict[_TypeName, _Text] = {}
