@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from recording.comparing import calls_of, counts, results_of
+from testcarve.record.reading import read_evidence
 
 SHIPPING = """
     import sys
@@ -212,3 +213,56 @@ def test_twins_from_an_earlier_run_still_catch_a_branch_that_it_took(each_projec
 
     assert [call["args"][0][1] for call in calls_of(each_project, "postage")].count(31_000) == 2
     assert each_project.records("counts")[-1]["calls"]["app.py::postage"] == 90_002
+
+
+def test_a_running_call_is_recorded_late_once_and_gains_each_new_branch(project):
+    app = """
+        def sort(kinds):
+            found = []
+            for kind in kinds:
+                if kind == "a":
+                    found.append(1)
+                if kind == "b":
+                    found.append(2)
+            return found
+
+        for n in range(20_000):
+            sort([str(n)])
+        sort(["a", "b"])
+        """
+    project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    evidence = read_evidence(project.root, (project.root / ".testcarve" / "traces").iterdir())
+
+    (late,) = [call for call in evidence.processes[0].calls.values() if call.quality == "late"]
+    branches = evidence.symbols["app.py::sort"].branches
+    assert [branches[int(branch.rpartition("@")[2])].line for branch in late.novel] == [4, 6]
+
+
+def test_deep_calls_show_that_a_bulky_object_changed_without_spelling_it_out(project):
+    app = """
+        class Ledger:
+            def __init__(self):
+                self.accounts = {f"account {n}": [n, n + 1, n + 2] for n in range(100)}
+                self.entries = []
+                self.total = 0
+
+            def post(self, amount):
+                self.entries.append(amount)
+
+        def book(ledger):
+            for n in range(20):
+                ledger.post(n)
+
+        def main():
+            book(Ledger())
+
+        main()
+        """
+    project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    first, *_, last = calls_of(project, "Ledger.post")
+    before, after = dict(last["receiver"]["fields"]), dict(last["receiver_after"]["fields"])
+    assert dict(first["receiver"]["fields"])["accounts"]["t"] == "table"
+    assert before["accounts"] == {"t": "cut", "reason": "too big", "size": 100}
+    assert (before["entries"]["size"], after["entries"]["size"], after["total"]) == (19, 20, 0)

@@ -46,6 +46,7 @@ class Kind:
             self.fields = sorted({name for names in abstract if type(names) is frozenset for name in names})
         self.content: Any = next((base for base in _CONTENT_TYPES if issubclass(cls, base)), None)
         self.declared = False
+        self.overflows = 0  # of its objects' snapshots, less several for each that fitted
         self._slots = [
             (name, member)
             for base in reversed(lineage(cls))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -20,19 +20,31 @@ ROOM_PER_OBJECT = 400
 _SAFE_INTEGER = 2**53
 _DEEPEST = 24
 _CHARACTERS_PER_NODE = 40
+_LEAST_FAIR_ROOM = 50  # an object that had less is not to blame for overflowing
+_ROOM_IN_BULKY = 6  # beyond one node for each field
 _VALUE_NAMES = frozenset(("value", "val", "new_value"))
 
 
 class Snapshot:
     """The values of one moment. It spends a budget of nodes, and leaves a marked hole where that runs out."""
 
-    def __init__(self, world: World, budget: int, reach: int = 2, per_object: int = ROOM_PER_OBJECT) -> None:
+    def __init__(
+        self,
+        world: World,
+        budget: int,
+        reach: int = 2,
+        per_object: int = ROOM_PER_OBJECT,
+        bulky: Set[Kind] = frozenset(),
+    ) -> None:
+        """An object of a `bulky` class gets only its simple fields, which is enough to show that it has changed."""
         self.world = world
         self.left = budget
         self.cut = False  # there is a hole that is not merely inside some object
         self._reach = reach  # how many objects deep fields are read
         self._per_object = per_object
+        self._bulky = bulky
         self._depth = 0
+        self._bounds = 0  # objects around the one being written, whose room it has to share
         self._containers: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._objects: set[int] = set()
         self._labels = 0
@@ -52,8 +64,10 @@ class Snapshot:
             return value if -_SAFE_INTEGER < value < _SAFE_INTEGER else {"t": "number", "text": hex(value)}
         if cls is float:
             return value if math.isfinite(value) else {"t": "number", "text": repr(value)}
-        if self.left < 0 or self._depth > _DEEPEST:
-            return self.hole("too big" if self.left < 0 else "too deep")
+        if self.left < 0:
+            return self._too_big(value) if cls is list or cls is dict or cls is set else self.hole("too big")
+        if self._depth > _DEEPEST:
+            return self.hole("too deep")
         self._depth += 1
         try:
             plain = _PLAIN.get(identity(cls))
@@ -73,8 +87,9 @@ class Snapshot:
         """As in `set_option(name="password", value=…)`, one of them may name the next."""
         taken: list[list[Any]] = []
         for name, value in pairs:
-            is_named = name in _VALUE_NAMES and taken and type(taken[-1][1]) is str
-            label = taken[-1][1] if is_named and self.world.redactor.is_secret_name(taken[-1][1]) else name
+            label = name
+            if name in _VALUE_NAMES and taken and type(before := taken[-1][1]) is str:
+                label = before if self.world.redactor.is_secret_name(before) else name
             taken.append([name, self.take(value, label)])
         return taken
 
@@ -184,7 +199,8 @@ class Snapshot:
         spelling = SPELLINGS.get(kind.name)
         if spelling is not None and (spelt := spelling(self, value, name)) is not None:
             return spelt
-        self.world.declare(kind)
+        if not kind.declared:
+            self.world.declare(kind)
         if kind.form == "enum":
             return self._member(value, kind)
         if kind.form == "error":
@@ -213,19 +229,25 @@ class Snapshot:
             node["partial"] = True
             return
         self._objects.add(node["id"])
+        if kind.content is not None and kind.form != "tuple":
+            node["base"] = self.take(_content(value, kind.content), name)
+        state = kind.state(value)
+        node["fields"] = self._bounded(state, kind) if state and kind.form == "class" else self.pairs(state)
         if is_data:
-            if kind.content is not None and kind.form != "tuple":
-                node["base"] = self.take(_content(value, kind.content), name)
-            node["fields"] = self.pairs(kind.state(value))
             self._objects.discard(node["id"])
-            return
-        # A hole in an object's fields does not spoil the call: the object may be rebuilt from its history.
-        spare, cut = max(0, self.left - self._per_object), self.cut
-        self.left -= spare
-        self._reach -= 1
-        node["fields"] = self.pairs(kind.state(value))
-        self._reach += 1
-        self.left, self.cut = max(self.left, 0) + spare, cut
+
+    def _bounded(self, state: list[tuple[str, Any]], kind: Kind) -> list[list[Any]]:
+        """A hole in an object's fields does not spoil the call: the object may be rebuilt from its history."""
+        is_bulky, left, reach, cut = kind in self._bulky, self.left, self._reach, self.cut
+        room = self.left = min(left, len(state) + _ROOM_IN_BULKY if is_bulky else self._per_object)
+        self._reach, self.cut = 0 if is_bulky else reach - (kind.content is None), False
+        self._bounds += 1
+        fields = self.pairs(state)
+        self._bounds -= 1
+        if not is_bulky and not self._bounds and room >= _LEAST_FAIR_ROOM:
+            self.world.note_fit(kind, not self.cut and self.left >= 0)
+        self.left, self._reach, self.cut = max(self.left, 0) + left - room, reach, cut
+        return fields
 
     def _member(self, value: Any, kind: Kind) -> Any:
         members = class_attribute(kind.cls, "_member_map_") or {}

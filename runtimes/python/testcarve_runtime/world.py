@@ -15,6 +15,8 @@ from testcarve_runtime.kinds import Kind, module_file
 from testcarve_runtime.redaction import Redactor
 
 _MOST_OBJECTS = 100_000
+_OVERFLOWS_OF_BULKY = 8
+_OVERFLOWS_PER_FIT = 2
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -32,6 +34,7 @@ class World:
         self.foreign: dict[int, tuple[int, type, Any]] = {}
         self.born: set[int] = set()  # objects whose construction was recorded
         self.lapsed: set[str] = set()  # classes with a method that is no longer recorded
+        self.bulky: frozenset[Kind] = frozenset()  # classes whose objects are mostly too big for a snapshot
         self._write = write
         self._objects: dict[int, tuple[int, type, Any]] = {}
         self._serials = count(1)
@@ -65,6 +68,11 @@ class World:
             ]
             self._write(record | {"bases": kind.bases, "fields": kind.fields, "members": plain})
         return kind.name
+
+    def note_fit(self, kind: Kind, fitted: bool) -> None:
+        kind.overflows = max(0, kind.overflows - _OVERFLOWS_PER_FIT) if fitted else kind.overflows + 1
+        if (kind.overflows >= _OVERFLOWS_OF_BULKY) != (kind in self.bulky):
+            self.bulky ^= {kind}
 
     def start_afresh(self) -> None:
         """A forked child has a trace of its own."""

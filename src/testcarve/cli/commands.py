@@ -101,7 +101,7 @@ def record(
 @app.command()
 def flows(root: Root = None, as_json: Json = False) -> None:
     """List the recorded flows, with their evidence."""
-    from testcarve.workflows.recording import flows
+    from testcarve.workflows.reviewing import flows
 
     found = flows(_root(root))
     output.tell_notices(found.notices)

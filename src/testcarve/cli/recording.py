@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,7 @@ def record_and_exit(root: Path, command: Sequence[str], as_json: bool) -> NoRetu
 
 def _exit_like(status: int) -> NoReturn:
     """A program that a signal ended has no exit status, so we end by the same signal."""
+    gc.freeze()  # collecting on the way out would only add to the cost of recording
     if status < 0:
         sys.stdout.flush()
         if -status != signal.SIGKILL:

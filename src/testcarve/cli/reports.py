@@ -10,7 +10,8 @@ from testcarve.cli.output import count, say
 if TYPE_CHECKING:
     from testcarve.workflows.doctoring import Diagnosis
     from testcarve.workflows.generating import Proposal
-    from testcarve.workflows.recording import Flows, Recorded
+    from testcarve.workflows.recording import Recorded
+    from testcarve.workflows.reviewing import Flows
     from testcarve.workflows.updating import Update
 
 _MOST_SKIPPED = 25

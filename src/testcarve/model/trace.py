@@ -152,6 +152,7 @@ class Reached(Record, frozen=True):
     """The process took this branch for the first time."""
 
     branch: str
+    within: tuple[int, ...] = ()  # late calls that were written before it, and were still running
 
 
 class Counts(Record, frozen=True):

@@ -88,7 +88,7 @@ class _Gathering:
         declared = [r for r in records if isinstance(r, Symbol)]
         symbols = {s.id: s for s in declared if s.path in sources and (s.path not in edited or self._trust.holds(s))}
         self._changed.update(symbol.id for symbol in declared if symbol.id not in symbols)
-        calls = _trusted({r.id: r for r in records if isinstance(r, Call)}, set(symbols))
+        calls = _trusted(_calls(records), set(symbols))
 
         counts = Counter(call.symbol for call in calls.values() if call.quality != "late")
         for record in records:
@@ -124,6 +124,14 @@ class _Gathering:
         if damaged:
             more = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
             self._notices.append(f"{_shown(path)} is damaged at line {damaged[0]}{more}; the rest of it was kept")
+
+
+def _calls(records: list[AnyRecord]) -> dict[int, Call]:
+    calls = {record.id: record for record in records if isinstance(record, Call)}
+    for reached in (record for record in records if isinstance(record, Reached)):
+        for number in calls.keys() & reached.within:
+            calls[number] = msgspec.structs.replace(calls[number], novel=(*calls[number].novel, reached.branch))
+    return calls
 
 
 def _trusted(calls: dict[int, Call], symbols: set[str]) -> dict[int, Call]:

@@ -13,7 +13,8 @@ from testcarve.model.language import Bench
 from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
 from testcarve.model.trace import Symbol
 from testcarve.verify.expecting import loosened
-from testcarve.workflows.progress import Progress, in_parallel
+from testcarve.workflows.parallel import in_parallel
+from testcarve.workflows.progress import Progress
 
 _ROUNDS = 10
 

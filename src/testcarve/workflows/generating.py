@@ -30,7 +30,8 @@ from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
-from testcarve.workflows.recording import ARMED, changed_code_notice, load_evidence
+from testcarve.workflows.recording import ARMED
+from testcarve.workflows.reviewing import changed_code_notice, load_evidence
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 

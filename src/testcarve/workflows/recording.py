@@ -1,4 +1,4 @@
-"""Record a command, and list what the recordings hold."""
+"""Record a command."""
 
 import os
 import sys
@@ -8,11 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from testcarve.languages.python.launching import VARIABLES, recorded_files, recorder_variables
-from testcarve.model.evidence import Evidence
 from testcarve.project.settings import Settings, load_settings
-from testcarve.record.flows import FlowSummary, summarise_flows
 from testcarve.record.launch import run_command
-from testcarve.record.reading import read_evidence
 from testcarve.record.tally import Tally
 from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
@@ -30,11 +27,6 @@ class Recorded(Struct, frozen=True):
     processes: int
     notices: tuple[str, ...]
     problem: str | None  # why nothing was recorded
-
-
-class Flows(Struct, frozen=True):
-    flows: list[FlowSummary]
-    notices: tuple[str, ...]
 
 
 def record(root: Path, command: Sequence[str], progress: Progress = silent, *, keep_stdout: bool = False) -> Recorded:
@@ -84,27 +76,6 @@ def recording_variables(root: Path) -> dict[str, str]:
         recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
         folder = store.trace_folder(recording.id)
         return recorder_variables(root, load_settings(root), folder, store.cache_folder, store.recall(ARMED) or {})
-
-
-def load_evidence(root: Path, store: Store) -> Evidence:
-    return read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
-
-
-def flows(root: Path) -> Flows:
-    load_settings(root)
-    with Store.open(root) as store:
-        evidence = load_evidence(root, store)
-        statuses = {recording.id: recording.exit_status for recording in store.recordings()}
-    return Flows(summarise_flows(evidence, statuses), evidence.notices + changed_code_notice(evidence))
-
-
-def changed_code_notice(evidence: Evidence) -> tuple[str, ...]:
-    if not evidence.changed:
-        return ()
-    first, more = min(evidence.changed), len(evidence.changed) - 1
-    return (
-        f"{first}{f' and {more} more' if more else ''} changed after being recorded; record again to test that code",
-    )
 
 
 def _without_arguments(command: Sequence[str]) -> list[str]:

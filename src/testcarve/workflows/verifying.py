@@ -25,7 +25,8 @@ from testcarve.model.scenarios import Clock, Invoke, Patch, Replay, Scenario, Se
 from testcarve.model.values import Instance, filled_parts, fingerprint, size, walk
 from testcarve.verify.agreement import agreement, alike, disagreement, recorded_result
 from testcarve.verify.expecting import expectations
-from testcarve.workflows.progress import Progress, in_parallel
+from testcarve.workflows.parallel import in_parallel
+from testcarve.workflows.progress import Progress
 
 _FAILURES_BEFORE_GIVING_UP = 3
 _PER_WAY = (4, 3, 2)  # finalists that take the same branches, by the call's depth

@@ -8,7 +8,7 @@ from types import AsyncGeneratorType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
-from testcarve_runtime.kinds import class_attribute
+from testcarve_runtime.kinds import Kind, class_attribute
 from testcarve_runtime.recorder.files import note_paths
 from testcarve_runtime.recorder.listening import listen, yielded_items
 from testcarve_runtime.recorder.outside import reaches_outside
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 NOTHING: Any = object()
 ROOMY = 6000  # nodes for a call that may well become a test
 MODEST = 150
+MOST_EFFECTS = 400
 
 _MOST_ITEMS = 200
 _HAS_RECEIVER = {"method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit"}
@@ -49,6 +50,8 @@ class OpenCall:
         self.depth = 0  # project frames below it
         self.budget = budget
         self.per_object = ROOM_PER_OBJECT
+        self.bulky: frozenset[Kind] = frozenset()  # fixed for the call, so that its snapshots can be compared
+        self.most_questions = MOST_EFFECTS  # for foreign objects
         self.cost = 0
         self.ended = False
         self.in_block = False  # it is a context manager that has yielded, and has not been resumed
@@ -66,7 +69,8 @@ class OpenCall:
             self.record["parent"] = parent.record["id"]
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.probe.session.world, self.budget, 2 if self.budget > MODEST else 1, self.per_object)
+        reach = 2 if self.budget > MODEST else 1
+        return Snapshot(self.probe.session.world, self.budget, reach, self.per_object, self.bulky)
 
     def _settle(self, snapshot: Snapshot, vital: bool = False) -> None:
         self.cost += self.budget - snapshot.left
@@ -158,8 +162,8 @@ class OpenCall:
         if len(items) >= _MOST_ITEMS:
             items[-1] = {"t": "cut", "reason": "too many"}
             return
-        snapshot = Snapshot(self.probe.session.world, MODEST if self.cost < self.budget else 0, 1, self.per_object)
-        items.append(snapshot.take(value))
+        room = MODEST if self.cost < self.budget else 0
+        items.append(Snapshot(self.probe.session.world, room, 1, self.per_object, self.bulky).take(value))
         self.cost += MODEST // 10
 
     def take_outcome(self, frame: FrameType, error: BaseException | None) -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.recorder.calls import OpenCall, find_function, is_state
-from testcarve_runtime.recorder.sampling import CALL_COST, Allowance
+from testcarve_runtime.recorder.sampling import CALL_COST, Allowance, economise
 from testcarve_runtime.recorder.sites import SiteProbe
 from testcarve_runtime.recorder.twins import Twins
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _LATE_INNERMOST, _LATE_OUTERMOST = 2, 3  # public frames at each end of the stack
 _MOST_STATE = 12
 _CALLS_BETWEEN_OUTERMOST = 200
+_NO_LATE_CALL = (0, 0, 0)
 _TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 
 # What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
@@ -61,6 +62,7 @@ class Probe(SiteProbe):
         self._has_defaults = any(has and "rest" not in kind for _, kind, has in facts["parameters"])
         self._declared = False
         self._errors: set[int] = set()
+        self._last_late = _NO_LATE_CALL  # its frame, the count of calls at the time, and its id
         self._state: list[str] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,6 +71,7 @@ class Probe(SiteProbe):
     def start_afresh(self) -> None:
         self._outermost_until -= self._counted
         self._declared, self._counted, self.tick = False, 0, repeat(None, 0)
+        self._last_late = _NO_LATE_CALL
         self.open.clear()
         self.pending.clear()
 
@@ -88,7 +91,9 @@ class Probe(SiteProbe):
         if self.armed:
             self.session.safely(self._begin, _getframe(1))
         elif self._counted <= self._outermost_until:
-            self.session.safely(self._begin_if_outermost, _getframe(1))
+            caller = (frame := _getframe(1)).f_back
+            if caller is None or identity(caller.f_code) not in self.session.probe_by_code:
+                self.session.safely(self._begin_if_outermost, frame)
         elif self._counted >= self.twins.due:
             self.session.safely(self.twins.quieten, _getframe(1), self._counted)
 
@@ -165,9 +170,7 @@ class Probe(SiteProbe):
         session.trace.forget_new_secrets()  # the call may never end
 
     def _begin_if_outermost(self, frame: FrameType) -> None:
-        caller = frame.f_back
-        is_inner = caller is not None and identity(caller.f_code) in self.session.probe_by_code
-        if not is_inner and _below(self.session, caller, None)[0] == 0:
+        if _below(self.session, frame.f_back, None)[0] == 0:
             self._begin(frame)
             self._disarm()
 
@@ -176,7 +179,8 @@ class Probe(SiteProbe):
         self.declare()
         depth, importing = _below(session, frame.f_back, parent)
         call = OpenCall(self, frame, parent, self._allowance.room(depth, session.spent))
-        call.depth, call.per_object = depth, self._allowance.room_per_object(depth, session.spent)
+        call.depth = depth
+        economise(call, session.spent)
         call.record["flow"] = parent.record["flow"] if parent else session.flow()
         if depth == 0:
             call.record["outermost"] = True
@@ -252,20 +256,22 @@ class Probe(SiteProbe):
             self.seen.add(branch)
             self.declare()
             if not self.session.is_full():
-                self.session.write({"r": "reached", "branch": f"{self.id}@{branch}"})
                 self._note_novelty(frame, f"{self.id}@{branch}")
 
     def _note_novelty(self, top: FrameType, branch: str) -> None:
         session = self.session
-        unrecorded = []
+        unrecorded, late = [], []
         frame: FrameType | None = top
         while frame is not None:
             if probe := session.probe_by_code.get(identity(frame.f_code)):
                 if call := probe.open.get(identity(frame)):
                     call.novel.append(branch)
+                elif probe._last_late[:2] == (identity(frame), probe.total()):
+                    late.append(probe._last_late[2])
                 elif probe._can_be_late:
                     unrecorded.append((probe, frame))
             frame = frame.f_back
+        session.write({"r": "reached", "branch": branch} | ({"within": late} if late else {}))
         del unrecorded[_LATE_INNERMOST:-_LATE_OUTERMOST]
         for probe, frame in unrecorded:
             probe._record_late(frame, [branch], None)
@@ -282,6 +288,7 @@ class Probe(SiteProbe):
         if error is not None:
             call.take_error(error)
         call.write()
+        self._last_late = identity(frame), self.total(), call.record["id"]
         self.session.spent += call.cost + CALL_COST
         if not self.armed and call.depth < 2:
             self.armed = True

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from testcarve_runtime.recorder.calls import MODEST, ROOMY
-from testcarve_runtime.snapshot import ROOM_PER_OBJECT
+from testcarve_runtime.recorder.calls import MODEST, ROOMY, OpenCall
 
 CALL_COST = 25
 
 # What the whole process has spent.
-_WHOLE_RUN = 40_000  # up to here, it records every call
-_TIGHT = 100_000  # from here, inner calls count for much more
+_WHOLE_RUN = 25_000  # up to here, it records every call
+_TIGHT = 40_000  # from here, inner calls count for much more
 _EXHAUSTED = 400_000
 
 _ALLOWANCE = 60_000
@@ -24,9 +23,23 @@ _INNER = len(_WEIGHTS) - 1
 _LONG_RUN_INNER_WEIGHT = 300
 _LONG_RUN_INNER_ROOM = 600
 _LONG_RUN_ROOM_PER_OBJECT = 60
+_LONG_RUN_QUESTIONS = 50
 _FIRST_CALLS = 2
 _SECOND_WIND = 3
 _MOST_WATCHED_CALLS = 1_000_000
+
+
+def economise(call: OpenCall, process: int) -> None:
+    """In a long run, leave out what no readable test could spell.
+
+    A big object is rebuilt from its history, and its fields only show that it changed.
+    """
+    if process > _WHOLE_RUN or call.depth >= _INNER:
+        call.bulky = call.probe.session.world.bulky
+    if process > (_WHOLE_RUN if call.depth else _TIGHT):
+        call.per_object = _LONG_RUN_ROOM_PER_OBJECT
+    if process > _WHOLE_RUN and call.depth:
+        call.most_questions = _LONG_RUN_QUESTIONS
 
 
 class Allowance:
@@ -48,10 +61,6 @@ class Allowance:
             return ROOMY
         return MODEST if self._grace <= 0 else ROOMY if process <= _WHOLE_RUN else _LONG_RUN_INNER_ROOM
 
-    def room_per_object(self, depth: int, process: int) -> int:
-        """An object with more state than this is rebuilt from its history, and fields only show that it changed."""
-        return ROOM_PER_OBJECT if process <= (_WHOLE_RUN if depth else _TIGHT) else _LONG_RUN_ROOM_PER_OBJECT
-
     def note_call(self) -> None:
         self._grace -= 1
 
@@ -62,7 +71,7 @@ class Allowance:
         level = _INNER if self.is_private else min(depth, _INNER)
         weight = _LONG_RUN_INNER_WEIGHT if depth >= _INNER and process > _WHOLE_RUN else _WEIGHTS[level]
         if process > _TIGHT:
-            weight *= 30 if process > _EXHAUSTED else 6 if depth else 3
+            weight *= 30 if process > _EXHAUSTED else 10 if depth else 6
         self._spent += cost * weight
         self._spent_outermost += 0 if level else cost * weight
 

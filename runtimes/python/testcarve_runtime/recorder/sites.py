@@ -14,17 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.recorder import files
+from testcarve_runtime.recorder.calls import MOST_EFFECTS, OpenCall
 from testcarve_runtime.recorder.listening import has_returned, listen
 from testcarve_runtime.recorder.outside import ARGUMENT_PARSERS, PATH_QUESTIONS
 from testcarve_runtime.recorder.probing import Site
 from testcarve_runtime.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from testcarve_runtime.recorder.calls import OpenCall
     from testcarve_runtime.recorder.session import Session
 
 _TRIES = 3  # evaluations without an effect, after which a root stops being watched
-_MOST_EFFECTS = 400
 _ROOM = 2000
 _EFFECT_COST = 10
 
@@ -124,7 +123,7 @@ class SiteProbe:
         site = Site(*self._sites[number])
         self.effectful.add(site.root)
         call = self.session.nearest_call(frame)
-        if call is None or not _has_room(call):
+        if call is None or not _has_room(call, call.most_questions if "on" in effect else MOST_EFFECTS):
             return None
         self.wake(site.root)
         effect = {"at": next(self.session.ticks), "access": site.access, "awaited": site.awaited} | effect
@@ -251,10 +250,10 @@ class SiteProbe:
 
         def note(item: Any) -> None:
             snapshot = Snapshot(self.session.world, _ROOM // 10)
-            items.append(snapshot.take(item) if len(items) < _MOST_EFFECTS else snapshot.hole("too many"))
+            items.append(snapshot.take(item) if len(items) < MOST_EFFECTS else snapshot.hole("too many"))
 
         def see(item: Any) -> Any:
-            if len(items) <= _MOST_EFFECTS:
+            if len(items) <= MOST_EFFECTS:
                 self.session.safely(note, item)
             return item
 
@@ -296,7 +295,7 @@ _TELLING_MEMBERS = PATH_QUESTIONS | ARGUMENT_PARSERS
 _WRAPPERS = (partial, MethodType)
 
 
-def _has_room(call: OpenCall) -> bool:
-    if len(call.effects) >= _MOST_EFFECTS:
+def _has_room(call: OpenCall, most: int = MOST_EFFECTS) -> bool:
+    if len(call.effects) >= most:
         call.record.setdefault("quality", "truncated")
-    return len(call.effects) < _MOST_EFFECTS
+    return len(call.effects) < most

@@ -1,0 +1,37 @@
+"""Read the recordings, and list what they hold."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from testcarve.model.evidence import Evidence
+from testcarve.project.settings import load_settings
+from testcarve.record.flows import FlowSummary, summarise_flows
+from testcarve.record.reading import read_evidence
+from testcarve.store import Store
+
+
+class Flows(Struct, frozen=True):
+    flows: list[FlowSummary]
+    notices: tuple[str, ...]
+
+
+def load_evidence(root: Path, store: Store) -> Evidence:
+    return read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
+
+
+def flows(root: Path) -> Flows:
+    load_settings(root)
+    with Store.open(root) as store:
+        evidence = load_evidence(root, store)
+        statuses = {recording.id: recording.exit_status for recording in store.recordings()}
+    return Flows(summarise_flows(evidence, statuses), evidence.notices + changed_code_notice(evidence))
+
+
+def changed_code_notice(evidence: Evidence) -> tuple[str, ...]:
+    if not evidence.changed:
+        return ()
+    first, more = min(evidence.changed), len(evidence.changed) - 1
+    return (
+        f"{first}{f' and {more} more' if more else ''} changed after being recorded; record again to test that code",
+    )
