@@ -266,3 +266,24 @@ def test_deep_calls_show_that_a_bulky_object_changed_without_spelling_it_out(pro
     assert dict(first["receiver"]["fields"])["accounts"]["t"] == "table"
     assert before["accounts"] == {"t": "cut", "reason": "too big", "size": 100}
     assert (before["entries"]["size"], after["entries"]["size"], after["total"]) == (19, 20, 0)
+
+
+def test_threads_that_share_a_twin_lose_no_count(each_project):
+    app = """
+        import sys, threading
+
+        def double(n):
+            return 2 * n
+
+        sys.setswitchinterval(1e-5)
+        for n in range(20_000):
+            double(n)
+        threads = [threading.Thread(target=list, args=[map(double, range(100_000))]) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        """
+    each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    assert counts(each_project) == {"double": 420_000}

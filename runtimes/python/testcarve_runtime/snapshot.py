@@ -87,6 +87,10 @@ class Snapshot:
         """As in `set_option(name="password", value=…)`, one of them may name the next."""
         taken: list[list[Any]] = []
         for name, value in pairs:
+            if value is None or value is True or value is False:  # as in `take`, less the cost of calling it
+                self.left -= 1
+                taken.append([name, value])
+                continue
             label = name
             if name in _VALUE_NAMES and taken and type(before := taken[-1][1]) is str:
                 label = before if self.world.redactor.is_secret_name(before) else name

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
 from testcarve_runtime.recorder.calls import OpenCall, find_function, is_state
+from testcarve_runtime.recorder.counting import FIRST_STEP, LAST_STEP
 from testcarve_runtime.recorder.sampling import CALL_COST, Allowance, economise
 from testcarve_runtime.recorder.sites import SiteProbe
 from testcarve_runtime.recorder.twins import Twins
@@ -31,14 +32,15 @@ _TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 # What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
 _INERT = """(lambda off: type("Probe", (), {
     "on": off, "live": off, "pending": None, "errors": (), "overflow": (),
-    "tick": __import__("itertools").repeat(None),
+    "tick": __import__("itertools").repeat(None), "step": type("Step", (), {"next": property(lambda s: s)})(),
     "__getattr__": lambda self, name: object.__getattribute__(self, name) if name[0] == "_" else
         lambda *args: args[-1] if args else None,
 })())(type("Off", (), {"__getitem__": lambda self, number: False})())"""
 
 
 class Probe(SiteProbe):
-    __slots__ = ("live", "on", "open", "pending", "tick")  # the fastest kind of attribute for instrumented code to read
+    # The fastest kind of attribute for instrumented code to read.
+    __slots__ = ("live", "on", "open", "pending", "step", "tick")
 
     errors = Exception
     overflow = RecursionError
@@ -50,6 +52,7 @@ class Probe(SiteProbe):
         self.role: str = facts["role"]
         self.twins = Twins(self, position)
         self.on = [True] * len(facts["branches"])
+        self.step: Any = FIRST_STEP
         self.tick: Any = repeat(None, 0)
         self.seen: set[int] = set()
         self.armed = True
@@ -70,7 +73,7 @@ class Probe(SiteProbe):
 
     def start_afresh(self) -> None:
         self._outermost_until -= self._counted
-        self._declared, self._counted, self.tick = False, 0, repeat(None, 0)
+        self._declared, self._counted, self.step, self.tick = False, 0, FIRST_STEP, repeat(None, 0)
         self._last_late = _NO_LATE_CALL
         self.open.clear()
         self.pending.clear()
@@ -82,7 +85,7 @@ class Probe(SiteProbe):
             self.on[branch] = False
 
     def total(self) -> int:
-        return self._counted - self.tick.__length_hint__()  # type: ignore[no-any-return]
+        return self._counted + self.step.number - self.tick.__length_hint__()  # type: ignore[no-any-return]
 
     # Called by instrumented code.
 
@@ -101,6 +104,16 @@ class Probe(SiteProbe):
         more = max(1000, self._counted // 16)
         self._counted += 1 + more - self.tick.__length_hint__()
         self.tick = repeat(None, more)
+        self._take_stock()
+
+    def start_over(self) -> Any:
+        if self.step is LAST_STEP:  # or another thread has got here first
+            self.step, self._counted = FIRST_STEP, self._counted + LAST_STEP.number
+        self._counted += 1
+        self._take_stock()
+        return self.step
+
+    def _take_stock(self) -> None:
         self.session.safely(self.session.save_counts)
         if self._counted >= self.twins.review_at:
             self.session.safely(self.twins.review, self._counted)

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from testcarve_runtime.branching import Brancher, Nodes, changed, first_to_run
+from testcarve_runtime.branching import LOAD, Brancher, Nodes, changed, first_to_run
 from testcarve_runtime.outline import FunctionNode, Outline, dotted
 from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
 
@@ -81,8 +81,7 @@ class Prober(Brancher):
             handler = ast.ExceptHandler(
                 nowhere.member("errors"), None, [_guarded(nowhere, "raised"), again], **nowhere.at
             )
-            count = ast.If(_tick(at), [_guarded(at, "refill")], [], **at.at)
-            return [count, ast.Try([*body, end], [handler], [], [], **at.at)]
+            return [_ignoring_overflow(at, _step(at)), ast.Try([*body, end], [handler], [], [], **at.at)]
         if self._ends_at_return:
             handler = ast.ExceptHandler(None, None, [_guarded(nowhere, "leave"), again], **nowhere.at)
             body = _ended(body, [nowhere.do(nowhere.call("finish", None)), end])
@@ -331,12 +330,21 @@ def _returns_before_clean_up(node: Any, is_covered: bool) -> bool:
     )
 
 
+def _step(at: Nodes) -> ast.stmt:
+    step = at.member("step")
+    return ast.Assign([changed(step, ctx=ast.Store())], ast.Attribute(step, "next", LOAD, **at.at), **at.at)
+
+
 def _tick(at: Nodes) -> ast.expr:
     """Counts a call by taking one item from an iterator, without calling anything. True when none is left."""
     return ast.Compare(at.constant(None), [ast.NotIn()], [at.member("tick")], **at.at)
 
 
 def _guarded(at: Nodes, probe: str) -> ast.stmt:
+    return _ignoring_overflow(at, at.do(at.call(probe)))
+
+
+def _ignoring_overflow(at: Nodes, probe: ast.stmt) -> ast.stmt:
     """At the recursion limit even calling a probe fails, and that must not replace the program's own error."""
     ignore = ast.ExceptHandler(at.member("overflow"), None, [ast.Pass(**at.at)], **at.at)
-    return ast.Try([at.do(at.call(probe))], [ignore], [], [], **at.at)
+    return ast.Try([probe], [ignore], [], [], **at.at)

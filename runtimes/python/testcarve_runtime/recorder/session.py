@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 OWN_FILE = "<testcarve>"  # the file name that all of the recorder's code is given
 
 _SECONDS_BETWEEN_COUNTS = 0.5
+_SHARE_BETWEEN_COUNTS = 0.1  # of the run so far, once that is longer
+_MOST_SECONDS_BETWEEN_COUNTS = 10
 
 
 class _Thread(_local):
@@ -55,7 +57,8 @@ class Session:
         self._said: set[str] = set()
         self._is_child = False
         self._is_closed = False
-        self._counted_at = 0.0
+        self._started = perf_counter()
+        self._counts_due = 0.0
 
     def safely(self, action: Callable[..., Any], *args: Any) -> Any:
         """Whatever goes wrong in the recorder, the program goes on."""
@@ -157,8 +160,9 @@ class Session:
 
     def save_counts(self, final: bool = False) -> None:
         now = perf_counter()
-        if final or now - self._counted_at > _SECONDS_BETWEEN_COUNTS:
-            self._counted_at = now
+        if final or now > self._counts_due:
+            wait = min((now - self._started) * _SHARE_BETWEEN_COUNTS, _MOST_SECONDS_BETWEEN_COUNTS)
+            self._counts_due = now + max(wait, _SECONDS_BETWEEN_COUNTS)
             counts: dict[str, int] = {}
             for probe in self.probes:
                 if total := probe.total():
@@ -184,7 +188,7 @@ class Session:
         self.task_call.set(None)
         self._said.clear()
         self._main_thread, self._is_child = get_ident(), True
-        self.calls, self._counted_at = 0, 0.0
+        self.calls, self._started, self._counts_due = 0, perf_counter(), 0.0
         for probe in self.probes:
             probe.start_afresh()
 
