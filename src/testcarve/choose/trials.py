@@ -38,7 +38,7 @@ class Lineups:
         self._favourites = set(favourites)
         self._reaching: dict[str, list[Verified]] = defaultdict(list)
         self._ways: dict[Verified, dict[str, set[str]]] = {}
-        for test in sorted(tests, key=lambda test: (test.cost, test.replay.calls, test.key)):
+        for test in sorted(tests, key=lambda test: (test.cost, test.replay.calls, test.place)):
             ways = self._ways[test] = defaultdict(set)
             for spot in test.replay.reached:
                 self._reaching[spot].append(test)

@@ -39,6 +39,11 @@ class Verified:
     path: str = ""
     name: str = ""
 
+    @property
+    def place(self) -> tuple[int, str]:
+        """Breaks ties by the order of the run, since a key changes with the time of the recording."""
+        return self.call.id if self.call else 0, self.key
+
 
 @dataclass(frozen=True)
 class Catch:

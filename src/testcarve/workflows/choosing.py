@@ -118,7 +118,7 @@ class Chooser:
         return set(reasons)
 
     def _chosen(self, tests: list[Verified], earlier: list[Verified]) -> list[Chosen]:
-        tests = sorted(tests, key=lambda test: (bool(test.replay.raised), test.cost, test.key))
+        tests = sorted(tests, key=lambda test: (bool(test.replay.raised), test.cost, test.place))
         catches = {test: self._caught_by(test) for test in tests}
         scenarios = {t: with_needed_checks(t.scenario, [c for _, c in catches[t]]) for t in tests if t.scenario}
         names = name_tests(scenarios, self._symbols)
