@@ -232,3 +232,21 @@ def test_click_commands_are_tested_through_their_callbacks(project):
 
     project.hand_over().pytest()
     assert project.misses("app.py", (".title()", "")) == []
+
+
+def test_a_copy_of_the_environment_keeps_only_what_the_project_names(project):
+    source = """
+        def settings(variables):
+            found = {name[5:].lower(): value for name, value in variables.items() if name.startswith("SHOP_")}
+            return found | {"zone": variables["ZONE"], "extra": variables.get("added by the caller")}
+        """
+    driver = "import os, options\nprint(options.settings({**os.environ, 'added by the caller': 'x'}))\n"
+    project.write({"options.py": source, "../outside/driver.py": driver})
+    variables = {"PYTHONPATH": str(project.root), "SHOP_MODE": "live", "ZONE": "north", "NOBODYS_BUSINESS": "1"}
+
+    project.testcarve("generate", "--apply", "--", "python", "../outside/driver.py", **variables)
+
+    (call,) = project.records("call")
+    assert dict(call["args"][0][1]["entries"]) == {"SHOP_MODE": "live", "ZONE": "north", "added by the caller": "x"}
+    project.hand_over().pytest()
+    assert not project.misses("options.py", ("name[5:]", "name[4:]"))

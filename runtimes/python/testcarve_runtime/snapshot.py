@@ -22,6 +22,7 @@ _DEEPEST = 24
 _CHARACTERS_PER_NODE = 40
 _LEAST_FAIR_ROOM = 50  # an object that had less is not to blame for overflowing
 _ROOM_IN_BULKY = 6  # beyond one node for each field
+_IN_EVERY_ENVIRONMENT = "TESTCARVE_RECORDING"
 _VALUE_NAMES = frozenset(("value", "val", "new_value"))
 
 
@@ -153,10 +154,11 @@ class Snapshot:
         return node
 
     def _table(self, value: Any, name: str | None) -> Any:
-        if 2 * len(value) > self.left:
+        own = self.world.without_inherited(value) if _IN_EVERY_ENVIRONMENT in value else None
+        if 2 * len(value if own is None else own) > self.left:
             return self._too_big(value)
         node: dict[str, Any] = {"t": "table"}
-        return self.shared(value, node) or self.entries(node, list(value.items()), name)
+        return self.shared(value, node) or self.entries(node, list(value.items()) if own is None else own, name)
 
     def entries(self, node: dict[str, Any], pairs: Any, name: str | None) -> dict[str, Any]:
         inherited = name if name is not None and self.world.redactor.is_secret_name(name) else None

@@ -35,6 +35,7 @@ class World:
         self.born: set[int] = set()  # objects whose construction was recorded
         self.lapsed: set[str] = set()  # classes with a method that is no longer recorded
         self.bulky: frozenset[Kind] = frozenset()  # classes whose objects are mostly too big for a snapshot
+        self.without_inherited: Callable[[dict[Any, Any]], list[tuple[Any, Any]]] = lambda table: list(table.items())
         self._write = write
         self._objects: dict[int, tuple[int, type, Any]] = {}
         self._serials = count(1)

@@ -6,10 +6,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+from functools import cache
 from types import FrameType
 from typing import Any
 
+from testcarve_runtime.recorder.loading import LoadedFile
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.snapshot import Snapshot
 
@@ -21,6 +24,7 @@ _MOST_PER_CALL = 100
 def watch(session: Session) -> None:
     environ: Any = os.environ
     encode, decode = environ.encodekey, environ.decodekey
+    inherited = dict(environ)
     listed: set[str] = set()  # reading a variable that was just listed is copying the lot, not asking for it
 
     def decodekey(key: Any) -> str:
@@ -56,7 +60,24 @@ def watch(session: Session) -> None:
             call.asked.add(name)
             call.effects.append(effect)
 
+    def without_inherited(table: dict[Any, Any]) -> list[tuple[Any, Any]]:
+        """A copy of the environment describes this machine, but for what the project names or has changed."""
+        named = set().union(*(_quoted_words(file) for file in {probe.file for probe in session.probes}))
+        prefixes = tuple(word for word in named if word.endswith("_") and word.strip("_"))
+        return [
+            (name, value)
+            for name, value in list(table.items())
+            if not (type(name) is str and type(value) is str and inherited.get(name) == value)
+            or ((name in named or name.startswith(prefixes)) and not _is_of_the_machine(name))
+        ]
+
+    session.world.without_inherited = without_inherited
     environ.encodekey, environ.decodekey = encodekey, decodekey
+
+
+@cache
+def _quoted_words(file: LoadedFile) -> set[str]:
+    return {word.decode() for word in re.findall(rb"[\"']([A-Za-z_]\w+)", b"\n".join(file.lines))}
 
 
 def _is_of_the_machine(name: str) -> bool:
