@@ -40,7 +40,7 @@ class Timeline:
         self._children: dict[int, list[Call]] = defaultdict(list)
         versions: dict[str, set[bytes]] = defaultdict(set)
         for call in sorted(process.calls.values(), key=lambda call: call.end):
-            self._children[call.parent if call.parent in process.calls else 0].append(call)
+            self._children[self._level(call)].append(call)
             for name, value in call.state:
                 versions[name].add(fingerprint(value))
         self.changing = {name for name, seen in versions.items() if len(seen) > 1}
@@ -55,6 +55,10 @@ class Timeline:
         self._made = cache(lambda number: made_by(process.calls[number]) - self._older_than(number))
         self.touched = cache(self._touched)
         self._steps_under = cache(self._steps_under_uncached)
+
+    def _level(self, call: Call) -> int:
+        """Its parent, or 0 if that was not kept."""
+        return call.parent if call.parent in self.process.calls else 0
 
     def ancestors(self, call: Call) -> list[Call]:
         found = []
@@ -101,7 +105,7 @@ class Timeline:
 
     def in_block_of(self, call: Call) -> list[Call]:
         """The calls that were made while a context manager stood suspended."""
-        steps = self._steps_under(call.parent if call.parent in self.process.calls else 0)
+        steps = self._steps_under(self._level(call))
         return [step for step in steps if call.id < step.id and step.end < call.end]
 
     def own_history(self, call: Call) -> list[Call]:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain
 
 from msgspec import UNSET
@@ -77,16 +78,14 @@ class Verifier:
         return found
 
     def _replay(self, candidate: Candidate) -> _Replayed | None:
-        call, timeline = (
-            self._drafter.invoker.as_seen_outside(candidate.call),
-            self._drafter.timeline(candidate.process),
-        )
+        call = self._drafter.invoker.as_seen_outside(candidate.call)
+        branches_without = cache(partial(self._drafter.timeline(candidate.process).branches, candidate.call))
         symbol = self._drafter.invoker.subject(call)
         close, reason = None, ""
         try:
             for draft in self._drafter.drafts(candidate.process, candidate.call):
                 replay = self._bench.replay(draft.scenario)
-                branches = timeline.branches(candidate.call, draft.replaced_closures)
+                branches = branches_without(draft.replaced_closures)
                 result = relocate(recorded_result(call, symbol.role, draft.scenario.act.drive), draft.places)
                 if "with" in draft.scenario.act.drive and any(getattr(s, "depth", 0) for s in draft.scenario.steps):
                     result = UNSET  # its block may have changed what it handed out
@@ -98,9 +97,8 @@ class Verifier:
                     return _Replayed(candidate, draft, replay, agrees == "exact")
                 if agrees and close is None:
                     close = _Replayed(candidate, draft, replay, False)
-                reason = (
-                    reason if reason and "sandbox" not in (replay.failure or "") else disagreement(call, replay, agrees)
-                )
+                if not reason or "sandbox" in (replay.failure or ""):
+                    reason = disagreement(call, replay, agrees)
         except UnbuildableError as error:
             reason = str(error)
         if close is not None and not candidate.process.outdated and self._is_excused(close):
