@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from measuring import Measure, measure
+from measuring import Job, Measure, measure, measure_in_turns
 from subjects import HERE, TESTCARVE, Subject, environment, subject
 
 WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "flask": "serve_requests.py"}
@@ -36,21 +36,25 @@ def rounds_for(seconds: float, project: Subject, workload: Path) -> int:
     return round(rounds * (seconds - start_up) / work)
 
 
-def one_turn(project: Subject, fresh: Subject, package: str, program: list[str], elapsed: bool) -> dict[str, Measure]:
+def one_repeat(project: Subject, fresh: Subject, package: str, program: list[str], elapsed: bool) -> dict[str, Measure]:
     """`project` has been recorded before, and `fresh` is a copy that has not."""
     fresh.forget_recordings()
     bare, recorded = [project.python, *program], [TESTCARVE, "record", "--", project.python, *program]
     covered = [project.python, "-m", "coverage", "run", "--branch", f"--source={package}", *program]
-    cores = sorted(os.sched_getaffinity(0)) if not elapsed else [None]
     jobs = {
-        "bare": (bare, project.root, project.variables, cores[0]),
-        "cold": (recorded, fresh.root, fresh.variables, cores[0]),
-        "warm": (recorded, project.root, project.variables, cores[0]),
-        "bare beside coverage": (bare, project.root, project.variables, cores[-1]),
-        "coverage": (covered, project.root, project.variables, cores[-1]),
+        "bare": Job(bare, project.root, project.variables),
+        "cold": Job(recorded, fresh.root, fresh.variables),
+        "warm": Job(recorded, project.root, project.variables),
+        "bare beside coverage": Job(bare, project.root, project.variables),
+        "coverage": Job(covered, project.root, project.variables),
     }
-    with ThreadPoolExecutor(1 if elapsed else len(jobs)) as threads:
-        runs = dict(zip(jobs, threads.map(lambda job: measure(*job), jobs.values()), strict=True))
+    if elapsed:
+        runs = {way: measure(*job) for way, job in jobs.items()}
+    else:
+        cores, listed = sorted(os.sched_getaffinity(0)), list(jobs.values())
+        with ThreadPoolExecutor(min(2, len(cores))) as threads:
+            ours, theirs = threads.map(measure_in_turns, (listed[:3], listed[3:]), (cores[0], cores[-1]))
+        runs = dict(zip(jobs, ours + theirs, strict=True))
     if len({run.output for run in runs.values()}) > 1:
         raise SystemExit(f"the output of {package} differs between runs")
     return runs
@@ -63,23 +67,23 @@ def recording_row(
     rounds = rounds_for(seconds, project, workload)
     measure([fresh.python, workload, "1"], fresh.root, fresh.variables)  # writes the bytecode
     measure([TESTCARVE, "record", "--", project.python, workload, str(rounds)], project.root, project.variables)
-    turns = []
+    repeats = []
     for _ in range(options.repeats or REPEATS[seconds]):
-        turns.append(one_turn(project, fresh, package, [str(workload), str(rounds)], options.elapsed))
-        rounds = round(rounds * seconds / getattr(turns[-1]["bare"], clock))
+        repeats.append(one_repeat(project, fresh, package, [str(workload), str(rounds)], options.elapsed))
+        rounds = round(rounds * seconds / getattr(repeats[-1]["bare"], clock))
 
     def slowdown(way: str, bare: str = "bare") -> str:
-        return f"{median(getattr(turn[way], clock) / getattr(turn[bare], clock) for turn in turns):.2f}×"
+        return f"{median(getattr(runs[way], clock) / getattr(runs[bare], clock) for runs in repeats):.2f}×"
 
-    memory = {way: median(turn[way].megabytes for turn in turns) for way in turns[0]}
+    memory = {way: median(runs[way].megabytes for runs in repeats) for way in repeats[0]}
     last = max((project.root / ".testcarve" / "traces").iterdir())
     return (
         package,
-        f"{median(getattr(turn['bare'], clock) for turn in turns):.1f} s",
+        f"{median(getattr(runs['bare'], clock) for runs in repeats):.1f} s",
         slowdown("cold"),
         slowdown("warm"),
         slowdown("coverage", "bare beside coverage"),
-        f"{max(memory['cold'], memory['warm']) - memory['bare']:.0f} MB" if memory["bare"] else "unknown",
+        f"{max(memory['cold'], memory['warm']) - memory['bare']:.0f} MB",
         f"{sum(file.stat().st_size for file in last.iterdir()) / 2**20:.1f} MB",
     )
 
