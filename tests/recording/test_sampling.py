@@ -34,6 +34,10 @@ SHIPPING = """
 DOUBLE = "def double(n):\n    return 2 * n\n"
 
 
+def counting_up_to(calls):
+    return {"TESTCARVE_RECORD_MAX_COUNTED_CALLS": str(calls)}
+
+
 def trace_size(project, recording):
     return sum(file.stat().st_size for file in (project.root / ".testcarve" / "traces" / recording).iterdir())
 
@@ -47,9 +51,76 @@ def test_a_rare_branch_and_a_rare_error_are_caught_after_a_million_calls(each_pr
         calls = {call["args"][0][1]: call for call in calls_of(each_project, name)}
         assert calls[31_000]["novel"] == ["app.py::postage@1"]
         assert calls[0]["raised"]["type"] == "builtins:ZeroDivisionError"
-    assert counts(each_project) == {"main": 1, "quote": 1_000_002, "postage": 1_000_002}
-    assert (recorded["calls"], recorded["functions"], recorded["processes"]) == (2_000_005, 3, 1)
+    assert (recorded["calls_exact"], recorded["functions"], recorded["processes"]) == (False, 3, 1)
+    assert 1_000_000 <= recorded["calls"] < 1_100_000
     assert recorded["calls_kept"] == len(each_project.records("call")) < 2000
+
+
+def test_every_call_is_counted_up_to_the_limit(each_project):
+    each_project.write({"app.py": SHIPPING})
+
+    recorded = each_project.json("record", "--", "python", "app.py", "1000000", **counting_up_to(3_000_000))
+
+    assert counts(each_project) == {"main": 1, "quote": 1_000_002, "postage": 1_000_002}
+    assert (recorded["calls"], recorded["calls_exact"]) == (2_000_005, True)
+
+
+def test_counts_beyond_the_limit_are_shown_as_lower_bounds(project):
+    project.write({"app.py": SHIPPING.replace("main(int(sys.argv[1]))", "__name__ == '__main__' and main(50_000)")})
+
+    done = project.testcarve("record", "--", "python", "app.py", **counting_up_to(1))
+
+    assert "recorded   at least " in done.stderr
+    functions = {each["symbol"]: each for each in project.json("generate", "app.py::postage")["functions"]}
+    assert 10_000 < functions["app.py::postage"]["calls"] < 50_000
+    assert not functions["app.py::postage"]["calls_exact"]
+    evidence = read_evidence(project.root, (project.root / ".testcarve" / "traces").iterdir())
+    assert evidence.undercounted == {"app.py::postage", "app.py::quote"}
+
+
+def test_each_rare_call_is_caught_after_counting_has_stopped(each_project):
+    app = """
+        def grade(n):
+            return "a" if n == -1 else "b" if n == -2 else "c"
+
+        def grader():
+            def grade(n):
+                return "a" if n == -1 else "b" if n == -2 else "c"
+            return grade
+
+        half = lambda n: n // 2
+        for n in range(40_000):
+            grade(n), grader()(n), half(n)
+        old = grader()
+        print(grade(-1), grade(-2), old(-1), old(-2), half(9))
+        """
+    each_project.write({"app.py": app})
+
+    done = each_project.testcarve("record", "--", "python", "app.py", **counting_up_to(1))
+
+    assert done.stdout == "a b a b 4\n"
+    assert len(each_project.records("counts")[-1]["at_least"]) == 4
+    for name in ("grade", "grader.grade"):
+        assert [call["args"][0][1] for call in calls_of(each_project, name)][-2:] == [-1, -2]
+
+
+def test_a_forked_child_counts_its_own_calls(project):
+    app = """
+        import os
+
+        def double(n):
+            return 2 * n
+
+        sum(map(double, range(50_000)))
+        if os.fork():
+            os.wait()
+        else:
+            sum(map(double, range(5000)))
+        """
+    project.write({"app.py": app}).testcarve("record", "--", "python", "app.py", **counting_up_to(1))
+
+    (child,) = [record for record in project.records("counts") if not record["at_least"]]
+    assert child["calls"] == {"app.py::double": 5000}
 
 
 def test_the_trace_does_not_grow_with_the_run(each_project):

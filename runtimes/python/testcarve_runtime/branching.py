@@ -1,7 +1,7 @@
 """Puts a probe on each branch of each function. The recorder and the worker share it, and so share branch ids.
 
-A function reaches its probe object through a constant, so no name is added to any namespace. Each probe sits
-behind a switch, `probe.on[n]`, which is all that a frame in a long loop goes on paying for. The tree is never
+A function reaches its probe object through a constant, so no name is added to any namespace. A branch's probe is
+a switch, `probe.on[n]`, which is all that a frame in a long loop goes on paying for. The tree is never
 changed in place, so it can be rewritten again with fewer probes.
 """
 
@@ -22,9 +22,7 @@ _LEAVES = (ast.Name, ast.Constant)
 
 
 def changed(node: N, **fields: Any) -> N:
-    copy = type(node).__new__(type(node))
-    copy.__dict__.update(node.__dict__, **fields)
-    return copy
+    return _made(type(node), node.__dict__ | fields)
 
 
 def span(node: Any) -> tuple[int, int, int, int]:
@@ -39,36 +37,60 @@ def first_to_run(body: list[ast.stmt], otherwise: Any) -> Any:
     return otherwise
 
 
+def _made(kind: type[N], fields: dict[str, Any]) -> N:
+    """Twice as fast as calling the class."""
+    node = kind.__new__(kind)
+    node.__dict__ = fields
+    return node
+
+
+class _OfLine(dict[str | int | None, ast.expr]):
+    """Constants by their value, and the members of the probe by their name."""
+
+    __slots__ = ("_at", "_probe")
+
+    def __init__(self, probe: str, at: dict[str, Any]) -> None:
+        self._at = at
+        self._probe = self[probe] = _made(ast.Constant, dict(at, value=probe))
+
+    def __missing__(self, key: str | int | None) -> ast.expr:
+        if isinstance(key, str):
+            self[key] = _made(ast.Attribute, dict(self._at, value=self._probe, attr=key, ctx=LOAD))
+        else:
+            self[key] = _made(ast.Constant, dict(self._at, value=key))
+        return self[key]
+
+
 class Nodes:
     """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
 
-    def __init__(self, probe: str, at: Any, shared: dict[Any, ast.expr]) -> None:
+    __slots__ = ("_shared", "_span", "at")
+
+    def __init__(self, probe: str, at: Any, shared: dict[tuple[str, int], _OfLine]) -> None:
         """Making nodes is much of the cost of instrumenting, so the probes of one line share what they can."""
         line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
         self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
         # What stands in an expression's place spans it too, for the carets of a traceback.
         self._span = self.at
         if isinstance(at, ast.expr):
-            self._span = self.at | {"end_lineno": at.end_lineno, "end_col_offset": at.end_col_offset}
-        self._probe, self._line, self._shared = probe, line, shared
+            self._span = dict(self.at, end_lineno=at.end_lineno, end_col_offset=at.end_col_offset)
+        self._shared = shared.get((probe, line)) or shared.setdefault((probe, line), _OfLine(probe, self.at))
 
     def constant(self, value: Any) -> ast.expr:
-        if isinstance(value, ast.expr):
-            return value
-        key = self._line, value
-        return self._shared.get(key) or self._shared.setdefault(key, ast.Constant(value, **self.at))
+        return value if isinstance(value, ast.expr) else self._shared[value]
 
     def member(self, name: str) -> ast.expr:
-        key = self._line, self._probe, name
-        if key not in self._shared:
-            self._shared[key] = ast.Attribute(self.constant(self._probe), name, LOAD, **self.at)
-        return self._shared[key]
+        return self._shared[name]
 
     def call(self, name: str, *args: Any) -> ast.expr:
-        return ast.Call(self.member(name), [self.constant(arg) for arg in args], [], **self._span)
+        return _made(ast.Call, dict(self._span, func=self._shared[name], args=[*map(self.constant, args)], keywords=[]))
+
+    def at_site(self, name: str, site: int, value: ast.expr) -> ast.expr:
+        shared = self._shared
+        return _made(ast.Call, dict(self._span, func=shared[name], args=[shared[site], value], keywords=[]))
 
     def switch(self, board: str, number: int) -> ast.expr:
-        return ast.Subscript(self.member(board), self.constant(number), LOAD, **self.at)
+        return _made(ast.Subscript, dict(self.at, value=self._shared[board], slice=self._shared[number], ctx=LOAD))
 
     def both(self, *values: ast.expr) -> ast.expr:
         return ast.BoolOp(ast.And(), list(values), **self._span)
@@ -93,8 +115,8 @@ class Nodes:
         return ast.If(test, [self.do(value)], [], **self.at)
 
     def fire(self, number: int) -> ast.expr:
-        """Reports the branch if its switch is on, and is always false."""
-        return self.both(self.switch("on", number), self.call("hit", number))
+        """Testing this reports the branch if its switch is on. It is always false."""
+        return self.switch("on", number)
 
 
 class Brancher:
@@ -102,9 +124,9 @@ class Brancher:
         self.outline = outline
         self.facts: dict[str, Any] | None = None  # of the function being rewritten
         self.probe = ""
-        self._numbers: dict[tuple[int, str], int] = {}
-        self._shared: dict[Any, ast.expr] = {}
-        self._lambdas: dict[int, ast.Lambda] = {}
+        self._numbers: dict[tuple[ast.AST, str], int] = {}
+        self._shared: dict[tuple[str, int], _OfLine] = {}
+        self._lambdas: dict[ast.AST, ast.Lambda] = {}
 
     def module(self) -> ast.Module:
         return changed(self.outline.tree, body=self.block(self.outline.tree.body))
@@ -131,7 +153,7 @@ class Brancher:
 
     def number(self, node: Any, outcome: str, label: Any = None) -> int:
         assert self.facts is not None
-        key = id(node), outcome
+        key = node, outcome
         if key not in self._numbers:
             self._numbers[key] = len(self.facts["branches"])
             self.facts["branches"].append((node.lineno, outcome, label and span(label)))
@@ -142,7 +164,7 @@ class Brancher:
             return self.block(body)
         number = self.number(node, outcome, label)
         at = self.nodes(first_to_run(body, node))
-        mark = [at.when(at.switch("on", number), at.call("hit", number))] if self.wants(number) else []
+        mark = [at.do(at.negated(at.fire(number)))] if self.wants(number) else []
         return mark + self.block(body)
 
     def condition(self, node: ast.expr) -> ast.expr:
@@ -167,9 +189,9 @@ class Brancher:
         if kind in _LEAVES:
             return node
         if kind is ast.Lambda:
-            if id(node) not in self._lambdas:
-                self._lambdas[id(node)] = self.function(node)
-            return self._lambdas[id(node)]
+            if node not in self._lambdas:
+                self._lambdas[node] = self.function(node)
+            return self._lambdas[node]
         if self.facts is None:
             return self.parts(node)
         if kind is ast.IfExp:
@@ -193,10 +215,12 @@ class Brancher:
         fields = {}
         for name in node._fields:
             value = getattr(node, name, None)
-            if isinstance(value, ast.expr) and (rewritten := self.expression(value)) is not value:
+            if type(value) is list:
+                items = value and [self.expression(item) if isinstance(item, ast.AST) else item for item in value]
+                if items != value:
+                    fields[name] = items
+            elif isinstance(value, ast.expr) and (rewritten := self.expression(value)) is not value:
                 fields[name] = rewritten
-            elif isinstance(value, list):
-                fields[name] = [self.expression(item) if isinstance(item, ast.AST) else item for item in value]
         return changed(node, **fields) if fields else node
 
     def _operand(self, node: ast.expr) -> ast.expr:

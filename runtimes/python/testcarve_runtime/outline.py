@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Position = tuple[int, int]
+ModuleNames = tuple[dict[str, str], set[str], set[str], set[str]]
 
 _ROLES = {
     "__init__": "constructor",
@@ -27,7 +28,11 @@ _ROLES_BY_DECORATOR = {
 }
 _DRIVES_BY_DECORATOR = {"contextmanager": "with", "asynccontextmanager": "async_with"}
 _COMPILERS = ("numba", "taichi", "triton", "warp", "torch.jit", "torch.compile", "cupyx.jit")
-_LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.comprehension)
+_FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda}
+_LOOPS = {ast.For, ast.AsyncFor, ast.While, ast.comprehension}
+_NOTABLE = _FUNCTIONS | _LOOPS | {ast.BoolOp, ast.IfExp, ast.Yield, ast.YieldFrom}
+_NOTABLE |= {ast.Call, ast.ClassDef, ast.Import, ast.ImportFrom}
+_BARREN = {ast.Constant, ast.Load, ast.Store, str, int, bool, type(None)}
 _LOOKS_AT_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
@@ -47,13 +52,16 @@ def dotted(node: ast.expr) -> str | None:
 
 
 class Outline:
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, whole: ModuleNames | None = None) -> None:
+        """Where the tree is only a part of a module, `whole` has the `module_names` of all of it."""
         self.tree = tree
         self.functions: dict[Position, Function] = {}
         self.imports: dict[str, str] = {}  # a name in this module -> the dotted name that it stands for
         self.top_names: set[str] = set()  # those of them that are attributes of the module
         self.own_names: set[str] = set()  # and of these, the ones made by `from`
         self.definitions: set[str] = set()
+        self.intricate: set[ast.AST] = set()  # among expressions, those with a branch, a yield or a lambda in them
+        self._loops = 0  # around the node being visited
         self._dispatchers: set[str] = set()
         self._taken: dict[str, int] = {}
         self._handed_over: list[tuple[ast.expr, str]] = []
@@ -65,6 +73,11 @@ class Outline:
                 and (scope.name in compiled or any(map(self._is_compiler, scope.decorator_list)))
                 for scope in (*enclosing, node)
             )
+        if whole:
+            self.imports, self.top_names, self.own_names, self.definitions = whole
+
+    def module_names(self) -> ModuleNames:
+        return self.imports, self.top_names, self.own_names, self.definitions
 
     def resolve(self, node: ast.expr) -> str | None:
         """The full name of an expression that starts at an import."""
@@ -76,36 +89,45 @@ class Outline:
         return any(name == compiler or name.startswith(f"{compiler}.") for compiler in _COMPILERS)
 
     def _visit(self, node: Any, enclosing: tuple[Any, ...], facts: dict[str, Any] | None) -> None:
-        kind = type(node)
-        if kind is ast.Name:
-            if facts is not None:
-                facts["names"][node.id] = None
-            return
-        if kind is ast.Constant:
-            return
-        if kind in (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda):
-            self._add(node, enclosing, facts)
-            return
-        if kind is ast.ClassDef:
-            if not enclosing:
-                self.definitions.add(node.name)
-            enclosing = (*enclosing, node)
-        elif kind in (ast.Import, ast.ImportFrom):
-            self._note_import(node, top=not enclosing)
-        elif kind in (ast.Yield, ast.YieldFrom) and facts is not None:
-            facts["yields"] = True
-        elif kind in _LOOPS and facts is not None:
-            facts["loops"] = True
-        elif kind is ast.Call and node.args and type(node.args[0]) is ast.Name:
-            self._handed_over.append((node.func, node.args[0].id))
+        kind, known = type(node), len(self.intricate)
+        if kind in _NOTABLE:
+            if kind in _FUNCTIONS:
+                self.intricate.add(node)
+                self._add(node, enclosing, facts)
+                return
+            enclosing = self._note(node, enclosing, facts)
         for field in node._fields:  # twice as fast as ast.iter_child_nodes
             value = getattr(node, field, None)
-            if type(value) is list:
-                for child in value:
-                    if isinstance(child, ast.AST):
-                        self._visit(child, enclosing, facts)
-            elif field != "ctx" and isinstance(value, ast.AST):
-                self._visit(value, enclosing, facts)
+            for child in value if type(value) is list else (value,):
+                if type(child) is ast.Name:
+                    if facts is not None:
+                        facts["names"][child.id] = None
+                elif type(child) not in _BARREN:
+                    self._visit(child, enclosing, facts)
+        if len(self.intricate) > known:
+            self.intricate.add(node)
+        if kind in _LOOPS:
+            self._loops -= 1
+
+    def _note(self, node: Any, enclosing: tuple[Any, ...], facts: dict[str, Any] | None) -> tuple[Any, ...]:
+        """Returns what encloses the node's parts."""
+        kind = type(node)
+        if kind is ast.Call:
+            if node.args and type(node.args[0]) is ast.Name:
+                self._handed_over.append((node.func, node.args[0].id))
+        elif kind is ast.ClassDef:
+            if not enclosing:
+                self.definitions.add(node.name)
+            return (*enclosing, node)
+        elif kind in (ast.Import, ast.ImportFrom):
+            self._note_import(node, top=not enclosing)
+        else:
+            self.intricate.add(node)
+            self._loops += kind in _LOOPS
+            if facts is not None:
+                facts["yields"] |= kind in (ast.Yield, ast.YieldFrom)
+                facts["loops"] = max(facts["loops"], self._loops)
+        return enclosing
 
     def _note_import(self, node: ast.Import | ast.ImportFrom, top: bool) -> None:
         for alias in node.names:
@@ -134,15 +156,15 @@ class Outline:
             "decorated": bool(decorators),
             "names": {},
             "yields": False,
-            "loops": False,
+            "loops": 0,  # how deep they nest
         }
         self.functions[node.lineno, node.col_offset] = Function(node, enclosing, facts)
         if not enclosing:
             self.definitions.add(name)
-        for part in (*decorators, node.args):
-            self._visit(part, enclosing, outer)
-        for part in node.body if isinstance(node.body, list) else [node.body]:
-            self._visit(part, (*enclosing, node), facts)
+        self._visit(_together([*decorators, node.args]), enclosing, outer)
+        loops, self._loops = self._loops, 0
+        self._visit(_together(node.body if isinstance(node.body, list) else [node.body]), (*enclosing, node), facts)
+        self._loops = loops
 
         marks = [(dotted(decorator) or "").rpartition(".")[2] for decorator in decorators]
         facts["called_as"] = self._called_as(name, decorators, marks)
@@ -162,6 +184,10 @@ class Outline:
             if written.endswith(".register") and owner in self._dispatchers:
                 return owner
         return name
+
+
+def _together(nodes: list[Any]) -> ast.AST:
+    return ast.Module(nodes, [])
 
 
 def _role(node: FunctionNode, enclosing: tuple[Any, ...], marks: list[str]) -> str:

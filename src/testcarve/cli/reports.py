@@ -21,7 +21,8 @@ _LONGEST_VALUE = 100
 def recorded_line(recorded: Recorded) -> str:
     processes = f", in {count(recorded.processes, 'process')}" if recorded.processes > 1 else ""
     calls, functions = count(recorded.calls, "call"), count(recorded.functions, "function")
-    return f"recorded   {calls} of {functions} in {recorded.seconds:.1f} s{processes}"
+    bound = "" if recorded.calls_exact else "at least "
+    return f"recorded   {bound}{calls} of {functions} in {recorded.seconds:.1f} s{processes}"
 
 
 def show_flows(found: Flows) -> None:

@@ -30,3 +30,4 @@ class Evidence:
     branches: frozenset[str] = frozenset()
     changed: frozenset[str] = frozenset()  # symbols that were recorded only before an edit
     notices: tuple[str, ...] = ()
+    undercounted: frozenset[str] = frozenset()  # symbols whose counts are lower bounds

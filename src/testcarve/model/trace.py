@@ -158,6 +158,7 @@ class Reached(Record, frozen=True):
 class Counts(Record, frozen=True):
     calls: dict[str, int]
     final: bool = False  # otherwise the process was cut short, and these are lower bounds
+    at_least: tuple[str, ...] = ()  # symbols that were so busy that their later calls were not counted
 
 
 class Flow(Record, frozen=True):

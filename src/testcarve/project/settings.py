@@ -23,6 +23,7 @@ class RecordSettings(msgspec.Struct, frozen=True):
     include: tuple[_Text, ...] = ()
     exclude: tuple[_Text, ...] = ()
     max_events: _Count = 50_000
+    max_counted_calls: _Count = 1_000_000
     max_megabytes: _Count = 50
     max_age_days: _Count = 30
     max_store_megabytes: _Count = 500

@@ -55,6 +55,7 @@ class _Gathering:
         self._symbols: dict[str, Symbol] = {}
         self._types: dict[str, Type] = {}
         self._counts: Counter[str] = Counter()
+        self._undercounted: set[str] = set()
         self._branches: set[str] = set()
         self._changed: set[str] = set()
         self._notices: list[str] = []
@@ -69,6 +70,7 @@ class _Gathering:
             frozenset(self._branches),
             frozenset(self._changed - set(self._symbols)),
             tuple(dict.fromkeys(self._notices)),
+            frozenset(self._undercounted),
         )
 
     def add(self, path: Path) -> None:
@@ -101,6 +103,8 @@ class _Gathering:
             elif isinstance(record, Notice):
                 self._notices.append(record.text)
         self._counts += counts
+        final = next((record for record in records if isinstance(record, Counts) and record.final), None)
+        self._undercounted.update(final.at_least if final else counts)
         self._symbols |= symbols
         for name, source in sources.items():  # a file that was also imported is no mere script
             if name not in self._sources or self._sources[name].script:

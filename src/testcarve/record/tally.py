@@ -16,6 +16,8 @@ class _Line(msgspec.Struct, gc=False):
     text: str = ""
     argv: tuple[str, ...] = ()
     calls: dict[str, int] = {}
+    final: bool = False
+    at_least: tuple[str, ...] = ()
 
 
 _decode = msgspec.json.Decoder(_Line).decode
@@ -52,14 +54,20 @@ class Tally:
                 self._read[path] = read
         return self.kept
 
-    def counts(self) -> Counter[str]:
-        """The calls of each function. A process that was killed may have written more than it last counted."""
+    def counts(self) -> tuple[Counter[str], bool]:
+        """The calls of each function, and whether those are all of them.
+
+        A process that was killed may have written more than it last counted.
+        """
         total: Counter[str] = Counter()
+        is_exact = True
         for path in self._read:
             counted = path.with_name(path.stem + _COUNTS)
-            saved = _parsed(counted.read_bytes()).calls if counted.exists() else {}
-            total += self._calls.get(path, Counter()) | Counter(saved)
-        return total
+            saved = _parsed(counted.read_bytes()) if counted.exists() else _Line("counts")
+            if calls := self._calls.get(path, Counter()) | Counter(saved.calls):
+                total += calls
+                is_exact = is_exact and saved.final and not saved.at_least
+        return total, is_exact
 
     def _add(self, path: Path, line: _Line) -> None:
         if line.r == "call":

@@ -34,6 +34,7 @@ class ProposedTest(Struct, frozen=True):
 class FunctionOutcome(Struct, frozen=True):
     symbol: str
     calls: int
+    calls_exact: bool  # otherwise there were at least that many
     status: Literal["tested", "tested through a caller", "skipped"]
     protected: bool  # a test catches a fault seeded in it
     reason: str | None = None
@@ -129,15 +130,15 @@ def describe_functions(
     at_import = {c.symbol for p in evidence.processes for c in p.calls.values() if c.importing}
     outcomes = []
     for symbol in sorted(focus, key=lambda name: (evidence.symbols[name].path, evidence.symbols[name].first_line)):
-        calls = evidence.counts.get(symbol, 0)
+        calls, is_exact = evidence.counts.get(symbol, 0), symbol not in evidence.undercounted
         if f"{symbol}@0" in reached or symbol in protected:
             status: Literal["tested", "tested through a caller"] = (
                 "tested" if symbol in direct else "tested through a caller"
             )
-            outcomes.append(FunctionOutcome(symbol, calls, status, symbol in protected))
+            outcomes.append(FunctionOutcome(symbol, calls, is_exact, status, symbol in protected))
         elif calls:
             reason = reasons.get(symbol) or "none of its recorded calls matches the filters"
             if reason.startswith("it is "):
                 reason += ", and ran only at import" if symbol in at_import else ", and no caller of it could be tested"
-            outcomes.append(FunctionOutcome(symbol, calls, "skipped", False, reason))
+            outcomes.append(FunctionOutcome(symbol, calls, is_exact, "skipped", False, reason))
     return outcomes

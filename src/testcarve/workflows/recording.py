@@ -22,6 +22,7 @@ class Recorded(Struct, frozen=True):
     exit_status: int  # negative for a signal
     seconds: float
     calls: int
+    calls_exact: bool  # otherwise there were at least that many
     calls_kept: int
     functions: int
     processes: int
@@ -48,7 +49,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
             store.drop_recording(recording.id)
             raise
         store.finish_recording(recording.id, status, seconds)
-        kept, counts, failures = tally.catch_up(), tally.counts(), _failures(folder)
+        kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(folder)
         problem = (
             None
             if kept
@@ -62,6 +63,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         exit_status=status,
         seconds=round(seconds, 3),
         calls=counts.total(),
+        calls_exact=is_exact,
         calls_kept=kept,
         functions=len(counts),
         processes=tally.processes,

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import marshal
 from hashlib import sha256, shake_256
-from os import getpid, replace, sep
+from os import sep
 from types import CodeType
 from typing import Any
 
-Needs = tuple[frozenset[int], frozenset[int]]  # the branches and the roots that a twin watches
+# The branches and the roots that a twin watches, and whether it counts its calls.
+Needs = tuple[frozenset[int], frozenset[int], bool]
 
 _CHECK = 32  # bytes
-_TWINS_KEPT = 4  # of one function
+_TWINS_KEPT = 8  # of one function
 _open = open
 
 
@@ -35,11 +36,11 @@ class Entry:
         return marshal.loads(plain[_CHECK:]) if sha256(plain[_CHECK:]).digest() == plain[:_CHECK] else None
 
     def save(self, content: Any) -> None:
+        """Whoever reads it half written, or written by two at once, finds it damaged."""
         plain = marshal.dumps(content)
         try:
-            with _open(f"{self._path}.{getpid()}", "wb") as file:
+            with _open(self._path, "wb") as file:
                 file.write(self._masked(sha256(plain).digest() + plain))
-            replace(file.name, self._path)
         except OSError:
             pass
 

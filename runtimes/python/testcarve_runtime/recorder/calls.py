@@ -222,7 +222,9 @@ def find_function(names: dict[str, Any], dotted: str, is_it: Any) -> FunctionTyp
     """Follow a function's own name from its module, and through the usual wrappers."""
     first, *rest = dotted.split(".")
     found: Any = names.get(first)
-    for part in rest:
+    for owner, part in zip([first, *rest], rest, strict=False):
+        if part.startswith("__") and not part.endswith("__"):
+            part = f"_{owner.lstrip('_')}{part}"
         found = class_attribute(found, part) if issubclass(type(found), type) else None
     layer = [found]
     for _ in range(5):

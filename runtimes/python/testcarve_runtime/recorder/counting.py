@@ -12,7 +12,7 @@ from typing import Any
 
 from testcarve_runtime.recorder.sites import SiteProbe
 
-_STEPS = 2048
+_STEPS = 256  # few enough to stay in the processor's cache
 
 
 class _Step:

@@ -16,17 +16,20 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from testcarve_runtime import codes
-from testcarve_runtime.branching import changed
-from testcarve_runtime.outline import Outline, Position
+from testcarve_runtime.outline import ModuleNames, Outline, Position
 from testcarve_runtime.recorder.cache import Entry, Needs, TwinShelf
+from testcarve_runtime.recorder.excerpts import Excerpt, excerpts, source_of
 from testcarve_runtime.recorder.probe import Probe
 from testcarve_runtime.recorder.probing import Prober, Quiet
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.world import is_library_file
 
 _LONGEST_CONDITION = 80
+_FUTURE_FLAGS = 0x1400000  # those of `annotations` and `barry_as_FLUFL`, the two that still change the code
 _CODING = re.compile(rb"(?m)^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _open = open
+
+_Compiled = tuple[CodeType, CodeType, dict[Position, dict[str, Any]], ModuleNames, list[Excerpt]]
 
 
 def digest(lines: list[bytes]) -> str:
@@ -50,11 +53,10 @@ class LoadedFile:
         self.session, self.path, self.module, self.filename = session, path, module, filename
         self._source = source
         self.lines = source.splitlines()
-        self._outline: Outline | None = None
         self._probes: dict[str, Probe] = {}
         self.shelf = TwinShelf(self._entry("twins"))
         with _collector_paused():
-            self._original, instrumented, functions = self._compiled()
+            self._original, instrumented, functions, self._module_names, self._excerpts = self._compiled()
         for position, facts in functions.items():
             if facts["compiled"]:
                 self.report_compiled(facts)
@@ -80,11 +82,6 @@ class LoadedFile:
         (found,) = [inner for _, _, inner in codes.slots(self._original) if place(inner) == place(code)]
         return found
 
-    def outline(self) -> Outline:
-        if self._outline is None:
-            self._outline = Outline(self._compile(self._source, ast.PyCF_ONLY_AST))
-        return self._outline
-
     def _compile(self, source: Any, flags: int = 0) -> Any:
         """The program has been warned about its syntax already. `catch_warnings` would make it repeat others."""
         quiet = ("ignore", None, Warning, None, 0)
@@ -101,16 +98,19 @@ class LoadedFile:
         name = ascii((kind, self.filename, sys.version, sys.flags.optimize, keeps_columns))
         return Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
 
-    def _compiled(self) -> tuple[CodeType, CodeType, dict[Position, dict[str, Any]]]:
+    def _compiled(self) -> _Compiled:
         entry = self._entry("module")
-        result: tuple[CodeType, CodeType, dict[Position, dict[str, Any]]] | None = entry.load()
+        result: _Compiled | None = entry.load()
         if result is None:
-            outline = self.outline()
-            instrumented = self._compile(Prober(outline).module())
-            result = self._compile(self._source), instrumented, {at: f.facts for at, f in outline.functions.items()}
-            entry.save(result)
-            self._outline = None  # most files never need a twin, and the collector would go on walking their trees
+            entry.save(result := self._compile_module())
         return result
+
+    def _compile_module(self) -> _Compiled:
+        outline = Outline(self._compile(self._source, ast.PyCF_ONLY_AST))
+        instrumented = self._compile(Prober(outline).module())
+        functions = {position: function.facts for position, function in outline.functions.items()}
+        pieces = list(excerpts(outline.tree.body, self.lines))
+        return self._compile(self._source), instrumented, functions, outline.module_names(), pieces
 
     def twin(self, position: Position, needs: Needs) -> CodeType:
         twins = self.shelf.of(position)
@@ -120,19 +120,17 @@ class LoadedFile:
 
     @_collector_paused()
     def _compile_twin(self, position: Position, needs: Needs) -> CodeType:
-        """Compiles the one function, inside just enough of its classes and functions to mean the same."""
-        outline = self.outline()
-        node, enclosing, _ = outline.functions[position]
-        first = next((at for at, scope in enumerate(enclosing) if not isinstance(scope, ast.ClassDef)), len(enclosing))
-        unit: Any = Prober(outline, Quiet(node, *needs)).function((*enclosing, node)[first])  # type: ignore[arg-type]
-        if isinstance(unit, ast.Lambda):
-            unit = ast.copy_location(ast.Expr(unit), unit)
-        for scope in reversed(enclosing[:first]):
-            unit = changed(scope, body=[unit])
-        # A call on an imported name is compiled differently, and a __future__ import changes more than that.
-        imports = [s for s in outline.tree.body if isinstance(s, ast.ImportFrom | ast.Import)]
-        code = self._compile(ast.Module([*imports, unit], []))
-        return next(inner for _, _, inner in codes.slots(code) if codes.placeholder(position) in inner.co_consts)
+        excerpt = next(each for each in self._excerpts if each[-1][0] <= position[0] <= each[-1][1])
+        source = source_of(excerpt, self.lines, self._in_utf8)
+        future = self._original.co_flags & _FUTURE_FLAGS
+        outline = Outline(self._compile(source, ast.PyCF_ONLY_AST | future), self._module_names)
+        node, _, facts = outline.functions[position]
+        mark = codes.placeholder(position)
+        module = Prober(outline, Quiet(node, *needs, self._probes[mark].facts["sites"])).module()
+        # A call on an imported name is compiled differently.
+        imports = "".join(f"import {name};" for name in outline.top_names.intersection(facts["names"]))
+        module.body += self._compile(imports, ast.PyCF_ONLY_AST).body
+        return next(inner for _, _, inner in codes.slots(self._compile(module, future)) if mark in inner.co_consts)
 
     def describe(self, probe: Probe) -> dict[str, Any]:
         facts = probe.facts

@@ -1,7 +1,7 @@
-"""One function's probe: it counts every call, and decides which ones are written down.
+"""One function's probe: it counts the calls, and decides which ones are written down.
 
 A function starts armed, and its calls are recorded until they have used up its allowance.
-After that it only counts, and watches the branches not yet taken. When one of those fires,
+After that it counts, and watches the branches not yet taken. When one of those fires,
 the frames on the stack are recorded late, and armed again for a few calls.
 """
 
@@ -18,6 +18,7 @@ from testcarve_runtime.recorder.counting import FIRST_STEP, LAST_STEP
 from testcarve_runtime.recorder.sampling import CALL_COST, Allowance, economise
 from testcarve_runtime.recorder.sites import SiteProbe
 from testcarve_runtime.recorder.twins import Twins
+from testcarve_runtime.switches import Switches, all_on
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.loading import LoadedFile
@@ -51,7 +52,8 @@ class Probe(SiteProbe):
         self.id = f"{file.path}::{facts['name']}{facts['suffix']}"
         self.role: str = facts["role"]
         self.twins = Twins(self, position)
-        self.on = [True] * len(facts["branches"])
+        self.on: Switches = [False] * len(facts["branches"])
+        self._all_on: Switches = []
         self.step: Any = FIRST_STEP
         self.tick: Any = repeat(None, 0)
         self.seen: set[int] = set()
@@ -75,6 +77,7 @@ class Probe(SiteProbe):
         self._outermost_until -= self._counted
         self._declared, self._counted, self.step, self.tick = False, 0, FIRST_STEP, repeat(None, 0)
         self._last_late = _NO_LATE_CALL
+        self.twins.start_afresh()
         self.open.clear()
         self.pending.clear()
 
@@ -83,6 +86,10 @@ class Probe(SiteProbe):
         self.live[:] = [False] * len(self.live)
         for branch in self.seen:
             self.on[branch] = False
+
+    def wake(self, root: int) -> None:
+        super().wake(root)
+        self.twins.watch(root)
 
     def total(self) -> int:
         return self._counted + self.step.number - self.tick.__length_hint__()  # type: ignore[no-any-return]
@@ -104,24 +111,26 @@ class Probe(SiteProbe):
         more = max(1000, self._counted // 16)
         self._counted += 1 + more - self.tick.__length_hint__()
         self.tick = repeat(None, more)
-        self._take_stock()
+        self._take_stock(more)
 
     def start_over(self) -> Any:
         if self.step is LAST_STEP:  # or another thread has got here first
             self.step, self._counted = FIRST_STEP, self._counted + LAST_STEP.number
         self._counted += 1
-        self._take_stock()
+        self._take_stock(LAST_STEP.number)
         return self.step
 
-    def _take_stock(self) -> None:
+    def _take_stock(self, calls: int) -> None:
+        self.session.counted += calls
         self.session.safely(self.session.save_counts)
-        if self._counted >= self.twins.review_at:
+        if self.twins.is_review_due(self._counted):
             self.session.safely(self.twins.review, self._counted)
 
-    def hit(self, branch: int) -> None:
+    def _hit(self, branch: int) -> bool:
         self.on[branch] = False
         if self.open or branch not in self.seen:
-            self.session.safely(self._note_branch, _getframe(1), branch)
+            self.session.safely(self._note_branch, _getframe(2), branch)
+        return False
 
     def back(self, value: Any) -> Any:
         if self.open and (call := self.open.get(identity(_getframe(1)))):
@@ -172,7 +181,7 @@ class Probe(SiteProbe):
         self.open[identity(frame)] = session.open[identity(frame)] = call
         if self.facts["drive"] == "await":
             call.task_token = session.task_call.set(call)
-        self.on[:] = [True] * len(self.on)
+        self.on[:] = self._all_on = self._all_on or all_on(self._hit, len(self.on))
         self.wake_sites()
         while session.dormant:
             probe, root = session.dormant.pop()
@@ -183,7 +192,7 @@ class Probe(SiteProbe):
         session.trace.forget_new_secrets()  # the call may never end
 
     def _begin_if_outermost(self, frame: FrameType) -> None:
-        if _below(self.session, frame.f_back, None)[0] == 0:
+        if _below(self.session, frame.f_back, None, enough=1)[0] == 0:
             self._begin(frame)
             self._disarm()
 
@@ -244,7 +253,7 @@ class Probe(SiteProbe):
         if call.task_token is not None and self.session.task_call.get() is call:
             self.session.task_call.set(call.parent)
         if self.open:  # an outer call of the same function has yet to see its own branches
-            self.on[:] = [True] * len(self.on)
+            self.on[:] = self._all_on
         wanted = self._allowance.wanted
         if wanted and self._allowance.is_spent(self.session.spent) and wanted.isdisjoint(call.novel):
             if call.parent is not None:
@@ -267,6 +276,7 @@ class Probe(SiteProbe):
                 call.take_thrown(exc_info()[1])
         if branch not in self.seen:
             self.seen.add(branch)
+            self.twins.note_new_branch()
             self.declare()
             if not self.session.is_full():
                 self._note_novelty(frame, f"{self.id}@{branch}")
@@ -279,7 +289,7 @@ class Probe(SiteProbe):
             if probe := session.probe_by_code.get(identity(frame.f_code)):
                 if call := probe.open.get(identity(frame)):
                     call.novel.append(branch)
-                elif probe._last_late[:2] == (identity(frame), probe.total()):
+                elif probe._is_recorded_late(frame):
                     late.append(probe._last_late[2])
                 elif probe._can_be_late:
                     unrecorded.append((probe, frame))
@@ -288,6 +298,11 @@ class Probe(SiteProbe):
         del unrecorded[_LATE_INNERMOST:-_LATE_OUTERMOST]
         for probe, frame in unrecorded:
             probe._record_late(frame, [branch], None)
+
+    def _is_recorded_late(self, frame: FrameType) -> bool:
+        """Frames reuse addresses, so only the count shows a new call. An older closure may have stopped counting."""
+        is_counting = not (self.role == "closure" and self.twins.has_lost_count)
+        return is_counting and self._last_late[:2] == (identity(frame), self.total())
 
     def _record_late(self, frame: FrameType, novel: list[str], error: BaseException | None) -> None:
         """Its arguments may have changed by now, and its result will not be seen. Verification sorts that out."""
@@ -303,6 +318,7 @@ class Probe(SiteProbe):
         call.write()
         self._last_late = identity(frame), self.total(), call.record["id"]
         self.session.spent += call.cost + CALL_COST
+        self.twins.count_again()
         if not self.armed and call.depth < 2:
             self.armed = True
             self.twins.rouse()
@@ -335,10 +351,10 @@ class Probe(SiteProbe):
         return self._state
 
 
-def _below(session: Session, frame: FrameType | None, parent: OpenCall | None) -> tuple[int, bool]:
+def _below(session: Session, frame: FrameType | None, parent: OpenCall | None, enough: int = -1) -> tuple[int, bool]:
     """How many project functions are running below a frame, and whether a project module is being imported."""
     depth = 0
-    while frame is not None:
+    while frame is not None and depth != enough:
         code = frame.f_code  # each reading of it runs the audit hooks
         if parent is not None and code is parent.code:
             break

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from testcarve_runtime.branching import LOAD, Brancher, Nodes, changed, first_to_run
@@ -20,6 +20,7 @@ _TEXT_METHODS = {
     "startswith", "endswith", "strip", "lstrip", "rstrip", "lower", "upper", "splitlines", "isdigit", "ljust", "rjust"
 }  # fmt: skip
 _BUILTINS = frozenset(vars(builtins))
+_DATA = (ast.Assign, ast.AnnAssign, ast.Expr)
 _TEXT_NODES = (ast.Constant, ast.JoinedStr)
 _MOST_METHOD_ARGUMENTS = 30  # CPython's STACK_USE_GUIDELINE
 
@@ -43,32 +44,41 @@ class Quiet(NamedTuple):
     node: FunctionNode
     branches: Collection[int]
     roots: Collection[int]
+    counts: bool
+    sites: Sequence[tuple[Any, ...]]  # as the full code has numbered them
 
 
 class Prober(Brancher):
     def __init__(self, outline: Outline, quiet: Quiet | None = None) -> None:
+        """With `quiet`, the functions around and inside the twin only keep their places, and get no probes."""
         super().__init__(outline)
         self._quiet = quiet
         self._is_twin = False
+        self._site_numbers: dict[int, Iterator[int]] = {}  # of a twin, by root
         self._ends_at_return = True
         self._root: int | None = None  # the root whose watched arm is being written
         self._sites_written = 0
         self._asserted: ast.expr | None = None
-        self._rewritten: dict[int, ast.expr] = {}
+        self._rewritten: dict[ast.expr, ast.expr] = {}
+
+    def module(self) -> ast.Module:
+        """Only its functions and classes are ever used, so its tables need not be compiled."""
+        tree, intricate = self.outline.tree, self.outline.intricate
+        return changed(tree, body=self.block([s for s in tree.body if s in intricate or type(s) not in _DATA]))
 
     def function(self, node: FunctionNode) -> Any:
         facts = self.outline.functions[node.lineno, node.col_offset].facts
         facts.update(sites=[], roots=0)
         outer = self._is_twin, self._root, self._sites_written, self._ends_at_return
         self._is_twin, self._root = self._quiet is not None and self._quiet.node is node, None
-        self._ends_at_return = not _returns_before_clean_up(node, False)
+        self._ends_at_return = not (self._quiet or _returns_before_clean_up(node, False))
         try:
             return super().function(node)
         finally:
             self._is_twin, self._root, self._sites_written, self._ends_at_return = outer
 
     def wants(self, branch: int) -> bool:
-        return self._quiet is None or not self._is_twin or branch in self._quiet.branches
+        return self._quiet is None or (self._is_twin and branch in self._quiet.branches)
 
     # Entry and exit.
 
@@ -77,11 +87,12 @@ class Prober(Brancher):
         place that leads there, and coverage.py sees the exits that the original has."""
         nowhere = self.nodes(None)
         end, again = ast.Return(None, **nowhere.at), ast.Raise(**nowhere.at)
-        if self._is_twin:
+        if self._quiet:
             handler = ast.ExceptHandler(
                 nowhere.member("errors"), None, [_guarded(nowhere, "raised"), again], **nowhere.at
             )
-            return [_ignoring_overflow(at, _step(at)), ast.Try([*body, end], [handler], [], [], **at.at)]
+            count = [_ignoring_overflow(at, _step(at))] if self._quiet.counts else []
+            return [*count, ast.Try([*body, end], [handler], [], [], **at.at)]
         if self._ends_at_return:
             handler = ast.ExceptHandler(None, None, [_guarded(nowhere, "leave"), again], **nowhere.at)
             body = _ended(body, [nowhere.do(nowhere.call("finish", None)), end])
@@ -91,8 +102,11 @@ class Prober(Brancher):
         return [_guarded(at, "enter"), ast.Try([*body, end], [], [], [leave], **at.at)]
 
     def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
-        if self._is_twin:
+        if self._quiet and self._quiet.counts:
             return at.either(at.both(_tick(at), at.call("refill")), body)
+        if self._quiet:  # code is known by its probe, and this is the cheapest use of it that the compiler keeps
+            is_lost = ast.Compare(at.constant(self.probe), [ast.Is()], [at.constant(None)], **at.at)
+            return at.choice(is_lost, at.constant(None), body)
         return at.call("finish", at.either(at.call("enter"), body))
 
     def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
@@ -100,7 +114,7 @@ class Prober(Brancher):
         for node in body:
             self._asserted = node.test if isinstance(node, ast.Assert) else None
             node = self.statement(node)
-            if isinstance(node, ast.Return) and not self._is_twin:
+            if isinstance(node, ast.Return) and not self._quiet:
                 if node.value:
                     probe = "finish" if self._ends_at_return else "back"
                     node = changed(node, value=self.nodes(node.value).call(probe, node.value))
@@ -127,29 +141,33 @@ class Prober(Brancher):
     def _twice(self, node: ast.expr, rewrite: Callable[[], ast.expr], test: bool = False) -> ast.expr:
         if self.facts is None:
             return rewrite()
-        if id(node) not in self._rewritten:
+        if node not in self._rewritten:
             outer = self._root, self._sites_written
-            number = self._root = self.facts["roots"]
+            number = self.facts["roots"]
             self.facts["roots"] += 1
-            self._sites_written = 0
+            self._root, self._sites_written = number if self._watches(number) else None, 0
             result = rewrite()
             if self._sites_written:
                 self._root = None
                 bare, at = rewrite(), self.nodes(node)
-                switch = at.both(at.switch("live", number), at.call("site", number))
+                switch = at.switch("live", number)
                 result = result if test or isinstance(result, ast.Call) else at.joined(result)
-                result = at.choice(switch, result, bare) if self._watches(number) else bare
+                result = at.choice(switch, result, bare)
             self._root, self._sites_written = outer
-            self._rewritten[id(node)] = result
-        return self._rewritten[id(node)]
+            self._rewritten[node] = result
+        return self._rewritten[node]
 
     def _watches(self, root: int) -> bool:
-        return self._quiet is None or not self._is_twin or root in self._quiet.roots
+        return self._quiet is None or (self._is_twin and root in self._quiet.roots)
 
     def _site(self, access: str, **details: Any) -> int:
-        assert self.facts is not None and self._root is not None
-        self.facts["sites"].append(tuple(Site(self._root, access, **details)))
+        root = self._root
+        assert self.facts is not None and root is not None
         self._sites_written += 1
+        if self._quiet:
+            numbers = (number for number, site in enumerate(self._quiet.sites) if site[0] == root)
+            return next(self._site_numbers.setdefault(root, numbers))
+        self.facts["sites"].append(tuple(Site(root, access, **details)))
         return len(self.facts["sites"]) - 1
 
     def iterated(self, loop: ast.For | ast.AsyncFor | ast.comprehension) -> ast.expr:
@@ -158,7 +176,7 @@ class Prober(Brancher):
             is_async = isinstance(loop, ast.AsyncFor) or getattr(loop, "is_async", False)
             if self._root is None or is_async or not isinstance(loop.iter, ast.Name | ast.Attribute | ast.Call):
                 return source
-            return self.nodes(loop.iter).call("iterate", self._site("iterate"), source)
+            return self.nodes(loop.iter).at_site("iterate", self._site("iterate"), source)
 
         return self._twice(loop.iter, rewrite)
 
@@ -174,10 +192,9 @@ class Prober(Brancher):
             site = self._site("enter", awaited=isinstance(node, ast.AsyncWith))
             at = self.nodes(first_to_run(node.body, node))
             name = getattr(item.optional_vars, "id", None)
-            if self._watches(self._root):
-                value = name and ast.Name(name, ast.Load(), **at.at)
-                entered.append(at.when(at.member("pending"), at.call("done", site, value)))
-            return self.nodes(manager).call("owner", site, manager)
+            value = name and ast.Name(name, ast.Load(), **at.at)
+            entered.append(at.when(at.member("pending"), at.call("done", site, value)))
+            return self.nodes(manager).at_site("owner", site, manager)
 
         items = [
             changed(item, context_expr=self._twice(item.context_expr, lambda item=item: rewrite(item)))  # type: ignore[misc]
@@ -189,11 +206,11 @@ class Prober(Brancher):
 
     def expression(self, node: Any) -> Any:
         kind = type(node)
-        if kind is ast.Name or kind is ast.Constant:
+        if kind is ast.Name or kind is ast.Constant or (self._root is None and node not in self.outline.intricate):
             return node
         if self.facts is None:
             return super().expression(node)
-        if kind in (ast.Yield, ast.YieldFrom) and not self._is_twin:
+        if kind in (ast.Yield, ast.YieldFrom) and not self._quiet:
             at = self.nodes(node)
             value = node.value and self.expression(node.value)
             if kind is ast.YieldFrom:
@@ -221,19 +238,19 @@ class Prober(Brancher):
 
     def _read(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
         if imported := self._imported(node):
-            return self.nodes(node).call("arguments", self._site("get"), node) if imported == "sys.argv" else node
+            return self.nodes(node).at_site("arguments", self._site("get"), node) if imported == "sys.argv" else node
         if isinstance(node, ast.Attribute):
             if dotted(node.value) in ("self", "cls"):
                 return node
             at = self.nodes(node)
             owner, site = self.expression(node.value), self._site("get", member=node.attr)
-            return at.call("done", site, changed(node, value=at.call("owner", site, owner)))
+            return at.at_site("done", site, changed(node, value=at.at_site("owner", site, owner)))
         if not isinstance(node.slice, ast.Constant):
             return self.parts(node)  # type: ignore[no-any-return]
         at = self.nodes(node)
         owner, site = self.expression(node.value), self._site("index", arguments=("",))
-        key = at.call("argument", site, node.slice)
-        return at.call("done", site, changed(node, value=at.call("owner", site, owner), slice=key))
+        key = at.at_site("argument", site, node.slice)
+        return at.at_site("done", site, changed(node, value=at.at_site("owner", site, owner), slice=key))
 
     def _call(self, node: ast.Call, awaiting: ast.Await | None) -> ast.expr:
         at, callee = self.nodes(node), node.func
@@ -264,27 +281,27 @@ class Prober(Brancher):
         head = callee if imported else self.expression(callee.value if is_method else callee)  # type: ignore[attr-defined]
         site = self._site("call", **details) if watched else None
         if is_method:
-            head = changed(callee, value=head if site is None else at.call("owner", site, head))
+            head = changed(callee, value=head if site is None else at.at_site("owner", site, head))
 
         def passed(argument: ast.expr) -> ast.expr:
             value: ast.expr = self.expression(argument)
             if site is not None:
-                value = at.call("argument", site, value)
+                value = at.at_site("argument", site, value)
             if name in CALLS_BACK and isinstance(argument, ast.Name | ast.Attribute):
-                value = at.call("lend", self._site("call"), value)
+                value = at.at_site("lend", self._site("call"), value)
             if name in CONSUMES and isinstance(argument, ast.Name | ast.Attribute):
-                value = at.call("consume", self._site("iterate"), value)
+                value = at.at_site("consume", self._site("iterate"), value)
             return value
 
         args = [changed(a, value=passed(a.value)) if isinstance(a, ast.Starred) else passed(a) for a in node.args]
         keywords = [changed(keyword, value=passed(keyword.value)) for keyword in node.keywords]
-        head = head if site is None else at.call("callee", site, head)
+        head = head if site is None else at.at_site("callee", site, head)
         call: ast.expr = changed(node, func=head, args=args, keywords=keywords)
         if site is not None:
             call = changed(call, **self._as_method_call(node))
         if awaiting:
             call = changed(awaiting, value=call)
-        return call if site is None else self.nodes(awaiting or node).call("done", site, call)
+        return call if site is None else self.nodes(awaiting or node).at_site("done", site, call)
 
     def _as_method_call(self, node: ast.Call) -> dict[str, Any]:
         """The compiler reports a method call on the line of the method's name, but no longer sees that it is one."""
@@ -319,6 +336,8 @@ def _returns_before_clean_up(node: Any, is_covered: bool) -> bool:
     """Whether the function has a `return` after which a `finally` or an `__exit__` of its own still runs."""
     if isinstance(node, ast.Return):
         return is_covered
+    if "body" not in node._fields and "cases" not in node._fields:
+        return False
     is_covered = is_covered or isinstance(node, ast.With | ast.AsyncWith) or bool(getattr(node, "finalbody", None))
     blocks = [getattr(node, name, None) for name in ("body", "orelse", "finalbody", "handlers", "cases")]
     return any(

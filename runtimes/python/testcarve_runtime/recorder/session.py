@@ -51,6 +51,7 @@ class Session:
         self.last_contact = (0, "")  # when a connection or a program was last started, and which
         self.spent = 0
         self.calls = 0
+        self.counted = 0  # calls of twins
         self.stopped = False
         self.test: str | None = None
         self._main_thread = get_ident()
@@ -168,7 +169,8 @@ class Session:
                 if total := probe.total():
                     counts[probe.id] = counts.get(probe.id, 0) + total
             if counts:
-                self.trace.replace_counts({"r": "counts", "calls": counts, "final": final})
+                more = sorted({probe.id for probe in self.probes if probe.twins.has_lost_count})
+                self.trace.replace_counts({"r": "counts", "calls": counts, "final": final, "at_least": more})
 
     def close(self) -> None:
         """Let go of the program's classes and modules, or what they hold would never be finalised or flushed."""
@@ -188,7 +190,7 @@ class Session:
         self.task_call.set(None)
         self._said.clear()
         self._main_thread, self._is_child = get_ident(), True
-        self.calls, self._started, self._counts_due = 0, perf_counter(), 0.0
+        self.calls, self.counted, self._started, self._counts_due = 0, 0, perf_counter(), 0.0
         for probe in self.probes:
             probe.start_afresh()
 

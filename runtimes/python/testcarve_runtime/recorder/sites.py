@@ -19,6 +19,7 @@ from testcarve_runtime.recorder.listening import has_returned, listen
 from testcarve_runtime.recorder.outside import ARGUMENT_PARSERS, PATH_QUESTIONS
 from testcarve_runtime.recorder.probing import Site
 from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.switches import Switches, all_on
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.session import Session
@@ -49,7 +50,8 @@ class SiteProbe:
         self._module = module
         self.session = session
         self.facts = facts
-        self.live = [True] * facts["roots"]
+        self.live: Switches = [False] * facts["roots"]  # until its first recorded call
+        self._all_live: Switches = []
         self.pending: dict[tuple[int, int], Question] = {}
         self.effectful: set[int] = set()
         self._tries = [_TRIES] * facts["roots"]
@@ -57,18 +59,21 @@ class SiteProbe:
         self._foreign = session.world.foreign
 
     def wake_sites(self) -> None:
-        self.live[:] = [True] * len(self.live)
+        self.live[:] = self._all_live = self._all_live or all_on(self._site, len(self.live))
         self._tries[:] = [_TRIES] * len(self.live)
 
     def wake(self, root: int) -> None:
-        self.live[root], self._tries[root] = True, _TRIES
+        self.live[root], self._tries[root] = self._all_live[root], _TRIES
 
-    def watched_roots(self) -> set[int]:
-        """Those that a quiet twin keeps: they had an effect, surely will, or have never run."""
-        sure = {site[0] for site in self._sites if site[3]}
-        return self.effectful | sure | {root for root, tries in enumerate(self._tries) if tries == _TRIES}
+    def telling_roots(self, dormant_too: bool) -> frozenset[int]:
+        """Those that have had an effect, or surely will."""
+        telling = self.effectful | {site[0] for site in self._sites if site[3]}
+        return frozenset(root for root in telling if dormant_too or self.live[root] is not False)
 
-    def site(self, root: int) -> bool:
+    def untried_roots(self) -> set[int]:
+        return {root for root, tries in enumerate(self._tries) if tries == _TRIES}
+
+    def _site(self, root: int) -> bool:
         self._tries[root] -= 1
         if self._tries[root] <= 0:
             self.live[root] = False

@@ -48,7 +48,8 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
     def on_exec(event: str, args: tuple[Any, ...]) -> None:
         code = args[0]
         if type(code) is CodeType and code.co_name == "<module>":
-            session.safely(join_tools)
+            if not waiting.keys().isdisjoint(sys.modules.keys()):
+                session.safely(join_tools)
             if code.co_filename.replace("\\", "/").rpartition("/")[2] in loader.names:
                 session.safely(loader.load, code)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from testcarve_runtime.branching import Brancher, Nodes, span
 from testcarve_runtime.outline import FunctionNode, Outline
+from testcarve_runtime.switches import all_on
 
 Span = tuple[int, int, int, int]
 _NEVER_RUN = (ast.Global, ast.Nonlocal)
@@ -19,22 +20,27 @@ class Meter:
 
     def __init__(self, symbol: str, facts: dict[str, Any]) -> None:
         self.symbol = symbol
-        self.on = [True] * len(facts["branches"])
-        self.fresh = [True] * len(facts["spots"])
-        self.calls = 0
+        self._all_on = all_on(self._hit, len(facts["branches"]))
+        self._all_fresh = all_on(self._spot, len(facts["spots"]))
+        self.reset()
+
+    def reset(self) -> None:
+        self.on, self.fresh, self.calls = self._all_on[:], self._all_fresh[:], 0
 
     def enter(self) -> None:
         self.calls += 1
-        if self.on[0]:
-            self.hit(0)
+        if self.on[0] is not False:
+            self._hit(0)
 
-    def hit(self, branch: int) -> None:
+    def _hit(self, branch: int) -> bool:
         self.on[branch] = False
         Meter.reached.append(f"{self.symbol}@{branch}")
+        return False
 
-    def spot(self, number: int) -> None:
+    def _spot(self, number: int) -> bool:
         self.fresh[number] = False
         Meter.reached.append(f"{self.symbol}@s{number}")
+        return False
 
 
 def take_reading(meters: list[Meter]) -> tuple[set[str], int]:
@@ -43,9 +49,8 @@ def take_reading(meters: list[Meter]) -> tuple[set[str], int]:
     symbols = {spot.rpartition("@")[0] for spot in reached}
     for meter in meters:
         if meter.symbol in symbols:
-            calls, meter.calls = calls + meter.calls, 0
-            meter.on[:] = [True] * len(meter.on)
-            meter.fresh[:] = [True] * len(meter.fresh)
+            calls += meter.calls
+            meter.reset()
     Meter.reached.clear()
     return reached, calls
 
@@ -70,8 +75,7 @@ class Metering(Brancher):
     def _spot(self, node: Any) -> ast.expr:
         assert self.facts is not None
         self.facts["spots"].append(span(node))
-        at, number = self.nodes(node), len(self.facts["spots"]) - 1
-        return at.both(at.switch("fresh", number), at.call("spot", number))
+        return self.nodes(node).switch("fresh", len(self.facts["spots"]) - 1)
 
     def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
         if self.facts is None:
@@ -79,7 +83,8 @@ class Metering(Brancher):
         marked = []
         for node in body:
             if not isinstance(node, _NEVER_RUN):
-                marked.append(self.nodes(node).do(self._spot(node)))
+                at = self.nodes(node)
+                marked.append(at.do(at.negated(self._spot(node))))
             marked.append(self.statement(node))
         return marked
 

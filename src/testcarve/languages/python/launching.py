@@ -47,6 +47,7 @@ def recorder_variables(
         "taught": list(settings.generate.spellings),
         "secret_names": settings.privacy.secret_names,
         "max_events": settings.record.max_events,
+        "max_counted": settings.record.max_counted_calls,
         "max_bytes": settings.record.max_megabytes * 2**20,
     }
     file = folder.resolve() / "recorder.json"
