@@ -35,7 +35,7 @@ def test_later_sources_win_key_by_key(load):
         own="record = {max_events = 3, max_megabytes = 3}",
         TESTCARVE_RECORD_MAX_EVENTS="4",
     ).record
-    assert msgspec.structs.astuple(record)[2:] == (4, 3, 2, 1)
+    assert (record.max_events, record.max_megabytes, record.max_age_days, record.max_store_megabytes) == (4, 3, 2, 1)
 
 
 def test_variables_of_each_type(load):
