@@ -1,5 +1,7 @@
 """Values and call styles that a repr or a JSON round trip would get wrong."""
 
+from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, MORE_SEEDS
+
 SOURCE = """
     import enum
     import functools
@@ -194,3 +196,33 @@ def test_awkward_values_are_tested_and_their_faults_caught(each_project):
         ("SystemExit(4)", "SystemExit(1)"),
         ("is going away", "stays"),
     )
+
+
+def test_an_order_that_both_usual_replays_agree_on_and_the_run_does_not(project):
+    pairs = [[f"a{n}", f"b{n}"] for n in range(40)]
+
+    def orders(seed):
+        script = f"print(*(list(set(pair))[0] for pair in {pairs}))"
+        return project.run("python", "-c", script, PYTHONHASHSEED=seed).stdout.split()
+
+    seen = zip(pairs, *map(orders, ("1", HERE.hash_seed, ELSEWHERE.hash_seed, MORE_SEEDS[-1])), strict=True)
+    pair = next(pair for pair, run, here, elsewhere, last in seen if run == last != here == elsewhere)
+    project.write(
+        {
+            "tags.py": """
+                def unique(words):
+                    return list(set(words))
+
+
+                def summary(words):
+                    return {"count": len(words) + 1, "tags": list(set(words))}
+            """
+        }
+    )
+
+    project.carve(f"from tags import *\nunique({pair * 2}), summary({pair})", PYTHONHASHSEED="1")
+
+    project.hand_over()
+    for seed in ("1", HERE.hash_seed):
+        assert "2 passed" in project.pytest(PYTHONHASHSEED=seed).stdout
+    assert not project.misses("tags.py", ("return list(set(words))", "return list(words)"), ("+ 1", "- 1"))

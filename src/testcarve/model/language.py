@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from testcarve.model.catalog import Catalog
@@ -17,6 +17,9 @@ class Bench(Protocol):
 
     def replay(self, scenario: Scenario, *, elsewhere: bool = False, reads: bool = False) -> Replay:
         """Run the steps and report the outcome; with `reads`, also all that could be checked."""
+
+    def reseeded(self, scenario: Scenario, *, reads: bool = False) -> Iterator[Replay]:
+        """Its replays under several more hash seeds, each made when it is asked for."""
 
     def audit(self, scenario: Scenario, *, elsewhere: bool = False) -> Replay:
         """Run it as a test, twice, and report the checks that fail."""

@@ -44,6 +44,7 @@ class _Replayed:
     draft: Draft
     replay: Replay
     is_exact: bool
+    needs_another_seed: bool = False  # its result varies, but the two usual replays happen to agree
 
 
 class Verifier:
@@ -101,8 +102,11 @@ class Verifier:
                     reason = disagreement(call, replay, agrees)
         except UnbuildableError as error:
             reason = str(error)
-        if close is not None and not candidate.process.outdated and self._is_excused(close):
-            return close
+        if close is not None and not candidate.process.outdated:
+            if self._is_excused(close):
+                return close
+            if any(_results_differ(close.replay, other) for other in self._bench.reseeded(close.draft.scenario)):
+                return dataclasses.replace(close, needs_another_seed=True)
         self._fail(symbol.id, reason)
         return None
 
@@ -128,8 +132,7 @@ class Verifier:
         objects = [part for part in walk((call.receiver, call.args)) if isinstance(part, Instance)]
         if call.quality != "whole" or any(not part.whole_history and not part.name for part in objects[:1]):
             return True
-        other = self._bench.replay(close.draft.scenario, elsewhere=True)
-        return other.failure is None and not alike(_moved(close.replay).result, _moved(other).result)
+        return _results_differ(close.replay, self._bench.replay(close.draft.scenario, elsewhere=True))
 
     # Only then shrink it, and find what to assert.
 
@@ -180,6 +183,8 @@ class Verifier:
     def _finish(self, scenario: Scenario, whole: _Replayed, as_recorded: bool) -> Verified | None:
         bench, symbol, scenario = self._bench, scenario.symbol, shrinking.timeless(scenario)
         here, elsewhere = bench.replay(scenario, reads=True), bench.replay(scenario, elsewhere=True, reads=True)
+        if whole.needs_another_seed:
+            elsewhere = next((r for r in bench.reseeded(scenario, reads=True) if _results_differ(here, r)), elsewhere)
         if here.failure or elsewhere.failure or here.raised != elsewhere.raised:
             self._fail(symbol, "it behaves differently under another clock, zone or hash seed")
             return None
@@ -226,6 +231,10 @@ def _with_act(scenario: Scenario, act: Invoke) -> Scenario:
 
 def _moved(replay: Replay) -> Replay:
     return replace(replay, result=relocate(replay.result, {replay.temp: ""})) if replay.temp else replay
+
+
+def _results_differ(replay: Replay, other: Replay) -> bool:
+    return other.failure is None and not alike(_moved(replay).result, _moved(other).result)
 
 
 def _is_approximate(candidate: Candidate, scenario: Scenario) -> bool:

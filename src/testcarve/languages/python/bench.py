@@ -1,7 +1,7 @@
 """Runs scenarios, faults and finished tests in the project's own interpreter, inside the sandbox."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,7 +16,7 @@ from testcarve.languages.python.render.calls import SPECIAL_MEMBERS
 from testcarve.languages.python.render.module import trial_module
 from testcarve.languages.python.render.scope import UnwritableError
 from testcarve.languages.python.suite_runs import Suite
-from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, Launcher
+from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, MORE_SEEDS, Launcher
 from testcarve.model.catalog import Catalog
 from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
@@ -24,10 +24,10 @@ from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
 from testcarve.model.scenarios import Replay, Scenario
 from testcarve.model.values import Instance, Named, rewrite, walk
 from testcarve.verify.sandbox import Sandbox
+from testcarve.verify.workers import Workers
 
 _TRIAL_MODULE = "carved_test:"
 _BUILTIN_TYPES = [f"builtins:{name}" for name, value in vars(builtins).items() if isinstance(value, type)]
-_MORE_SEEDS = ("31", "32", "33", "34")
 
 
 class _Trial(msgspec.Struct):
@@ -47,7 +47,7 @@ class PythonBench:
         self.notices = self._suite.notices
         self._reseeded = [
             launcher.warm_workers(sources, placer.framework, HERE._replace(hash_seed=seed), metered=False)
-            for seed in _MORE_SEEDS
+            for seed in MORE_SEEDS
         ]
 
     def close(self) -> None:
@@ -75,13 +75,13 @@ class PythonBench:
         source, name = trial_module(scenario, self._placer.packages, self._placer.framework, mode)
         return {"source": source, "name": name, "file": str(self._sandbox.project / "carved_test.py")}
 
-    def _run(self, scenario: Scenario, mode: Mode, elsewhere: bool, reads: bool) -> Replay:
+    def _run(self, scenario: Scenario, mode: Mode, workers: Workers, reads: bool) -> Replay:
         try:
             test = self._test(scenario, mode)
         except UnwritableError as error:
             return Replay(failure=str(error))
-        request = {"do": "replay", "test": test, "reads": reads, "twice": mode == "audit" and not elsewhere}
-        replay = (self._elsewhere if elsewhere else self._here).ask(request, Replay)
+        request = {"do": "replay", "test": test, "reads": reads, "twice": mode == "audit" and workers is self._here}
+        replay = workers.ask(request, Replay)
         if replay.failure:
             replay = replace(replay, failure=replay.failure.replace(f"{self._sandbox.project}/", ""))
         own = {
@@ -91,10 +91,13 @@ class PythonBench:
         return rewrite(replay, lambda part: own.get(part, part) if isinstance(part, str) else part) if own else replay
 
     def replay(self, scenario: Scenario, *, elsewhere: bool = False, reads: bool = False) -> Replay:
-        return self._run(scenario, "observe", elsewhere, reads)
+        return self._run(scenario, "observe", self._elsewhere if elsewhere else self._here, reads)
+
+    def reseeded(self, scenario: Scenario, *, reads: bool = False) -> Iterator[Replay]:
+        return (self._run(scenario, "observe", workers, reads) for workers in self._reseeded)
 
     def audit(self, scenario: Scenario, *, elsewhere: bool = False) -> Replay:
-        return self._run(scenario, "audit", elsewhere, False)
+        return self._run(scenario, "audit", self._elsewhere if elsewhere else self._here, False)
 
     def unsteady_checks(self, scenarios: Sequence[Scenario]) -> list[set[int] | None]:
         requests = [{"do": "replay", "test": self._test(s, "audit"), "reads": False, "twice": False} for s in scenarios]

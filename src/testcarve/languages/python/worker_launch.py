@@ -26,6 +26,7 @@ class Conditions(NamedTuple):
 # Every digit of the time differs between them.
 HERE = Conditions("11", "UTC0", 0)
 ELSEWHERE = Conditions("22", "AAA-13:30", 403 * DAY + 19_987)
+MORE_SEEDS = ("31", "32", "33", "34")
 
 
 class Launcher:
