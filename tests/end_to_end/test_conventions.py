@@ -51,6 +51,14 @@ def test_an_editable_install_is_verified_in_the_copy_and_needs_no_path(project):
     project.run(*UNITTEST)
 
 
+def test_an_interpreter_that_is_named_through_another_folder(project):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.outside / "env"], check=True)
+
+    report = project.write(shop.files()).json("generate", "--", "../outside/env/bin/python", "app.py")
+
+    assert all(function["protected"] for function in report["functions"])
+
+
 def test_the_projects_test_folder_and_file_names(project):
     settings = {"pytest.ini": "[pytest]\ntestpaths = checks\npython_files = check_*.py\npythonpath = .\n"}
 

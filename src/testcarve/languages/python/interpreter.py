@@ -143,6 +143,8 @@ def _on_path() -> Iterator[Path]:
 
 
 def _probe(python: Path, root: Path, *, may_be_shim: bool = False) -> Interpreter:
+    if ".." in python.parts:  # the sandbox may lack the folders that such a path passes through
+        python = python.parent.resolve() / python.name
     command = [str(python), "-B", "-S", "-c", _PROBE, _ANSWER, *_PACKAGES]
     try:
         run = subprocess.run(
