@@ -226,3 +226,12 @@ def test_an_order_that_both_usual_replays_agree_on_and_the_run_does_not(project)
     for seed in ("1", HERE.hash_seed):
         assert "2 passed" in project.pytest(PYTHONHASHSEED=seed).stdout
     assert not project.misses("tags.py", ("return list(set(words))", "return list(words)"), ("+ 1", "- 1"))
+
+
+def test_an_error_that_only_passes_through_a_return_is_tested(project):
+    project.write({"sums.py": "def ratio(a, b):\n    return a // b\n"})
+
+    report = project.carve("import sums\nsums.ratio(7, 2)\ntry: sums.ratio(7, 0)\nexcept ArithmeticError: pass")
+
+    assert not project.misses("sums.py", ("a // b", "a // b if b else 0"))
+    assert report["faults_caught"] == report["faults_sampled"]

@@ -32,6 +32,7 @@ def outcome(function, *arguments):
     [
         ("x.append(1); return x", [], "the statement was removed", []),
         ("return len(x)", [1], "the return value became `None`", None),
+        ("return len(x)", 1, "an exception was swallowed", None),
         ("return 'a' if x else 'b'", 1, "the condition was negated", "b"),
         ("return 'a' if x else 'b'", 1, "the condition became always false", "b"),
         ("return [n for n in x if n]", [0], "the condition became always true", [0]),

@@ -23,7 +23,7 @@ def sample(faults: Sequence[Fault], tests: Sequence[Verified], most: int) -> lis
     reached = frozenset().union(*(test.replay.reached for test in tests))
     files = {spot.partition("::")[0] for spot in reached}
     groups: dict[str, list[Fault]] = defaultdict(list)
-    for fault in sorted(faults, key=_lot):
+    for fault in sorted((fault for fault in faults if not fault.hides_errors), key=_lot):
         if fault.spot in reached or ((fault.ran_at_import or not fault.spot) and fault.path in files):
             groups[fault.symbol].append(fault)
     outside = groups.pop("", [])[:_MOST_AT_MODULE_LEVEL]
@@ -79,6 +79,7 @@ def _affordable(tests: list[Verified], most: int, most_calls: int) -> list[Verif
 def likely_caught(test: Verified, faults: Sequence[Fault], caught: set[Fault]) -> list[Fault]:
     """Faults with which to show that a test can fail, starting in the function that it is about."""
     symbol = test.scenario.symbol if test.scenario else ""
+    faults = [fault for fault in faults if test.replay.raised or not fault.hides_errors]
     met = [fault for fault in faults if fault.spot in test.replay.reached_by_act and not fault.at_import]
     met = met or [fault for fault in faults if fault.spot in test.replay.reached_by_act]
     return sorted(met, key=lambda fault: (fault.symbol != symbol, fault not in caught, _lot(fault)))[:_FAULTS_FOR_PROOF]

@@ -21,6 +21,7 @@ class Fault(Struct, frozen=True):
     spot: str  # what a test must reach to meet it; empty at module level
     at_import: bool  # the project must be imported anew for it to show
     ran_at_import: bool = False  # so any test of its file meets it
+    hides_errors: bool = False  # and changes nothing else, so it serves only to prove a test that expects one
 
 
 @dataclass(frozen=True, eq=False)

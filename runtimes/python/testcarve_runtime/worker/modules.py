@@ -16,6 +16,7 @@ from testcarve_runtime.outline import Outline
 from testcarve_runtime.worker import guard
 from testcarve_runtime.worker.faults import Fault, Mutator
 from testcarve_runtime.worker.meter import Meter, Metering
+from testcarve_runtime.worker.operators import SWALLOWED
 from testcarve_runtime.worker.scripts import is_importable, only_definitions
 
 NO_MAIN_GUARD = 'importing it would run the script again; put its top-level code under `if __name__ == "__main__":`'
@@ -110,6 +111,7 @@ class Modules:
     def faults(self) -> list[dict[str, Any]]:
         return [
             {"path": path, "index": fault.index, "line": fault.line, "description": fault.description}
+            | {"hides_errors": fault.kind == SWALLOWED}
             | _locate(path, outline, fault)
             for path, outline in self._outlines.items()
             for fault in self.mutator(path).faults

@@ -31,6 +31,8 @@ class Slip(NamedTuple):
     shown_at: ast.AST | None = None  # the part that changed, if it is not the whole node
 
 
+SWALLOWED = "swallowed"
+
 _SIGNS: dict[type[ast.AST], str] = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
     ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in", ast.And: "and", ast.Or: "or",
@@ -193,6 +195,13 @@ def _return(node: ast.Return, site: Site) -> Iterator[Slip]:
         both = ast.copy_location(ast.Tuple([node.value, _parsed("None", node)], ast.Load()), node)
         nothing = ast.copy_location(ast.Subscript(both, _parsed("1", node), ast.Load()), node)
         yield Slip("return", "the return value became `None`", changed(node, value=nothing))
+
+
+def _swallowed(node: ast.Return, site: Site) -> Iterator[Slip]:
+    """Removing any other statement hides its error. Only a test that expects an error can notice this one."""
+    if node.value is not None and not isinstance(node.value, ast.Constant | ast.Name):
+        handler = ast.copy_location(ast.ExceptHandler(None, None, [changed(node, value=None)]), node)
+        yield Slip(SWALLOWED, "an exception was swallowed", ast.copy_location(ast.Try([node], [handler], [], []), node))
 
 
 def _verdict(node: ast.Return, site: Site) -> Iterator[Slip]:
@@ -363,7 +372,7 @@ def _opposite(node: ast.Call, site: Site) -> Iterator[Slip]:
 _OPERATORS: dict[type[ast.AST], tuple[Callable[[Any, Site], Iterator[Slip]], ...]] = {
     ast.Break: (_jump,),
     ast.Continue: (_jump,),
-    ast.Return: (_return, _verdict),
+    ast.Return: (_return, _swallowed, _verdict),
     ast.Raise: (_raise, _cause),
     ast.UnaryOp: (_not, _sign),
     ast.Subscript: (_slice,),
