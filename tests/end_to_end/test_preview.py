@@ -109,6 +109,15 @@ def test_a_second_run_adds_nothing_on_any_clone_and_keeps_edits(recorded):
     assert shop.snapshot(recorded) == before
 
 
+def test_an_earlier_test_that_no_longer_passes_is_named(recorded):
+    recorded.testcarve("generate", "--apply")
+
+    with recorded.edited("shop/prices.py", ".title()", ".upper()"):
+        (notice,) = [text for text in recorded.json("generate")["notices"] if "testcarve update" in text]
+
+    assert "tests/test_prices.py::test_label" in notice
+
+
 def test_a_new_recording_adds_only_what_is_new(recorded):
     with recorded.edited("app.py", ", discount(200, member=True)", ""):
         recorded.hand_over().testcarve("generate", "--apply", "--", "python", "app.py")

@@ -109,7 +109,7 @@ class PythonBench:
         ]
 
     def earlier_tests(self) -> tuple[list[Verified], set[str]]:
-        passing, keys = [], set()
+        passing, failing, keys = [], [], set()
         for path in self._project.files:
             file = self._sandbox.project / path
             if not (path.endswith(".py") and file.is_file() and b"# carved " in (source := file.read_bytes())):
@@ -126,6 +126,13 @@ class PythonBench:
                 if replay.failure is None:
                     passing.append(verified := Verified(replay, key=carved.key, cost=1, path=path, name=carved.name))
                     self._texts[verified] = test | {"seconds": replay.seconds}
+                else:
+                    failing.append(f"{path}::{carved.name}")
+        if failing:
+            more = f" and {len(failing) - 1} more" if len(failing) > 1 else ""
+            self.notices.append(
+                f"earlier tests that do not pass here were not counted: {failing[0]}{more}; see `testcarve update`"
+            )
         return passing, keys
 
     def faults(self) -> list[Fault]:
