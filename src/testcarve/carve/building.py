@@ -134,7 +134,7 @@ class Builder:
             case Bound(receiver, member):
                 return self._member(self.value(receiver, hint), member, hint)
             case Cut(reason):
-                raise UnbuildableError(f"one of its values was {reason} to record")
+                raise UnbuildableError(f"one of its values was not recorded ({reason})")
         return value
 
     def _container(self, value: Items | Table | Known, hint: str) -> Value:

@@ -33,7 +33,8 @@ class Invoker:
         if symbol.private:
             return "it is private"
         if symbol.role == "closure":
-            return None if call.closure else "it is local to another function"
+            kind = "anonymous" if symbol.member.startswith("<") else "local to another function"
+            return None if call.closure else f"it is {kind}"
         if symbol.role == "function":
             return None if symbol.name in self._catalog.public else "it is private"
         return None if self._catalog.is_public(symbol.member) else "it is private"

@@ -113,7 +113,7 @@ def _is_folder(state: object) -> bool:
 
 def _content(state: Value, path: str) -> Value:
     if isinstance(state, Cut):
-        raise UnbuildableError(f"it reads {posixpath.basename(path)}, which was {state.reason} to record")
+        raise UnbuildableError(f"it reads {posixpath.basename(path)}, which was not recorded ({state.reason})")
     if isinstance(state, Known) and state.kind == "file":  # it was never read, so at most its size matters
         size = state.args[0] if state.args and isinstance(state.args[0], int) else 0
         return Known("filler", (size,)) if 0 < size < 1_000_000 else ""

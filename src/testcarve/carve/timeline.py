@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Set
 from functools import cache, cached_property
 
 from msgspec import UNSET, Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from testcarve.model.evidence import Process
 from testcarve.model.trace import Call, Effect
@@ -15,6 +15,7 @@ Key = int | str  # an object's serial, or the name of a module-level variable
 IsLiteral = Callable[[Instance | Foreign | Closure], bool]
 
 _LOOK_BACK = 3000
+_READINGS = ("environment", "clock")
 
 
 def serials(thing: object) -> set[int]:
@@ -77,8 +78,17 @@ class Timeline:
         return found
 
     def _effects(self, number: int) -> list[Effect]:
-        members = self.within(self.process.calls[number])
-        return sorted((effect for member in members for effect in member.effects), key=lambda effect: effect.at)
+        call = self.process.calls[number]
+        effects = [effect for member in self.within(call) for effect in member.effects]
+        if call.quality == "late":
+            own = {effect.target for effect in effects}
+            effects += [replace(e, at=call.id) for e in self._usual_readings(call.symbol) if e.target not in own]
+        return sorted(effects, key=lambda effect: effect.at)
+
+    def _usual_readings(self, symbol: str) -> list[Effect]:
+        """The variables and clocks that a function's whole calls read. A late one may have read them unseen."""
+        whole = (call for call in self.process.calls.values() if call.symbol == symbol and call.quality != "late")
+        return list({e.target: e for call in whole for e in self.effects(call.id) if e.kind in _READINGS}.values())
 
     def branches(self, call: Call, replaced: Set[int] = frozenset()) -> set[str]:
         """Those that it is known to have taken, but for those under the closures that stand-ins have `replaced`.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from testcarve.workflows.updating import Update
 
 _MOST_SKIPPED = 25
+_MOST_ON_A_LINE = 6
 _LONGEST_VALUE = 100
 
 
@@ -81,13 +82,21 @@ def show_summary(proposal: Proposal) -> None:
             say(f"             {row}")
         if len(rows) > _MOST_SKIPPED:
             say(f"             and {len(rows) - _MOST_SKIPPED} more (--json lists all)")
+    if unproven := [f.symbol for f in proposal.functions if f.status != "skipped" and not f.protected]:
+        say(f"unproven   tests run {_first_few(unproven)}, but catch no fault there")
+    if untested := [place for place in proposal.untested_branches if place not in proposal.lost_branches]:
+        say(f"untested   branches at {_first_few(untested)}")
     if lost := proposal.lost_branches:
-        places = ", ".join([*lost[:8], *(["…"] if len(lost) > 8 else [])])
-        say(f"missed     rare branches at {places}; the next recording waits for them")
+        say(f"missed     rare branches at {_first_few(lost)}; the next recording waits for them, and so is slower")
     if personal := sorted(
         {test.id for test in proposal.tests if any("personal data (" in risk for risk in test.risks)}
     ):
         say(f"personal   data in {count(len(personal), 'test')}, such as {personal[0]}; --replace-personal replaces it")
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _MOST_ON_A_LINE
+    return ", ".join(names[:_MOST_ON_A_LINE]) + (f" and {more} more" if more > 0 else "")
 
 
 def show_new_values(proposed: Update) -> None:

@@ -148,6 +148,13 @@ class Setup(Record, frozen=True):
     effect: Effect
 
 
+class LateEffect(Record, frozen=True, tag="effect"):
+    """An effect of a late call, which was written while it was still running."""
+
+    call: int
+    effect: Effect
+
+
 class Reached(Record, frozen=True):
     """The process took this branch for the first time."""
 
@@ -177,4 +184,4 @@ class Notice(Record, frozen=True):
     path: str = ""
 
 
-AnyRecord: TypeAlias = Header | Source | Symbol | Type | Call | Setup | Reached | Counts | Flow | Notice
+AnyRecord: TypeAlias = Header | Source | Symbol | Type | Call | Setup | LateEffect | Reached | Counts | Flow | Notice

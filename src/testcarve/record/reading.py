@@ -15,6 +15,7 @@ from testcarve.model.trace import (
     Counts,
     Flow,
     Header,
+    LateEffect,
     Notice,
     Reached,
     Setup,
@@ -135,6 +136,9 @@ def _calls(records: list[AnyRecord]) -> dict[int, Call]:
     for reached in (record for record in records if isinstance(record, Reached)):
         for number in calls.keys() & reached.within:
             calls[number] = msgspec.structs.replace(calls[number], novel=(*calls[number].novel, reached.branch))
+    for late in (record for record in records if isinstance(record, LateEffect) and record.call in calls):
+        call, effect = calls[late.call], late.effect
+        calls[call.id] = msgspec.structs.replace(call, effects=(*call.effects, effect), end=max(call.end, effect.at))
     return calls
 
 

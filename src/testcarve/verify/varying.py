@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from testcarve.model.values import Build, Items, Known, Table, Value, Varying, fingerprint, walk
 
 _WORDS = re.compile(r"([A-Za-z0-9]+)")
+_YEARS = re.compile(r"(20\d\d){2}")
 
 
 def steady(first: Value, second: Value) -> Value:
@@ -64,6 +65,8 @@ def pattern(first: str, second: str) -> str | None:
 
 def _class_of(first: str, second: str) -> str:
     both = first + second
+    if _YEARS.fullmatch(both) and len(first) == 4:
+        return r"\d{4}"
     is_long = len(first) == len(second) and len(first) >= 4
     if both.isdigit() and not (is_long and len(first) != 8):
         return r"\d+"

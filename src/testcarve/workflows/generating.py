@@ -1,10 +1,10 @@
 """Make tests from the recordings."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -30,10 +30,10 @@ from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
-from testcarve.workflows.recording import ARMED
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
+from testcarve.workflows.waiting import await_next_time, lost_branches
 
 _LAST_DESTINATION = "last_destination"
 
@@ -59,7 +59,8 @@ class Proposal(Struct, frozen=True):
     branches_run: int
     branches_kept: int  # of those that the run took, the ones that a test takes
     earlier_tests: int
-    lost_branches: list[str]  # the run took them once, too late to record the call; the next recording waits for them
+    untested_branches: list[str]  # where the others are
+    lost_branches: list[str]  # those that the run took too late to record the call; the next recording waits
     sandbox: str | None
     notices: list[str]
     changes: list[Change]
@@ -114,10 +115,12 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
     run = {branch for branch in (*evidence.branches, *entries) if branch.rpartition("@")[0] in focus}
     untested = run.difference(*(test.replay.reached for test in choice.tests()))
-    lost = _lost_branches(evidence, untested) if not (request.flows or request.only) else {}
-    if not (request.targets or request.flows or request.only):
+    lost = {}
+    if not (request.flows or request.only):
         with Store.open(root) as store:
-            store.remember(ARMED, lost)
+            lost = lost_branches(store, evidence, untested, lambda call: drafter.invoker.obstacle(call) is None)
+            if not request.targets:
+                await_next_time(store, lost)
     direct = {test.scenario.symbol for test in choice.layout.tests}
     direct |= {
         test.scenario.symbol for test in verified if test.scenario and test.key in {e.key for e in choice.earlier}
@@ -131,7 +134,8 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         branches_run=len(run),
         branches_kept=len(run - untested),
         earlier_tests=len(choice.earlier),
-        lost_branches=sorted({_where(branch, evidence) for branches in lost.values() for branch in branches}),
+        untested_branches=_places(untested, evidence),
+        lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
         notices=[*notices, *bench.notices, *sandbox.caveats()],
         changes=[
@@ -181,20 +185,15 @@ def _in_focus(tests: list[Verified], focus: set[str], request: Request) -> list[
     return kept
 
 
-def _lost_branches(evidence: Evidence, untested: set[str]) -> dict[str, list[str]]:
-    """For each function, the untested branches that were first taken during a call of it that was recorded late."""
-    lost: dict[str, set[str]] = defaultdict(set)
-    for call in (call for process in evidence.processes for call in process.calls.values()):
-        if call.quality == "late" and not call.importing:
-            lost[call.symbol].update(untested.intersection(call.novel))
-    return {symbol: sorted(branches) for symbol, branches in lost.items() if branches}
+def _places(branches: Iterable[str], evidence: Evidence) -> list[str]:
+    return [f"{path}:{line}" for path, line in sorted({_where(branch, evidence) for branch in branches})]
 
 
-def _where(branch: str, evidence: Evidence) -> str:
+def _where(branch: str, evidence: Evidence) -> tuple[str, int]:
     name, _, number = branch.rpartition("@")
     symbol = evidence.symbols[name]
     lines = [found.line for at, found in enumerate(symbol.branches) if str(at) == number]
-    return f"{symbol.path}:{lines[0] if lines else symbol.first_line}"
+    return symbol.path, lines[0] if lines else symbol.first_line
 
 
 def _without_personal_data(evidence: Evidence) -> Evidence:

@@ -13,8 +13,7 @@ from testcarve.record.launch import run_command
 from testcarve.record.tally import Tally
 from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
-
-ARMED = "armed_branches"
+from testcarve.workflows.waiting import awaited, stop_waiting
 
 
 class Recorded(Struct, frozen=True):
@@ -36,9 +35,9 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
     with Store.open(root) as store:
         recording = store.begin_recording(_without_arguments(command), _working_folder(root))
         folder = store.trace_folder(recording.id)
-        tally = Tally(folder)
+        tally, rare = Tally(folder), awaited(store)
         try:
-            variables = recorder_variables(root, settings, folder, store.cache_folder, store.recall(ARMED) or {})
+            variables = recorder_variables(root, settings, folder, store.cache_folder, rare)
             status, seconds = run_command(
                 command,
                 variables,
@@ -57,6 +56,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         )
         if problem:
             store.drop_recording(recording.id)
+        stop_waiting(store, rare if rare.keys() & counts.keys() else {}, recording.id)
         store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
     return Recorded(
         recording=None if problem else recording.id,
@@ -76,8 +76,10 @@ def recording_variables(root: Path) -> dict[str, str]:
     """Starts a recording, which every Python started with these variables adds to."""
     with Store.open(root) as store:
         recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
-        folder = store.trace_folder(recording.id)
-        return recorder_variables(root, load_settings(root), folder, store.cache_folder, store.recall(ARMED) or {})
+        folder, rare = store.trace_folder(recording.id), awaited(store)
+        variables = recorder_variables(root, load_settings(root), folder, store.cache_folder, rare)
+        stop_waiting(store, rare, recording.id)
+        return variables
 
 
 def _without_arguments(command: Sequence[str]) -> list[str]:

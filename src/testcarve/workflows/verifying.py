@@ -22,8 +22,8 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence
 from testcarve.model.language import Bench
 from testcarve.model.outcomes import Verified
-from testcarve.model.scenarios import Clock, Invoke, Patch, Replay, Scenario, Seed, Step, Variable
-from testcarve.model.values import Instance, filled_parts, fingerprint, size, walk
+from testcarve.model.scenarios import RESULT, Check, Clock, Invoke, Patch, Replay, Scenario, Seed, Step, Variable
+from testcarve.model.values import Instance, Known, filled_parts, fingerprint, size, walk
 from testcarve.verify.agreement import agreement, alike, disagreement, recorded_result
 from testcarve.verify.expecting import expectations
 from testcarve.workflows.parallel import in_parallel
@@ -208,6 +208,9 @@ class Verifier:
         if audit.failure or again.failure:
             self._fail(symbol, f"its test does not pass: {audit.failure or again.failure}")
             return None
+        if whole.candidate.call.quality == "late" and _misses_the_result(here, checks):
+            self._fail(symbol, "it was recorded too late to see all that it asked of the outside")
+            return None
         if not scenario.act.raises and all(check.optional for check in checks):
             self._fail(symbol, "nothing that it does can be checked through public names")
             return None
@@ -231,6 +234,13 @@ def _with_act(scenario: Scenario, act: Invoke) -> Scenario:
 
 def _moved(replay: Replay) -> Replay:
     return replace(replay, result=relocate(replay.result, {replay.temp: ""})) if replay.temp else replay
+
+
+def _misses_the_result(replay: Replay, checks: tuple[Check, ...]) -> bool:
+    """Whether it returned a plain value of which no more than the type is checked."""
+    telling = [c for c in checks if c.subject.name == RESULT and c.how != "kind"]
+    is_checked = any(not c.subject.path or c.subject.path[-1].how != "type" for c in telling)
+    return isinstance(replay.result, str | int | float | Known) and not is_checked
 
 
 def _results_differ(replay: Replay, other: Replay) -> bool:

@@ -68,6 +68,10 @@ class OpenCall:
         if parent is not None:
             self.record["parent"] = parent.record["id"]
 
+    @property
+    def is_late(self) -> bool:
+        return self.record.get("quality") == "late"
+
     def snapshot(self) -> Snapshot:
         reach = 2 if self.budget > MODEST else 1
         return Snapshot(self.probe.session.world, self.budget, reach, self.per_object, self.bulky)
@@ -200,6 +204,15 @@ class OpenCall:
     def take_error(self, error: BaseException) -> None:
         self.record.pop("result", None)
         self.record["raised"] = self.snapshot().error(error)
+
+    def add(self, effect: dict[str, Any]) -> None:
+        self.effects.append(effect)
+        self.answered(effect)
+
+    def answered(self, effect: dict[str, Any]) -> None:
+        """A late call is written before its effects, which follow it one by one."""
+        if self.is_late and "end" in self.record:
+            self.probe.session.write({"r": "effect", "call": self.record["id"], "effect": effect}, scrub=True)
 
     def write(self) -> None:
         session, record = self.probe.session, self.record

@@ -45,7 +45,7 @@ _open = open
 def on_event(session: Session, frame: FrameType, event: str, args: tuple[Any, ...]) -> None:
     if frame.f_code.co_filename.startswith("<frozen importlib") or frame.f_globals.get("__name__") == "tokenize":
         return
-    call = session.nearest_call(frame)
+    call = session.asking_call(frame)
     if call is not None:
         for use, path in zip(EVENTS[event], args, strict=False):
             flags = args[2] if event == "open" and type(args[2]) is int else 0
@@ -88,7 +88,7 @@ def note(call: OpenCall, path: Any, use: str, writes: bool = False) -> None:
         effect["writes"] = True
     if not os.path.isabs(given):
         effect["via"] = os.getcwd()
-    call.effects.append(effect)
+    call.add(effect)
     if state is None and use != "mention":
         note(call, os.path.dirname(given), "look")
     elif use == "list" and state is not None:

@@ -183,9 +183,7 @@ class Probe(SiteProbe):
             call.task_token = session.task_call.set(call)
         self.on[:] = self._all_on = self._all_on or all_on(self._hit, len(self.on))
         self.wake_sites()
-        while session.dormant:
-            probe, root = session.dormant.pop()
-            probe.wake(root)
+        self.wake_dormant()
         self._recorded += 1
         self._allowance.note_call()
         self._charge(call, CALL_COST)
@@ -289,7 +287,7 @@ class Probe(SiteProbe):
             if probe := session.probe_by_code.get(identity(frame.f_code)):
                 if call := probe.open.get(identity(frame)):
                     call.novel.append(branch)
-                elif probe._is_recorded_late(frame):
+                elif probe.is_recorded_late(frame):
                     late.append(probe._last_late[2])
                 elif probe._can_be_late:
                     unrecorded.append((probe, frame))
@@ -299,7 +297,7 @@ class Probe(SiteProbe):
         for probe, frame in unrecorded:
             probe._record_late(frame, [branch], None)
 
-    def _is_recorded_late(self, frame: FrameType) -> bool:
+    def is_recorded_late(self, frame: FrameType) -> bool:
         """Frames reuse addresses, so only the count shows a new call. An older closure may have stopped counting."""
         is_counting = not (self.role == "closure" and self.twins.has_lost_count)
         return is_counting and self._last_late[:2] == (identity(frame), self.total())
@@ -316,7 +314,11 @@ class Probe(SiteProbe):
         if error is not None:
             call.take_error(error)
         call.write()
+        self.session.late.pop(self._last_late[0], None)
         self._last_late = identity(frame), self.total(), call.record["id"]
+        if error is None:
+            self.session.late[identity(frame)] = call
+            self.wake_dormant()
         self.session.spent += call.cost + CALL_COST
         self.twins.count_again()
         if not self.armed and call.depth < 2:

@@ -27,6 +27,7 @@ OWN_FILE = "<testcarve>"  # the file name that all of the recorder's code is giv
 _SECONDS_BETWEEN_COUNTS = 0.5
 _SHARE_BETWEEN_COUNTS = 0.1  # of the run so far, once that is longer
 _MOST_SECONDS_BETWEEN_COUNTS = 10
+_MOST_LATE_EFFECTS = 20
 
 
 class _Thread(_local):
@@ -46,6 +47,7 @@ class Session:
         self.probe_by_code: dict[int, Probe] = {}
         self.sources: dict[str, dict[str, Any]] = {}  # by the file name that their code carries
         self.open: dict[int, OpenCall] = {}  # by the identity of the frame
+        self.late: dict[int, OpenCall] = {}  # likewise; they are written already, and may have ended unseen
         self.task_call: ContextVar[OpenCall | None] = ContextVar("testcarve", default=None)
         self.dormant: list[tuple[SiteProbe, int]] = []  # sites with effects, off until the next recorded call
         self.last_contact = (0, "")  # when a connection or a program was last started, and which
@@ -151,6 +153,17 @@ class Session:
         call = self.task_call.get()
         return call if call is not None and not call.ended else None
 
+    def asking_call(self, frame: FrameType | None) -> OpenCall | None:
+        """The call that an effect belongs to: the nearest, even if it was recorded late."""
+        while self.late and frame is not None and identity(frame) not in self.open:
+            late = self.late.get(identity(frame))
+            if late is not None and late.code is frame.f_code and late.probe.is_recorded_late(frame):
+                if len(late.effects) < _MOST_LATE_EFFECTS and not self.stopped:
+                    return late
+                self.late.pop(identity(frame), None)
+            frame = frame.f_back
+        return self.nearest_call(frame)
+
     def is_full(self) -> bool:
         settings = self.settings
         if not self.stopped and (self.calls >= settings["max_events"] or self.trace.size >= settings["max_bytes"]):
@@ -187,6 +200,7 @@ class Session:
         self.trace.start_afresh()
         self.world.start_afresh()
         self.open.clear()
+        self.late.clear()
         self.task_call.set(None)
         self._said.clear()
         self._main_thread, self._is_child = get_ident(), True

@@ -65,6 +65,11 @@ class SiteProbe:
     def wake(self, root: int) -> None:
         self.live[root], self._tries[root] = self._all_live[root], _TRIES
 
+    def wake_dormant(self) -> None:
+        while self.session.dormant:
+            probe, root = self.session.dormant.pop()
+            probe.wake(root)
+
     def telling_roots(self, dormant_too: bool) -> frozenset[int]:
         """Those that have had an effect, or surely will."""
         telling = self.effectful | {site[0] for site in self._sites if site[3]}
@@ -124,10 +129,11 @@ class SiteProbe:
             self.session.safely(self._listen, _getframe(1), number, value)
         return value
 
-    def _open(self, frame: FrameType, number: int, **effect: Any) -> Question | None:
+    def _open(self, frame: FrameType, number: int, grows: bool = False, **effect: Any) -> Question | None:
+        """An answer that `grows` is only complete when its call ends, which is not seen of a late one."""
         site = Site(*self._sites[number])
         self.effectful.add(site.root)
-        call = self.session.nearest_call(frame)
+        call = self.session.nearest_call(frame) if grows else self.session.asking_call(frame)
         if call is None or not _has_room(call, call.most_questions if "on" in effect else MOST_EFFECTS):
             return None
         self.wake(site.root)
@@ -144,7 +150,7 @@ class SiteProbe:
         if member in ARGUMENT_PARSERS:
             self._note_arguments(frame, number)
         elif member in PATH_QUESTIONS and files.is_path(value):
-            if call := self.session.nearest_call(frame):
+            if call := self.session.asking_call(frame):
                 self.effectful.add(self._sites[number][0])
                 self.wake(self._sites[number][0])
                 files.note(call, value, "look")
@@ -163,7 +169,7 @@ class SiteProbe:
         while type(value) is partial:
             value = value.func
         if site.kind == "file":
-            if call := self.session.nearest_call(frame):
+            if call := self.session.asking_call(frame):
                 self.effectful.add(site.root)
                 self.wake(site.root)
                 self.pending[number, identity(frame)] = Question(call, site, {})
@@ -173,7 +179,7 @@ class SiteProbe:
             self._await_answer(frame, number, kind="object", on=serial)
         elif type(value) is MethodType and (serial := world.foreign_serial(value.__self__)):
             self._await_answer(frame, number, kind="object", on=serial, member=value.__name__)
-        elif site.target and self._is_library(site.target) and (call := self.session.nearest_call(frame)):
+        elif site.target and self._is_library(site.target) and (call := self.session.asking_call(frame)):
             question = self.pending[number, identity(frame)] = Question(call, site, {"at": next(self.session.ticks)})
             question.held = []
 
@@ -230,19 +236,22 @@ class SiteProbe:
             snapshot = Snapshot(self.session.world, _ROOM)
             question.effect["answer"] = snapshot.take(value, question.name())
             question.call.cost += _EFFECT_COST + _ROOM - snapshot.left
+            question.call.answered(question.effect)
 
     def abandon_questions(self, frame: FrameType, error: BaseException | None) -> None:
         for key in [key for key in list(self.pending) if key[1] == identity(frame)]:
             question = self.pending.pop(key)
             if error is not None and self._is_effect(question) and question.given == len(question.site.arguments):
                 question.effect["raised"] = Snapshot(self.session.world, 50, reach=0).error(error)
+                question.call.answered(question.effect)
 
     def _note_arguments(self, frame: FrameType, number: int) -> None:
-        call = self.session.nearest_call(frame)
+        call = self.session.asking_call(frame)
         if call is not None and "sys.argv" not in call.asked:
             call.asked.add("sys.argv")
             answer = Snapshot(self.session.world, _ROOM).take(self.session.arguments())
-            self._open(frame, number, kind="arguments", target="sys.argv", access="get", answer=answer)
+            if question := self._open(frame, number, kind="arguments", target="sys.argv", access="get", answer=answer):
+                call.answered(question.effect)
 
     def _follow(self, frame: FrameType, number: int, source: Any) -> Any:
         """A function for `map` that notes each item. It has returned before the next item is asked for."""
@@ -250,7 +259,7 @@ class SiteProbe:
         items: list[Any] = []
         answer = {"t": "items", "kind": "list", "items": items}
         what = {"kind": "object", "on": serial} if serial else {"kind": "system", "target": "sys.stdin"}
-        if not (serial or source is sys.stdin) or not self._open(frame, number, answer=answer, **what):
+        if not (serial or source is sys.stdin) or not self._open(frame, number, True, answer=answer, **what):
             return None
 
         def note(item: Any) -> None:
@@ -293,7 +302,8 @@ class SiteProbe:
                 self._answer(question, value)
 
         question.effect["awaited"] = True
-        listen(question.call, coroutine.cr_frame, hear)
+        if until := question.call.parent if question.call.is_late else question.call:
+            listen(until, coroutine.cr_frame, hear)
 
 
 _TELLING_MEMBERS = PATH_QUESTIONS | ARGUMENT_PARSERS

@@ -54,7 +54,7 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
                 session.safely(loader.load, code)
 
     def on_file(event: str, args: tuple[Any, ...]) -> None:
-        if session.open and not session.thread.busy:
+        if (session.open or session.late) and not session.thread.busy:
             session.safely(files.on_event, session, sys._getframe(1).f_back, event, args)
 
     def on_contact(event: str, args: tuple[Any, ...]) -> None:

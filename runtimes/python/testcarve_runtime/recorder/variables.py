@@ -48,7 +48,7 @@ def watch(session: Session) -> None:
         is_home = name == "HOME" and (source is not None or frame.f_globals.get("__name__", "").startswith("pathlib"))
         if source is None and not is_home and (value is None or _is_of_the_machine(name)):
             return
-        call = session.nearest_call(frame)
+        call = session.asking_call(frame)
         importing = _importing(session, frame)
         if importing is None and (call is None or name in call.asked or len(call.asked) >= _MOST_PER_CALL):
             return
@@ -58,7 +58,7 @@ def watch(session: Session) -> None:
             session.write({"r": "setup", "path": importing, "effect": effect})
         elif call is not None:
             call.asked.add(name)
-            call.effects.append(effect)
+            call.add(effect)
 
     def without_inherited(table: dict[Any, Any]) -> list[tuple[Any, Any]]:
         """A copy of the environment describes this machine, but for what the project names or has changed."""

@@ -16,6 +16,7 @@ from testcarve_runtime.spellings import SPELLINGS
 from testcarve_runtime.world import World
 
 _PRIVATE = re.compile(r"\b_[A-Za-z]\w*")
+_STAND_IN = re.compile(r"Mock (?:name|spec|id)='")
 _LARGEST_FILE = 50_000
 _MOST_FILES = 500
 _BUDGET = 20_000
@@ -29,7 +30,7 @@ class NoLiteralError(Exception):
 
 
 class Sieve(Redactor):
-    """Refuses text that must not be copied into a test: a path of the sandbox, a private name, or a secret.
+    """Refuses text that must not be copied into a test: a sandbox path, a mock's repr, a private name, a secret.
 
     No real secret enters the sandbox but those in the project's own files.
     """
@@ -59,7 +60,7 @@ class Sieve(Redactor):
 
     def text(self, value: str, name: str | None = None) -> str:
         if self.strict:
-            if self.sandbox in value.replace(self.temp, ""):
+            if self.sandbox in value.replace(self.temp, "") or _STAND_IN.search(value):
                 raise NoLiteralError
             if "_" in value and any(n in self.private_names and n not in self.test for n in _PRIVATE.findall(value)):
                 raise NoLiteralError
