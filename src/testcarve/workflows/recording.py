@@ -56,7 +56,8 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         )
         if problem:
             store.drop_recording(recording.id)
-        stop_waiting(store, rare if rare.keys() & counts.keys() else {}, recording.id)
+        if rare.keys() & counts.keys():
+            stop_waiting(store, rare, recording.id)
         store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
     return Recorded(
         recording=None if problem else recording.id,

@@ -3,12 +3,17 @@
 Waiting means taking a snapshot of every call of the function, which can make it tens of times slower.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from testcarve.model.evidence import Evidence
-from testcarve.model.trace import Call
 from testcarve.store import Store
+
+if TYPE_CHECKING:  # `record` imports this module, and has no other need of the trace's model
+    from testcarve.model.evidence import Evidence
+    from testcarve.model.trace import Call
 
 Awaited = dict[str, list[str]]  # branches, by the function whose calls are watched
 
