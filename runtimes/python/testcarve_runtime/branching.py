@@ -1,7 +1,7 @@
 """Puts a probe on each branch of each function. The recorder and the worker share it, and so share branch ids.
 
 A function reaches its probe object through a constant, so no name is added to any namespace. A branch's probe is
-a switch, `probe.on[n]`, which is all that a frame in a long loop goes on paying for. The tree is never
+a switch, `board.b3`, which is all that a frame in a long loop goes on paying for. The tree is never
 changed in place, so it can be rewritten again with fewer probes.
 """
 
@@ -10,8 +10,9 @@ from __future__ import annotations
 import ast
 from typing import Any, TypeVar
 
-from testcarve_runtime.codes import placeholder
+from testcarve_runtime.codes import BOARD, placeholder
 from testcarve_runtime.outline import FunctionNode, Outline
+from testcarve_runtime.switches import BRANCHES
 
 N = TypeVar("N", bound=ast.AST)
 
@@ -45,17 +46,16 @@ def _made(kind: type[N], fields: dict[str, Any]) -> N:
 
 
 class _OfLine(dict[str | int | None, ast.expr]):
-    """Constants by their value, and the members of the probe by their name."""
+    """Constants and placeholders by their value, and the members of the probe by their name."""
 
     __slots__ = ("_at", "_probe")
 
     def __init__(self, probe: str, at: dict[str, Any]) -> None:
-        self._at = at
-        self._probe = self[probe] = _made(ast.Constant, dict(at, value=probe))
+        self._probe, self._at = probe, at
 
     def __missing__(self, key: str | int | None) -> ast.expr:
-        if isinstance(key, str):
-            self[key] = _made(ast.Attribute, dict(self._at, value=self._probe, attr=key, ctx=LOAD))
+        if isinstance(key, str) and not key.startswith(self._probe):
+            self[key] = _made(ast.Attribute, dict(self._at, value=self[self._probe], attr=key, ctx=LOAD))
         else:
             self[key] = _made(ast.Constant, dict(self._at, value=key))
         return self[key]
@@ -64,14 +64,14 @@ class _OfLine(dict[str | int | None, ast.expr]):
 class Nodes:
     """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
 
-    __slots__ = ("_shared", "_span", "at")
+    __slots__ = ("_probe", "_shared", "_span", "at")
 
     def __init__(self, probe: str, at: Any, shared: dict[tuple[str, int], _OfLine]) -> None:
         """Making nodes is much of the cost of instrumenting, so the probes of one line share what they can."""
         line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
         self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
         # What stands in an expression's place spans it too, for the carets of a traceback.
-        self._span = self.at
+        self._probe, self._span = probe, self.at
         if isinstance(at, ast.expr):
             self._span = dict(self.at, end_lineno=at.end_lineno, end_col_offset=at.end_col_offset)
         self._shared = shared.get((probe, line)) or shared.setdefault((probe, line), _OfLine(probe, self.at))
@@ -89,8 +89,8 @@ class Nodes:
         shared = self._shared
         return _made(ast.Call, dict(self._span, func=shared[name], args=[shared[site], value], keywords=[]))
 
-    def switch(self, board: str, number: int) -> ast.expr:
-        return _made(ast.Subscript, dict(self.at, value=self._shared[board], slice=self._shared[number], ctx=LOAD))
+    def switch(self, name: str) -> ast.expr:
+        return _made(ast.Attribute, dict(self.at, value=self._shared[self._probe + BOARD], attr=name, ctx=LOAD))
 
     def both(self, *values: ast.expr) -> ast.expr:
         return ast.BoolOp(ast.And(), list(values), **self._span)
@@ -116,7 +116,7 @@ class Nodes:
 
     def fire(self, number: int) -> ast.expr:
         """Testing this reports the branch if its switch is on. It is always false."""
-        return self.switch("on", number)
+        return self.switch(BRANCHES[number])
 
 
 class Brancher:

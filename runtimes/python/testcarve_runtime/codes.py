@@ -15,6 +15,8 @@ from typing import Any
 # Unique among live objects, like id(), which would wake every audit hook.
 identity: Callable[[Any], int] = object.__hash__
 
+BOARD = " board"
+
 _COMPREHENSIONS = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
 
 
@@ -23,6 +25,7 @@ class _Pointer(_ctypes._SimpleCData):  # type: ignore[type-arg]
 
 
 def placeholder(position: tuple[int, int]) -> str:
+    """Stands for a function's probe. With `BOARD` after it, it stands for the probe's `board`."""
     return f"\0testcarve {position[0]}:{position[1]}"
 
 
@@ -36,11 +39,14 @@ def overwrite(holder: CodeType, index: int, code: CodeType) -> None:
     slot.value = id(code)
 
 
-def link(code: CodeType, probes: Mapping[str, object]) -> CodeType:
+def link(code: CodeType, probes: Mapping[str, Any]) -> CodeType:
     """Turn placeholders into the objects that they stand for."""
-    constants = [
-        link(c, probes) if type(c) is CodeType else probes.get(c, c) if type(c) is str else c for c in code.co_consts
-    ]
+    constants = list(code.co_consts)
+    for index, constant in enumerate(constants):
+        if type(constant) is CodeType:
+            constants[index] = link(constant, probes)
+        elif type(constant) is str and (probe := probes.get(constant.removesuffix(BOARD))):
+            constants[index] = probe.board if constant.endswith(BOARD) else probe
     return code.replace(co_consts=tuple(constants))
 
 

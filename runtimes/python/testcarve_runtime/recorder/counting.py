@@ -12,7 +12,7 @@ from typing import Any
 
 from testcarve_runtime.recorder.sites import SiteProbe
 
-_STEPS = 256  # few enough to stay in the processor's cache
+_STEPS = 1024  # enough to make the last one cheap, and few enough to stay in the processor's cache
 
 
 class _Step:

@@ -18,7 +18,7 @@ from testcarve_runtime.recorder.counting import FIRST_STEP, LAST_STEP
 from testcarve_runtime.recorder.sampling import CALL_COST, Allowance, economise
 from testcarve_runtime.recorder.sites import SiteProbe
 from testcarve_runtime.recorder.twins import Twins
-from testcarve_runtime.switches import Switches, all_on
+from testcarve_runtime.switches import BRANCHES, ROOTS, Switches
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.loading import LoadedFile
@@ -31,17 +31,17 @@ _NO_LATE_CALL = (0, 0, 0)
 _TRACEBACK = BaseException.__dict__["__traceback__"].__get__
 
 # What a probe turns into when cloudpickle or dill ships its function to a process without the recorder.
-_INERT = """(lambda off: type("Probe", (), {
-    "on": off, "live": off, "pending": None, "errors": (), "overflow": (),
+_INERT = """type("Probe", (), {
+    "pending": None, "errors": (), "overflow": (),
     "tick": __import__("itertools").repeat(None), "step": type("Step", (), {"next": property(lambda s: s)})(),
     "__getattr__": lambda self, name: object.__getattribute__(self, name) if name[0] == "_" else
         lambda *args: args[-1] if args else None,
-})())(type("Off", (), {"__getitem__": lambda self, number: False})())"""
+})()"""
 
 
 class Probe(SiteProbe):
     # The fastest kind of attribute for instrumented code to read.
-    __slots__ = ("live", "on", "open", "pending", "step", "tick")
+    __slots__ = ("open", "pending", "step", "tick")
 
     errors = Exception
     overflow = RecursionError
@@ -52,8 +52,8 @@ class Probe(SiteProbe):
         self.id = f"{file.path}::{facts['name']}{facts['suffix']}"
         self.role: str = facts["role"]
         self.twins = Twins(self, position)
-        self.on: Switches = [False] * len(facts["branches"])
-        self._all_on: Switches = []
+        self._switches.update(BRANCHES.all_off(len(facts["branches"])))
+        self._all_on: Switches = {}
         self.step: Any = FIRST_STEP
         self.tick: Any = repeat(None, 0)
         self.seen: set[int] = set()
@@ -83,9 +83,10 @@ class Probe(SiteProbe):
 
     def hush(self) -> None:
         """The stack is nearly full, and a probe must not be what overflows it. The next recorded call wakes them."""
-        self.live[:] = [False] * len(self.live)
+        for root in range(self.facts["roots"]):
+            self._switches[ROOTS[root]] = False
         for branch in self.seen:
-            self.on[branch] = False
+            self._switches[BRANCHES[branch]] = False
 
     def wake(self, root: int) -> None:
         super().wake(root)
@@ -127,7 +128,7 @@ class Probe(SiteProbe):
             self.session.safely(self.twins.review, self._counted)
 
     def _hit(self, branch: int) -> bool:
-        self.on[branch] = False
+        self._switches[BRANCHES[branch]] = False
         if self.open or branch not in self.seen:
             self.session.safely(self._note_branch, _getframe(2), branch)
         return False
@@ -181,7 +182,8 @@ class Probe(SiteProbe):
         self.open[identity(frame)] = session.open[identity(frame)] = call
         if self.facts["drive"] == "await":
             call.task_token = session.task_call.set(call)
-        self.on[:] = self._all_on = self._all_on or all_on(self._hit, len(self.on))
+        self._all_on = self._all_on or BRANCHES.all_on(len(self.facts["branches"]), self._hit)
+        self._switches.update(self._all_on)
         self.wake_sites()
         self.wake_dormant()
         self._recorded += 1
@@ -251,7 +253,7 @@ class Probe(SiteProbe):
         if call.task_token is not None and self.session.task_call.get() is call:
             self.session.task_call.set(call.parent)
         if self.open:  # an outer call of the same function has yet to see its own branches
-            self.on[:] = self._all_on
+            self._switches.update(self._all_on)
         wanted = self._allowance.wanted
         if wanted and self._allowance.is_spent(self.session.spent) and wanted.isdisjoint(call.novel):
             if call.parent is not None:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from testcarve_runtime.branching import LOAD, Brancher, Nodes, changed, first_to_run
 from testcarve_runtime.outline import FunctionNode, Outline, dotted
 from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
+from testcarve_runtime.switches import ROOTS
 
 _TEXT_METHODS = {
     "startswith", "endswith", "strip", "lstrip", "rstrip", "lower", "upper", "splitlines", "isdigit", "ljust", "rjust"
@@ -150,7 +151,7 @@ class Prober(Brancher):
             if self._sites_written:
                 self._root = None
                 bare, at = rewrite(), self.nodes(node)
-                switch = at.switch("live", number)
+                switch = at.switch(ROOTS[number])
                 result = result if test or isinstance(result, ast.Call) else at.joined(result)
                 result = at.choice(switch, result, bare)
             self._root, self._sites_written = outer

@@ -19,7 +19,7 @@ from testcarve_runtime.recorder.listening import has_returned, listen
 from testcarve_runtime.recorder.outside import ARGUMENT_PARSERS, PATH_QUESTIONS
 from testcarve_runtime.recorder.probing import Site
 from testcarve_runtime.snapshot import Snapshot
-from testcarve_runtime.switches import Switches, all_on
+from testcarve_runtime.switches import ROOTS, Board, Switches
 
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.session import Session
@@ -50,8 +50,10 @@ class SiteProbe:
         self._module = module
         self.session = session
         self.facts = facts
-        self.live: Switches = [False] * facts["roots"]  # until its first recorded call
-        self._all_live: Switches = []
+        self.board = Board()
+        self._switches: Switches = vars(self.board)
+        self._switches.update(ROOTS.all_off(facts["roots"]))  # until its first recorded call
+        self._all_live: Switches = {}
         self.pending: dict[tuple[int, int], Question] = {}
         self.effectful: set[int] = set()
         self._tries = [_TRIES] * facts["roots"]
@@ -59,11 +61,12 @@ class SiteProbe:
         self._foreign = session.world.foreign
 
     def wake_sites(self) -> None:
-        self.live[:] = self._all_live = self._all_live or all_on(self._site, len(self.live))
-        self._tries[:] = [_TRIES] * len(self.live)
+        self._all_live = self._all_live or ROOTS.all_on(len(self._tries), self._site)
+        self._switches.update(self._all_live)
+        self._tries[:] = [_TRIES] * len(self._tries)
 
     def wake(self, root: int) -> None:
-        self.live[root], self._tries[root] = self._all_live[root], _TRIES
+        self._switches[ROOTS[root]], self._tries[root] = self._all_live[ROOTS[root]], _TRIES
 
     def wake_dormant(self) -> None:
         while self.session.dormant:
@@ -73,7 +76,7 @@ class SiteProbe:
     def telling_roots(self, dormant_too: bool) -> frozenset[int]:
         """Those that have had an effect, or surely will."""
         telling = self.effectful | {site[0] for site in self._sites if site[3]}
-        return frozenset(root for root in telling if dormant_too or self.live[root] is not False)
+        return frozenset(root for root in telling if dormant_too or self._switches[ROOTS[root]] is not False)
 
     def untried_roots(self) -> set[int]:
         return {root for root, tries in enumerate(self._tries) if tries == _TRIES}
@@ -81,7 +84,7 @@ class SiteProbe:
     def _site(self, root: int) -> bool:
         self._tries[root] -= 1
         if self._tries[root] <= 0:
-            self.live[root] = False
+            self._switches[ROOTS[root]] = False
             if root in self.effectful:
                 self.session.dormant.append((self, root))
         return True

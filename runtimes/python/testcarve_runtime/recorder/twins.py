@@ -130,7 +130,7 @@ class Twins:
         roots = probe.telling_roots(dormant_too=probe.role == "closure" or probe.facts["drive"] != "plain")
         if self._was_surprised:
             roots |= probe.untried_roots()
-        return frozenset(range(1, len(probe.on))) - probe.seen, roots, self._must_count(counted)
+        return frozenset(range(1, len(probe.facts["branches"]))) - probe.seen, roots, self._must_count(counted)
 
     def _twin(self, needs: Needs) -> CodeType:
         if needs not in self._linked:

@@ -7,9 +7,10 @@ from typing import Any
 
 from testcarve_runtime.branching import Brancher, Nodes, span
 from testcarve_runtime.outline import FunctionNode, Outline
-from testcarve_runtime.switches import all_on
+from testcarve_runtime.switches import BRANCHES, Board, Row
 
 Span = tuple[int, int, int, int]
+_SPOTS = Row("s")
 _NEVER_RUN = (ast.Global, ast.Nonlocal)
 
 
@@ -20,25 +21,28 @@ class Meter:
 
     def __init__(self, symbol: str, facts: dict[str, Any]) -> None:
         self.symbol = symbol
-        self._all_on = all_on(self._hit, len(facts["branches"]))
-        self._all_fresh = all_on(self._spot, len(facts["spots"]))
+        self.board = Board()
+        self._switches = vars(self.board)
+        self._all_on = BRANCHES.all_on(len(facts["branches"]), self._hit)
+        self._all_on |= _SPOTS.all_on(len(facts["spots"]), self._spot)
         self.reset()
 
     def reset(self) -> None:
-        self.on, self.fresh, self.calls = self._all_on[:], self._all_fresh[:], 0
+        self._switches.update(self._all_on)
+        self.calls = 0
 
     def enter(self) -> None:
         self.calls += 1
-        if self.on[0] is not False:
+        if self._switches[BRANCHES[0]] is not False:
             self._hit(0)
 
     def _hit(self, branch: int) -> bool:
-        self.on[branch] = False
+        self._switches[BRANCHES[branch]] = False
         Meter.reached.append(f"{self.symbol}@{branch}")
         return False
 
     def _spot(self, number: int) -> bool:
-        self.fresh[number] = False
+        self._switches[_SPOTS[number]] = False
         Meter.reached.append(f"{self.symbol}@s{number}")
         return False
 
@@ -75,7 +79,7 @@ class Metering(Brancher):
     def _spot(self, node: Any) -> ast.expr:
         assert self.facts is not None
         self.facts["spots"].append(span(node))
-        return self.nodes(node).switch("fresh", len(self.facts["spots"]) - 1)
+        return self.nodes(node).switch(_SPOTS[len(self.facts["spots"]) - 1])
 
     def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
         if self.facts is None:
