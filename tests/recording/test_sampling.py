@@ -216,10 +216,11 @@ def test_a_damaged_cache_is_rebuilt(project):
         ("", {"shop/cart.py", "shop/cart_pb2.py", "tools.py"}),
         ('include = ["shop/"]', {"shop/cart.py", "shop/cart_pb2.py"}),
         ('exclude = ["*_pb2.py"]', {"shop/cart.py", "tools.py"}),
+        ('exclude = ["shop/", "!tests/support.py"]', {"tests/support.py", "tools.py"}),
     ],
 )
 def test_include_and_exclude(project, setting, paths):
-    modules = ["shop.cart", "shop.cart_pb2", "tools", "tests.support"]
+    modules = ["shop.cart", "shop.cart_pb2", "tools", "tests.support", "shop.test_cart", "shop.cart_test", "setup"]
     project.write({f"{module.replace('.', '/')}.py": DOUBLE + "double(1)" for module in modules})
     project.write({"testcarve.toml": f"[record]\n{setting}"})
 

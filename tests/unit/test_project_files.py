@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from testcarve.project.files import project_files, select_files
+from testcarve.project.files import project_files
+from testcarve.project.globs import select_files
 from testcarve.project.root import find_root
 
 FOREIGN = ["env/pyvenv.cfg", "env/a.py", "c/conda-meta/x", "c/a.py", "node_modules/a.py", ".tox/a.py", "__pycache__/a"]

@@ -1,14 +1,10 @@
-"""Lists the files that are the project's own, and selects among them."""
+"""Lists the files that are the project's own."""
 
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
-
-from testcarve.model.errors import UsageError
 
 _FOREIGN_NAMES = frozenset(
     {
@@ -27,20 +23,6 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMM
 def project_files(root: Path) -> list[str]:
     """Sorted POSIX paths, relative to `root`: what git tracks or would track, and ignored files that Python imports."""
     return sorted(_walk(root))
-
-
-def select_files(paths: Iterable[str], include: Iterable[str], exclude: Iterable[str]) -> list[str]:
-    """The paths that match `include` (all, if it is empty) and not `exclude`. Globs are as in .gitignore."""
-    wanted, unwanted = compile_globs(tuple(include) or ("*",)), compile_globs(exclude)
-    return [path for path in paths if wanted.match_file(path) and not unwanted.match_file(path)]
-
-
-def compile_globs(globs: Iterable[str]) -> GitIgnoreSpec:
-    try:
-        # To git, "./src" matches nothing. To a person it means "/src".
-        return GitIgnoreSpec.from_lines([re.sub(r"^(!?)\./", r"\1/", glob) for glob in globs])
-    except (ValueError, re.error) as error:
-        raise UsageError(f"a glob is not valid ({error}); write it as in .gitignore") from error
 
 
 def is_foreign_folder(folder: Path) -> bool:

@@ -1,6 +1,5 @@
 """The settings, and where they come from. docs/settings.md describes each one."""
 
-import difflib
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -130,6 +129,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _unknown(path: Path, key: str, known: Iterable[str]) -> UsageError:
+    import difflib
+
     by_name = {candidate.rpartition(".")[2]: candidate for candidate in known}
     close = difflib.get_close_matches(key.rpartition(".")[2].lower(), by_name, n=1)
     section = key.partition(".")[0]
@@ -177,8 +178,7 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
                     f"{source}: {key}: {template!r} for {name} is malformed; put only field names in braces"
                 )
     if key in _GLOBS:
-        # Imported here: most projects set no globs, and need not wait for pathspec.
-        from testcarve.project.files import compile_globs
+        from testcarve.project.globs import compile_globs
 
         try:
             compile_globs(checked)

@@ -1,6 +1,6 @@
 """Sums up a recording while it grows, without building its values."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import msgspec
@@ -32,7 +32,7 @@ class Tally:
         self.notices: dict[str, None] = {}
         self._folder = folder
         self._read: dict[Path, int] = {}
-        self._calls: dict[Path, Counter[str]] = {}
+        self._calls: dict[Path, Counter[str]] = defaultdict(Counter)
 
     @property
     def processes(self) -> int:
@@ -72,7 +72,7 @@ class Tally:
     def _add(self, path: Path, line: _Line) -> None:
         if line.r == "call":
             self.kept += 1
-            self._calls.setdefault(path, Counter())[line.symbol] += line.quality != "late"
+            self._calls[path][line.symbol] += line.quality != "late"
         elif line.r == "header":
             self.programs.append(line.argv)
         elif line.r == "source":

@@ -1,27 +1,31 @@
 """Loads the recorder into any Python that a command starts."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from testcarve.languages.python.runtime import BOOT, runtime_version
-from testcarve.project.files import project_files, select_files
+from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 
 VARIABLES = ("PYTHONPATH", "TESTCARVE_RECORDING", "TESTCARVE_RECORDING_SALT")
 
-_NOT_THE_PROGRAM = ("tests/", "test/", "test_*.py", "*_test.py", "tests.py", "conftest.py", "sitecustomize.py")
-_BUILD_SCRIPTS = ("/setup.py", "/noxfile.py", "/docs/conf.py")
+_NOT_THE_PROGRAM = re.compile(r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|tests|conftest|sitecustomize)\.py$)")
+_BUILD_SCRIPTS = ("setup.py", "noxfile.py", "docs/conf.py")
 
 
 def recorded_files(root: Path, settings: Settings) -> list[str]:
     """A file without a suffix may be a script."""
     sources = [path for path in project_files(root) if path.endswith(".py") or "." not in path.rpartition("/")[2]]
-    return select_files(
-        sources, settings.record.include, (*_NOT_THE_PROGRAM, *_BUILD_SCRIPTS, *settings.record.exclude)
-    )
+    excluded = {*filter(_NOT_THE_PROGRAM.search, sources), *_BUILD_SCRIPTS}
+    if not (settings.record.include or settings.record.exclude):
+        return [path for path in sources if path not in excluded]
+    from testcarve.project.globs import select_files
+
+    return select_files(sources, settings.record.include, settings.record.exclude, excluded)
 
 
 def _top_names(files: list[str]) -> list[str]:
