@@ -1,6 +1,8 @@
 """Recording beside tools that measure, debug, ship or rewrite code."""
 
 import json
+import os
+from textwrap import dedent
 
 import pytest
 
@@ -126,6 +128,51 @@ def test_code_that_another_tool_rewrote_runs_untouched_and_is_reported(each_proj
     assert done.stdout == "3 1\n"
     assert "calc.py::double ran untouched" in done.stderr
     assert results_of(each_project, "same") == [1]
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "Loader.source_to_code = lambda self, data, path: rewritten(data, path)",
+        "Loader.get_code = lambda self, name: rewritten(self.get_data(self.path), self.path)",
+        "builtins.compile = lambda data, path, *rest, **named: rewritten(data, path, *rest, **named)",
+        "class Own(Loader):\n    def source_to_code(self, data, path): return rewritten(data, path)\nLoader = Own",
+    ],
+)
+def test_code_that_an_import_hook_rewrote_runs_untouched_and_is_reported(each_project, hook):
+    head = """
+        import builtins, importlib.util, os
+        from importlib.machinery import SourceFileLoader as Loader
+
+        def rewritten(data, path, mode="exec", *rest, usual=compile, **named):
+            return usual(data if rest else data.replace(b"2 *", b"3 *"), path, mode, *rest, **named)
+        """
+    tail = """
+        spec = importlib.util.spec_from_loader("calc", Loader("calc", os.path.abspath("calc.py")))
+        spec.loader.exec_module(calc := importlib.util.module_from_spec(spec))
+        print(calc.double(1), calc.same(1))
+        """
+    app = dedent(head) + hook + dedent(tail)
+    each_project.write({"calc.py": "def double(n): return 2 * n\ndef same(n): return n", "app.py": app})
+
+    done = each_project.testcarve("record", "--", "python", "app.py")
+
+    assert done.stdout == "3 1\n"
+    assert "calc.py::double ran untouched" in done.stderr
+
+
+def test_stale_bytecode_runs_as_it_would_have(each_project):
+    """Python does not notice an edit that keeps a file's size, within the second of the last one."""
+    source = each_project.write({"calc.py": "def double(n): return 2 * n\ndef same(n): return n"}).root / "calc.py"
+    os.utime(source, (1e9, 1e9))
+    each_project.run("python", "-m", "py_compile", "calc.py")
+    (bytecode,) = each_project.root.glob("__pycache__/*.pyc")
+    os.utime(bytecode, (1e9, 1e9 + 0.25))
+    each_project.write({"calc.py": "def double(n): return 3 * n\ndef same(n): return n"})
+    os.utime(source, (1e9, 1e9 + 0.5))
+    command = "python", "-c", "import calc; print(calc.double(1), calc.same(1))"
+
+    assert each_project.testcarve("record", "--", *command).stdout == each_project.run(*command).stdout == "2 1\n"
 
 
 def test_code_that_cannot_be_instrumented_runs_untouched_and_is_reported(each_project):

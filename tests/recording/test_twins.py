@@ -2,7 +2,9 @@
 
 import pytest
 
+from recording import random_programs
 from recording.comparing import calls_of
+from recording.test_equivalence import SEEDS
 
 AWKWARD = '''\
 # coding: latin-1
@@ -97,6 +99,59 @@ def test_a_twin_means_the_same_wherever_its_function_is_written(each_project, ne
 
     assert recorded.stdout == each_project.run("python", "app.py").stdout
     assert recorded.stderr.splitlines()[:-1] == ["True"] * (9 + has_generics)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_twin_has_the_switches_it_is_asked_for_where_the_full_code_has_them(each_project, seed):
+    driver = """
+        import dis, random, re
+        import sample
+
+        def switches(code):
+            line, found = 0, set()
+            starts = dict(dis.findlinestarts(code))
+            for instruction in dis.get_instructions(code):
+                line = starts.get(instruction.offset, line)
+                if instruction.opname == "LOAD_ATTR" and re.fullmatch(r"b[0-9]+", instruction.argval):
+                    found.add((int(instruction.argval[1:]), line))
+            comprehensions = [c for c in code.co_consts if re.search("comp>|genexpr>", getattr(c, "co_name", ""))]
+            return found.union(*map(switches, comprehensions))
+
+        draw, compared = random.Random(0), 0
+        for function in [each for each in vars(sample).values() if hasattr(each, "__code__")]:
+            full = switches(function.__code__)
+            (probe,) = [each for each in function.__code__.co_consts if hasattr(each, "twins")]
+            for share in (0.1, 0.3, 1):
+                asked = frozenset(n for n in range(1, len(probe.facts["branches"])) if draw.random() < share)
+                twin = probe.file.twin(probe.twins._position, (asked, frozenset(), True))
+                assert switches(twin) == {each for each in full if each[0] in asked}, (function, asked)
+                compared += len(asked)
+        def report(): print(compared)
+        report()
+        """
+    each_project.write({"sample.py": random_programs.module(seed, 40).encode(), "app.py": driver})
+
+    assert int(each_project.testcarve("record", "--", "python", "app.py").stdout) > 300
+
+
+def test_a_twin_leaves_alone_a_closure_that_a_jit_compiler_reads(each_project):
+    app = """
+        import sys, types
+        sys.modules["numba"] = types.SimpleNamespace(njit=lambda function: function)
+        import numba
+
+        def scaled(n):
+            @numba.njit
+            def kernel(m):
+                return m * n
+            return kernel(2)
+
+        before = scaled.__code__
+        print(sum(map(scaled, range(6000))), scaled.__code__ is not before)
+        """
+    done = each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    assert done.stdout == "35994000 True\n"
 
 
 def test_a_busy_helper_still_shows_its_effects_to_a_later_call(each_project):

@@ -15,8 +15,10 @@ from testcarve_runtime.outline import FunctionNode, Outline
 from testcarve_runtime.switches import BRANCHES
 
 N = TypeVar("N", bound=ast.AST)
+Branch = tuple[int, str, tuple[int, int, int, int] | None]  # its line, its outcome, and the span of its condition
 
 LOAD = ast.Load()
+UNWATCHED = 0  # in the place of a branch's number. It is that of the entry, which has no switch in the code
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LEAVES = (ast.Name, ast.Constant)
@@ -28,6 +30,10 @@ def changed(node: N, **fields: Any) -> N:
 
 def span(node: Any) -> tuple[int, int, int, int]:
     return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+
+
+def branch_at(node: Any, outcome: str, label: Any) -> Branch:
+    return node.lineno, outcome, label and span(label)
 
 
 def first_to_run(body: list[ast.stmt], otherwise: Any) -> Any:
@@ -139,9 +145,6 @@ class Brancher:
     def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
         raise NotImplementedError
 
-    def wants(self, branch: int) -> bool:
-        return True
-
     def root(self, node: ast.expr, test: bool = False) -> ast.expr:
         """An expression that is not part of a bigger one in the same frame or loop turn."""
         return self.condition(node) if test else self.expression(node)
@@ -156,16 +159,17 @@ class Brancher:
         key = node, outcome
         if key not in self._numbers:
             self._numbers[key] = len(self.facts["branches"])
-            self.facts["branches"].append((node.lineno, outcome, label and span(label)))
+            self.facts["branches"].append(branch_at(node, outcome, label))
         return self._numbers[key]
 
     def marked(self, body: list[ast.stmt], node: Any, outcome: str, label: Any) -> list[ast.stmt]:
         if self.facts is None:
             return self.block(body)
         number = self.number(node, outcome, label)
+        if number == UNWATCHED:
+            return self.block(body)
         at = self.nodes(first_to_run(body, node))
-        mark = [at.do(at.negated(at.fire(number)))] if self.wants(number) else []
-        return mark + self.block(body)
+        return [at.do(at.negated(at.fire(number))), *self.block(body)]
 
     def condition(self, node: ast.expr) -> ast.expr:
         """Each operand gets both outcomes. Its truth is still asked once, as the compiler turns these into jumps."""
@@ -177,10 +181,12 @@ class Brancher:
             return changed(node, operand=self.condition(node.operand))
         yes, no = self.number(node, "true", node), self.number(node, "false", node)
         leaf: ast.expr = self.expression(node)
+        if yes == no == UNWATCHED:
+            return leaf
         at = self.nodes(node)
         # Not `x if leaf else y`: that has a jump with no line, after which a debugger stops on this line again.
-        leaf = at.both(leaf, at.negated(at.fire(yes))) if self.wants(yes) else leaf
-        return at.either(leaf, at.fire(no)) if self.wants(no) else leaf
+        leaf = leaf if yes == UNWATCHED else at.both(leaf, at.negated(at.fire(yes)))
+        return leaf if no == UNWATCHED else at.either(leaf, at.fire(no))
 
     # Expressions.
 
@@ -227,7 +233,7 @@ class Brancher:
         number = self.number(node, "evaluated", node)
         value: ast.expr = self.expression(node)
         at = self.nodes(node)
-        return at.either(at.fire(number), value) if self.wants(number) else value
+        return value if number == UNWATCHED else at.either(at.fire(number), value)
 
     # Statements.
 
@@ -281,7 +287,7 @@ class Brancher:
             return node
         outer = self.facts, self.probe
         self.facts, self.probe = facts, placeholder((node.lineno, node.col_offset))
-        facts["branches"] = [(node.lineno, "entry", None)]
+        facts["branches"] = [branch_at(node, "entry", None)]
         try:
             if isinstance(node, ast.Lambda):
                 return changed(node, body=self.wrap_lambda(self.root(node.body), self.nodes(node.body)))

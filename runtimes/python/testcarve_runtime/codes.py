@@ -39,6 +39,11 @@ def overwrite(holder: CodeType, index: int, code: CodeType) -> None:
     slot.value = id(code)
 
 
+def copied(code: CodeType) -> CodeType:
+    """It keeps its constants when those of `code` are overwritten."""
+    return code.replace(co_consts=(*code.co_consts,))
+
+
 def link(code: CodeType, probes: Mapping[str, Any]) -> CodeType:
     """Turn placeholders into the objects that they stand for."""
     constants = list(code.co_consts)

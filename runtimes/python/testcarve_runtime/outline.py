@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Position = tuple[int, int]
-ModuleNames = tuple[dict[str, str], set[str], set[str], set[str]]
 
 _ROLES = {
     "__init__": "constructor",
@@ -36,6 +35,13 @@ _BARREN = {ast.Constant, ast.Load, ast.Store, str, int, bool, type(None)}
 _LOOKS_AT_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
+class ModuleNames(NamedTuple):
+    imports: dict[str, str]
+    top_names: set[str]
+    own_names: set[str]
+    definitions: set[str]
+
+
 class Function(NamedTuple):
     node: FunctionNode
     enclosing: tuple[ast.ClassDef | FunctionNode, ...]
@@ -52,9 +58,14 @@ def dotted(node: ast.expr) -> str | None:
 
 
 class Outline:
-    def __init__(self, tree: ast.Module, whole: ModuleNames | None = None) -> None:
-        """Where the tree is only a part of a module, `whole` has the `module_names` of all of it."""
+    def __init__(self, tree: ast.Module, whole: ModuleNames | None = None, lines: set[int] | None = None) -> None:
+        """Where the tree is only a part of a module, `whole` has the `module_names` of all of it.
+
+        With `lines`, each statement that has none of them is `passed_over`.
+        """
         self.tree = tree
+        self.passed_over: set[ast.AST] = set()
+        self._lines = lines
         self.functions: dict[Position, Function] = {}
         self.imports: dict[str, str] = {}  # a name in this module -> the dotted name that it stands for
         self.top_names: set[str] = set()  # those of them that are attributes of the module
@@ -77,7 +88,7 @@ class Outline:
             self.imports, self.top_names, self.own_names, self.definitions = whole
 
     def module_names(self) -> ModuleNames:
-        return self.imports, self.top_names, self.own_names, self.definitions
+        return ModuleNames(self.imports, self.top_names, self.own_names, self.definitions)
 
     def resolve(self, node: ast.expr) -> str | None:
         """The full name of an expression that starts at an import."""
@@ -89,6 +100,9 @@ class Outline:
         return any(name == compiler or name.startswith(f"{compiler}.") for compiler in _COMPILERS)
 
     def _visit(self, node: Any, enclosing: tuple[Any, ...], facts: dict[str, Any] | None) -> None:
+        if self._lines and isinstance(node, ast.stmt) and self._lines.isdisjoint(_lines_of(node)):
+            self.passed_over.add(node)
+            return
         kind, known = type(node), len(self.intricate)
         if kind in _NOTABLE:
             if kind in _FUNCTIONS:
@@ -184,6 +198,10 @@ class Outline:
             if written.endswith(".register") and owner in self._dispatchers:
                 return owner
         return name
+
+
+def _lines_of(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _together(nodes: list[Any]) -> ast.AST:

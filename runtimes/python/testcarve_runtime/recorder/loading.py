@@ -8,11 +8,11 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from types import CodeType
-from typing import Any
+from types import CodeType, FrameType
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from testcarve_runtime import codes
@@ -21,6 +21,7 @@ from testcarve_runtime.recorder.cache import Entry, Needs, TwinShelf
 from testcarve_runtime.recorder.excerpts import Excerpt, excerpts, source_of
 from testcarve_runtime.recorder.probe import Probe
 from testcarve_runtime.recorder.probing import Prober, Quiet
+from testcarve_runtime.recorder.provenance import is_plain_import
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.world import is_library_file
 
@@ -29,7 +30,8 @@ _FUTURE_FLAGS = 0x1400000  # those of `annotations` and `barry_as_FLUFL`, the tw
 _CODING = re.compile(rb"(?m)^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _open = open
 
-_Compiled = tuple[CodeType, CodeType, dict[Position, dict[str, Any]], ModuleNames, list[Excerpt]]
+T = TypeVar("T")
+_Compiled = tuple[CodeType, dict[Position, dict[str, Any]], tuple[Any, ...], list[Excerpt]]
 
 
 def digest(lines: list[bytes]) -> str:
@@ -49,18 +51,24 @@ def _collector_paused() -> Iterator[None]:
 
 
 class LoadedFile:
-    def __init__(self, session: Session, path: str, module: str, filename: str, source: bytes) -> None:
+    def __init__(
+        self, session: Session, path: str, module: str, filename: str, source: bytes, original: CodeType | None
+    ) -> None:
+        """`original` is what the source compiles to, if that is at hand."""
         self.session, self.path, self.module, self.filename = session, path, module, filename
         self._source = source
         self.lines = source.splitlines()
         self._probes: dict[str, Probe] = {}
         self.shelf = TwinShelf(self._entry("twins"))
         with _collector_paused():
-            self._original, instrumented, functions, self._module_names, self._excerpts = self._compiled()
+            instrumented, functions, names, self._excerpts = self._cached("module", self._compile_module)
+        self._module_names = ModuleNames(*names)
+        self._original = original or self._cached("original", lambda: self._compile(source))
+        self._probed = {position for position, facts in functions.items() if "branches" in facts}
         for position, facts in functions.items():
             if facts["compiled"]:
                 self.report_compiled(facts)
-            elif "branches" in facts:
+            elif position in self._probed:
                 self._probes[codes.placeholder(position)] = Probe(session, self, position, facts)
         self._linked = codes.link(instrumented, self._probes)
         for holder, index, inner in codes.slots(self._linked):
@@ -98,11 +106,11 @@ class LoadedFile:
         name = ascii((kind, self.filename, sys.version, sys.flags.optimize, keeps_columns))
         return Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
 
-    def _compiled(self) -> _Compiled:
-        entry = self._entry("module")
-        result: _Compiled | None = entry.load()
+    def _cached(self, kind: str, make: Callable[[], T]) -> T:
+        entry = self._entry(kind)
+        result: T | None = entry.load()
         if result is None:
-            entry.save(result := self._compile_module())
+            entry.save(result := make())
         return result
 
     def _compile_module(self) -> _Compiled:
@@ -110,7 +118,7 @@ class LoadedFile:
         instrumented = self._compile(Prober(outline).module())
         functions = {position: function.facts for position, function in outline.functions.items()}
         pieces = list(excerpts(outline.tree.body, self.lines))
-        return self._compile(self._source), instrumented, functions, outline.module_names(), pieces
+        return instrumented, functions, tuple(outline.module_names()), pieces
 
     def twin(self, position: Position, needs: Needs) -> CodeType:
         twins = self.shelf.of(position)
@@ -120,16 +128,18 @@ class LoadedFile:
 
     @_collector_paused()
     def _compile_twin(self, position: Position, needs: Needs) -> CodeType:
+        mark, (numbers, roots, counts) = codes.placeholder(position), needs
+        facts = self._probes[mark].facts
         excerpt = next(each for each in self._excerpts if each[-1][0] <= position[0] <= each[-1][1])
-        source = source_of(excerpt, self.lines, self._in_utf8)
-        future = self._original.co_flags & _FUTURE_FLAGS
-        outline = Outline(self._compile(source, ast.PyCF_ONLY_AST | future), self._module_names)
-        node, _, facts = outline.functions[position]
-        mark = codes.placeholder(position)
-        module = Prober(outline, Quiet(node, *needs, self._probes[mark].facts["sites"])).module()
         # A call on an imported name is compiled differently.
-        imports = "".join(f"import {name};" for name in outline.top_names.intersection(facts["names"]))
-        module.body += self._compile(imports, ast.PyCF_ONLY_AST).body
+        imports = "".join(f"import {name};" for name in self._module_names.top_names.intersection(facts["names"]))
+        future = self._original.co_flags & _FUTURE_FLAGS
+        tree = self._compile(source_of(excerpt, self.lines, self._in_utf8) + imports, ast.PyCF_ONLY_AST | future)
+        branches = {facts["branches"][number]: number for number in numbers}
+        # Roots are known by their order, so to find one no statement may be passed over.
+        lines = None if roots else {branch[0] for branch in branches} | {line for line, _ in self._probed}
+        quiet = Quiet(position, self._probed, branches, roots, counts, facts["sites"])
+        module = Prober(Outline(tree, self._module_names, lines), quiet).module()
         return next(inner for _, _, inner in codes.slots(self._compile(module, future)) if mark in inner.co_consts)
 
     def describe(self, probe: Probe) -> dict[str, Any]:
@@ -174,7 +184,7 @@ class Loader:
         self._done: WeakValueDictionary[int, CodeType] = WeakValueDictionary()
         self._files: dict[tuple[str, str, bytes], LoadedFile] = {}  # one that is loaded again keeps its probes
 
-    def load(self, running: CodeType) -> None:
+    def load(self, running: CodeType, executing: FrameType | None) -> None:
         session, filename = self._session, running.co_filename
         real = os.path.realpath(filename)
         path = os.path.relpath(real, session.root).replace(os.sep, "/") if real.startswith(session.root) else ""
@@ -187,7 +197,7 @@ class Loader:
         if codes.identity(running) in self._done:
             return
         self._done[codes.identity(running)] = running
-        running_as, module = _module_names(filename)
+        running_as, module, names = _module_of(filename)
         script = running_as in ("__main__", "__mp_main__")
         try:
             with _open(filename, "rb") as file:
@@ -199,18 +209,21 @@ class Loader:
                 session.write(source)
             session.sources[filename] = source
             session.world.modules.update(dict.fromkeys(["__main__", "__mp_main__"] if script else [module], module))
+            if not script:
+                session.namespaces.add(codes.identity(names))
             key = filename, module, content
             if key not in self._files:
-                self._files[key] = LoadedFile(session, path, module, filename, content)
+                original = codes.copied(running) if is_plain_import(executing, filename) else None
+                self._files[key] = LoadedFile(session, path, module, filename, content, original)
             self._files[key].instrument(running)
         except (SyntaxError, ValueError, RuntimeError, OSError, SystemError, MemoryError) as error:
             session.notice(f"{path} ran untouched, as it could not be instrumented ({type(error).__name__})", path)
 
 
-def _module_names(filename: str) -> tuple[str, str]:
-    """The name that a file is running under, and the name to import it by."""
+def _module_of(filename: str) -> tuple[str, str, dict[str, Any]]:
+    """The name that a file is running under, the name to import it by, and its namespace if it has been imported."""
     for name, module in reversed(list(sys.modules.items())):
         names = object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
         if names.get("__file__") == filename and (spec := names.get("__spec__")) is not None:
-            return name, spec.name
-    return "__main__", os.path.splitext(os.path.basename(filename))[0]
+            return name, spec.name, names
+    return "__main__", os.path.splitext(os.path.basename(filename))[0], {}

@@ -103,7 +103,7 @@ class Probe(SiteProbe):
             self.session.safely(self._begin, _getframe(1))
         elif self._counted <= self._outermost_until:
             caller = (frame := _getframe(1)).f_back
-            if caller is None or identity(caller.f_code) not in self.session.probe_by_code:
+            if caller is None or identity(caller.f_globals) not in self.session.namespaces:
                 self.session.safely(self._begin_if_outermost, frame)
         elif self._counted >= self.twins.due:
             self.session.safely(self.twins.quieten, _getframe(1), self._counted)

@@ -9,11 +9,11 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from testcarve_runtime.branching import LOAD, Brancher, Nodes, changed, first_to_run
-from testcarve_runtime.outline import FunctionNode, Outline, dotted
+from testcarve_runtime.branching import LOAD, UNWATCHED, Branch, Brancher, Nodes, branch_at, changed, first_to_run
+from testcarve_runtime.outline import FunctionNode, Outline, Position, dotted
 from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
 from testcarve_runtime.switches import ROOTS
 
@@ -42,11 +42,12 @@ class Site(NamedTuple):
 class Quiet(NamedTuple):
     """What a twin still has to watch."""
 
-    node: FunctionNode
-    branches: Collection[int]
+    position: Position
+    probed: Collection[Position]  # the functions that the full code has given a probe
+    branches: Mapping[Branch, int]  # as the full code has numbered them
     roots: Collection[int]
     counts: bool
-    sites: Sequence[tuple[Any, ...]]  # as the full code has numbered them
+    sites: Sequence[tuple[Any, ...]]  # likewise
 
 
 class Prober(Brancher):
@@ -68,18 +69,26 @@ class Prober(Brancher):
         return changed(tree, body=self.block([s for s in tree.body if s in intricate or type(s) not in _DATA]))
 
     def function(self, node: FunctionNode) -> Any:
-        facts = self.outline.functions[node.lineno, node.col_offset].facts
+        position = node.lineno, node.col_offset
+        if self._quiet and position not in self._quiet.probed:
+            return node
+        facts = self.outline.functions[position].facts
         facts.update(sites=[], roots=0)
         outer = self._is_twin, self._root, self._sites_written, self._ends_at_return
-        self._is_twin, self._root = self._quiet is not None and self._quiet.node is node, None
+        self._is_twin, self._root = self._quiet is not None and self._quiet.position == position, None
         self._ends_at_return = not (self._quiet or _returns_before_clean_up(node, False))
         try:
             return super().function(node)
         finally:
             self._is_twin, self._root, self._sites_written, self._ends_at_return = outer
 
-    def wants(self, branch: int) -> bool:
-        return self._quiet is None or (self._is_twin and branch in self._quiet.branches)
+    def number(self, node: Any, outcome: str, label: Any = None) -> int:
+        if self._quiet is None:
+            return super().number(node, outcome, label)
+        return self._quiet.branches.get(branch_at(node, outcome, label), UNWATCHED) if self._is_twin else UNWATCHED
+
+    def statement(self, node: Any) -> Any:
+        return node if node in self.outline.passed_over else super().statement(node)
 
     # Entry and exit.
 

@@ -46,6 +46,7 @@ class Session:
         self.probes: list[Probe] = []
         self.probe_by_code: dict[int, Probe] = {}
         self.sources: dict[str, dict[str, Any]] = {}  # by the file name that their code carries
+        self.namespaces: set[int] = set()  # by identity, of the project's imported modules. Reading them is not audited
         self.open: dict[int, OpenCall] = {}  # by the identity of the frame
         self.late: dict[int, OpenCall] = {}  # likewise; they are written already, and may have ended unseen
         self.task_call: ContextVar[OpenCall | None] = ContextVar("testcarve", default=None)

@@ -51,7 +51,7 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
             if not waiting.keys().isdisjoint(sys.modules.keys()):
                 session.safely(join_tools)
             if code.co_filename.replace("\\", "/").rpartition("/")[2] in loader.names:
-                session.safely(loader.load, code)
+                session.safely(loader.load, code, sys._getframe(1).f_back)
 
     def on_file(event: str, args: tuple[Any, ...]) -> None:
         if (session.open or session.late) and not session.thread.busy:
