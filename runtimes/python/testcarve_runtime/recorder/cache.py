@@ -1,12 +1,13 @@
 """Keeps instrumented code between runs.
 
 Code holds its literals, and one of them may be a secret. So an entry is masked with a stream that is derived from
-its source, and can only be read by one who has that source anyway.
+its source, and can only be read by one who has that source anyway. Masking is dear, so it is compressed first.
 """
 
 from __future__ import annotations
 
 import marshal
+import zlib
 from hashlib import sha256, shake_256
 from os import sep
 from types import CodeType
@@ -15,7 +16,6 @@ from typing import Any
 # The branches and the roots that a twin watches, and whether it counts its calls.
 Needs = tuple[frozenset[int], frozenset[int], bool]
 
-_CHECK = 32  # bytes
 _TWINS_KEPT = 8  # of one function
 _open = open
 
@@ -30,17 +30,16 @@ class Entry:
         """None if it is missing, damaged or made from another source."""
         try:
             with _open(self._path, "rb") as file:
-                plain = self._masked(file.read())
-        except OSError:
+                return marshal.loads(zlib.decompress(self._masked(file.read())))
+        except (OSError, zlib.error):
             return None
-        return marshal.loads(plain[_CHECK:]) if sha256(plain[_CHECK:]).digest() == plain[:_CHECK] else None
 
     def save(self, content: Any) -> None:
         """Whoever reads it half written, or written by two at once, finds it damaged."""
-        plain = marshal.dumps(content)
+        packed = zlib.compress(marshal.dumps(content), zlib.Z_BEST_SPEED)
         try:
             with _open(self._path, "wb") as file:
-                file.write(self._masked(sha256(plain).digest() + plain))
+                file.write(self._masked(packed))
         except OSError:
             pass
 
