@@ -8,28 +8,25 @@ changed in place, so it can be rewritten again with fewer probes.
 from __future__ import annotations
 
 import ast
-from typing import Any, TypeVar
+from typing import Any
 
-from testcarve_runtime.codes import BOARD, placeholder
+from testcarve_runtime.codes import placeholder
+from testcarve_runtime.nodes import Nodes, Shared, Span, changed, span
 from testcarve_runtime.outline import FunctionNode, Outline
-from testcarve_runtime.switches import BRANCHES
 
-N = TypeVar("N", bound=ast.AST)
-Branch = tuple[int, str, tuple[int, int, int, int] | None]  # its line, its outcome, and the span of its condition
+Branch = tuple[int, str, Span | None]  # its line, its outcome, and the span of its condition
 
-LOAD = ast.Load()
 UNWATCHED = 0  # in the place of a branch's number. It is that of the entry, which has no switch in the code
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_DECLARATIONS = (ast.Global, ast.Nonlocal)
 _LEAVES = (ast.Name, ast.Constant)
-
-
-def changed(node: N, **fields: Any) -> N:
-    return _made(type(node), node.__dict__ | fields)
-
-
-def span(node: Any) -> tuple[int, int, int, int]:
-    return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+# Simple statements, with the part of each that gets probes.
+_EVALUATED: dict[type, str] = {
+    **dict.fromkeys((ast.Expr, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return), "value"),
+    ast.Raise: "exc",
+    ast.Assert: "test",
+}
 
 
 def branch_at(node: Any, outcome: str, label: Any) -> Branch:
@@ -39,99 +36,17 @@ def branch_at(node: Any, outcome: str, label: Any) -> Branch:
 def first_to_run(body: list[ast.stmt], otherwise: Any) -> Any:
     """The statement whose line a block reports first. Declarations have no code."""
     for node in body:
-        if not isinstance(node, ast.Global | ast.Nonlocal) and not (isinstance(node, ast.AnnAssign) and not node.value):
+        if type(node) not in _DECLARATIONS and not (type(node) is ast.AnnAssign and not node.value):
             return node
     return otherwise
-
-
-def _made(kind: type[N], fields: dict[str, Any]) -> N:
-    """Twice as fast as calling the class."""
-    node = kind.__new__(kind)
-    node.__dict__ = fields
-    return node
-
-
-class _OfLine(dict[str | int | None, ast.expr]):
-    """Constants and placeholders by their value, and the members of the probe by their name."""
-
-    __slots__ = ("_at", "_probe")
-
-    def __init__(self, probe: str, at: dict[str, Any]) -> None:
-        self._probe, self._at = probe, at
-
-    def __missing__(self, key: str | int | None) -> ast.expr:
-        if isinstance(key, str) and not key.startswith(self._probe):
-            self[key] = _made(ast.Attribute, dict(self._at, value=self[self._probe], attr=key, ctx=LOAD))
-        else:
-            self[key] = _made(ast.Constant, dict(self._at, value=key))
-        return self[key]
-
-
-class Nodes:
-    """Makes the nodes of a probe at one spot, so that no new line is ever reported as running."""
-
-    __slots__ = ("_probe", "_shared", "_span", "at")
-
-    def __init__(self, probe: str, at: Any, shared: dict[tuple[str, int], _OfLine]) -> None:
-        """Making nodes is much of the cost of instrumenting, so the probes of one line share what they can."""
-        line, column = (-1, -1) if at is None else (at.lineno, at.col_offset)
-        self.at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
-        # What stands in an expression's place spans it too, for the carets of a traceback.
-        self._probe, self._span = probe, self.at
-        if isinstance(at, ast.expr):
-            self._span = dict(self.at, end_lineno=at.end_lineno, end_col_offset=at.end_col_offset)
-        self._shared = shared.get((probe, line)) or shared.setdefault((probe, line), _OfLine(probe, self.at))
-
-    def constant(self, value: Any) -> ast.expr:
-        return value if isinstance(value, ast.expr) else self._shared[value]
-
-    def member(self, name: str) -> ast.expr:
-        return self._shared[name]
-
-    def call(self, name: str, *args: Any) -> ast.expr:
-        return _made(ast.Call, dict(self._span, func=self._shared[name], args=[*map(self.constant, args)], keywords=[]))
-
-    def at_site(self, name: str, site: int, value: ast.expr) -> ast.expr:
-        shared = self._shared
-        return _made(ast.Call, dict(self._span, func=shared[name], args=[shared[site], value], keywords=[]))
-
-    def switch(self, name: str) -> ast.expr:
-        return _made(ast.Attribute, dict(self.at, value=self._shared[self._probe + BOARD], attr=name, ctx=LOAD))
-
-    def both(self, *values: ast.expr) -> ast.expr:
-        return ast.BoolOp(ast.And(), list(values), **self._span)
-
-    def either(self, *values: ast.expr) -> ast.expr:
-        return ast.BoolOp(ast.Or(), list(values), **self._span)
-
-    def negated(self, value: ast.expr) -> ast.expr:
-        return ast.UnaryOp(ast.Not(), value, **self.at)
-
-    def choice(self, test: ast.expr, yes: ast.expr, no: Any) -> ast.expr:
-        return ast.IfExp(test, yes, self.constant(no), **self._span)
-
-    def joined(self, value: ast.expr) -> ast.expr:
-        """The same value, reached by one path. A jump after it takes its line, and a debugger does not stop twice."""
-        return ast.Subscript(ast.Tuple([value], LOAD, **self.at), self.constant(0), LOAD, **self._span)
-
-    def do(self, value: ast.expr) -> ast.stmt:
-        return ast.Expr(value, **self.at)
-
-    def when(self, test: ast.expr, value: ast.expr) -> ast.stmt:
-        return ast.If(test, [self.do(value)], [], **self.at)
-
-    def fire(self, number: int) -> ast.expr:
-        """Testing this reports the branch if its switch is on. It is always false."""
-        return self.switch(BRANCHES[number])
 
 
 class Brancher:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.facts: dict[str, Any] | None = None  # of the function being rewritten
-        self.probe = ""
+        self.shared = Shared("")  # likewise
         self._numbers: dict[tuple[ast.AST, str], int] = {}
-        self._shared: dict[tuple[str, int], _OfLine] = {}
         self._lambdas: dict[ast.AST, ast.Lambda] = {}
 
     def module(self) -> ast.Module:
@@ -152,7 +67,7 @@ class Brancher:
     # Branches.
 
     def nodes(self, at: Any) -> Nodes:
-        return Nodes(self.probe, at, self._shared)
+        return Nodes(self.shared, at)
 
     def number(self, node: Any, outcome: str, label: Any = None) -> int:
         assert self.facts is not None
@@ -173,11 +88,11 @@ class Brancher:
 
     def condition(self, node: ast.expr) -> ast.expr:
         """Each operand gets both outcomes. Its truth is still asked once, as the compiler turns these into jumps."""
-        if self.facts is None or isinstance(node, ast.Constant):
+        if self.facts is None or type(node) is ast.Constant:
             return self.expression(node)  # type: ignore[no-any-return]
-        if isinstance(node, ast.BoolOp):
+        if type(node) is ast.BoolOp:
             return changed(node, values=[self.condition(value) for value in node.values])
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
             return changed(node, operand=self.condition(node.operand))
         yes, no = self.number(node, "true", node), self.number(node, "false", node)
         leaf: ast.expr = self.expression(node)
@@ -242,6 +157,9 @@ class Brancher:
 
     def statement(self, node: Any) -> Any:
         kind = type(node)
+        if part := _EVALUATED.get(kind):
+            value = getattr(node, part)
+            return node if value is None or (root := self.root(value)) is value else changed(node, **{part: root})
         if kind in _FUNCTIONS:
             return self.function(node)
         if kind is ast.ClassDef:
@@ -265,9 +183,6 @@ class Brancher:
             handlers = [self.handler(handler) for handler in node.handlers]
             rest = {"orelse": self.block(node.orelse), "finalbody": self.block(node.finalbody)}
             return changed(node, body=body, handlers=handlers, **rest)
-        for name in ("value", "exc", "test"):
-            if isinstance(value := getattr(node, name, None), ast.expr) and kind.__name__ != "TypeAlias":
-                return changed(node, **{name: self.root(value)})
         return node
 
     def handler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
@@ -285,8 +200,8 @@ class Brancher:
         facts = self.outline.functions[node.lineno, node.col_offset].facts
         if facts["compiled"]:
             return node
-        outer = self.facts, self.probe
-        self.facts, self.probe = facts, placeholder((node.lineno, node.col_offset))
+        outer = self.facts, self.shared
+        self.facts, self.shared = facts, Shared(placeholder((node.lineno, node.col_offset)))
         facts["branches"] = [branch_at(node, "entry", None)]
         try:
             if isinstance(node, ast.Lambda):
@@ -296,4 +211,4 @@ class Brancher:
             body = self.block(node.body[start:]) or [ast.Pass(**at.at)]
             return changed(node, body=node.body[:start] + self.wrap_body(body, at))
         finally:
-            self.facts, self.probe = outer
+            self.facts, self.shared = outer

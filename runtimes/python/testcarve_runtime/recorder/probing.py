@@ -12,7 +12,8 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from testcarve_runtime.branching import LOAD, UNWATCHED, Branch, Brancher, Nodes, branch_at, changed, first_to_run
+from testcarve_runtime.branching import UNWATCHED, Branch, Brancher, branch_at, first_to_run
+from testcarve_runtime.nodes import LOAD, Nodes, changed
 from testcarve_runtime.outline import FunctionNode, Outline, Position, dotted
 from testcarve_runtime.recorder.outside import CALLS_BACK, CONSUMES, kind_of
 from testcarve_runtime.switches import ROOTS
@@ -23,6 +24,9 @@ _TEXT_METHODS = {
 _BUILTINS = frozenset(vars(builtins))
 _DATA = (ast.Assign, ast.AnnAssign, ast.Expr)
 _TEXT_NODES = (ast.Constant, ast.JoinedStr)
+_REFERENCES = (ast.Name, ast.Attribute)
+_BLOCKS = {"body", "orelse", "finalbody", "handlers", "cases"}
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MOST_METHOD_ARGUMENTS = 30  # CPython's STACK_USE_GUIDELINE
 
 
@@ -76,7 +80,9 @@ class Prober(Brancher):
         facts.update(sites=[], roots=0)
         outer = self._is_twin, self._root, self._sites_written, self._ends_at_return
         self._is_twin, self._root = self._quiet is not None and self._quiet.position == position, None
-        self._ends_at_return = not (self._quiet or _returns_before_clean_up(node, False))
+        self._ends_at_return = not self._quiet and (
+            type(node) is ast.Lambda or not _returns_before_clean_up(node, False)
+        )
         try:
             return super().function(node)
         finally:
@@ -115,23 +121,23 @@ class Prober(Brancher):
         if self._quiet and self._quiet.counts:
             return at.either(at.both(_tick(at), at.call("refill")), body)
         if self._quiet:  # code is known by its probe, and this is the cheapest use of it that the compiler keeps
-            is_lost = ast.Compare(at.constant(self.probe), [ast.Is()], [at.constant(None)], **at.at)
+            is_lost = ast.Compare(at.probe(), [ast.Is()], [at.constant(None)], **at.at)
             return at.choice(is_lost, at.constant(None), body)
         return at.call("finish", at.either(at.call("enter"), body))
 
     def block(self, body: list[ast.stmt]) -> list[ast.stmt]:
         rewritten = []
         for node in body:
-            self._asserted = node.test if isinstance(node, ast.Assert) else None
+            self._asserted = node.test if type(node) is ast.Assert else None
             node = self.statement(node)
-            if isinstance(node, ast.Return) and not self._quiet:
+            if type(node) is ast.Return and not self._quiet:
                 if node.value:
                     probe = "finish" if self._ends_at_return else "back"
                     node = changed(node, value=self.nodes(node.value).call(probe, node.value))
                 elif self._ends_at_return:
                     at = self.nodes(node)
                     rewritten.append(at.do(at.call("finish", None)))
-            elif isinstance(node, ast.While) and isinstance(node.test, ast.IfExp) and not node.orelse:
+            elif type(node) is ast.While and isinstance(node.test, ast.IfExp) and not node.orelse:
                 node = changed(node, orelse=[ast.Pass(**self.nodes(node).at)])  # or the way out has no line
             rewritten.append(node)
         return rewritten
@@ -184,7 +190,7 @@ class Prober(Brancher):
         def rewrite() -> ast.expr:
             source: ast.expr = self.expression(loop.iter)
             is_async = isinstance(loop, ast.AsyncFor) or getattr(loop, "is_async", False)
-            if self._root is None or is_async or not isinstance(loop.iter, ast.Name | ast.Attribute | ast.Call):
+            if self._root is None or is_async or not isinstance(loop.iter, (*_REFERENCES, ast.Call)):
                 return source
             return self.nodes(loop.iter).at_site("iterate", self._site("iterate"), source)
 
@@ -237,7 +243,10 @@ class Prober(Brancher):
 
     def _imported(self, node: ast.expr) -> str | None:
         assert self.facts is not None
-        first = (dotted(node) or "").partition(".")[0]
+        start = node
+        while type(start) is ast.Attribute:
+            start = start.value
+        first = start.id if type(start) is ast.Name else ""
         if first not in self.outline.imports and first not in _BUILTINS:
             return None
         if any(name == first for name, _, _ in self.facts["parameters"]):
@@ -250,7 +259,7 @@ class Prober(Brancher):
         if imported := self._imported(node):
             return self.nodes(node).at_site("arguments", self._site("get"), node) if imported == "sys.argv" else node
         if isinstance(node, ast.Attribute):
-            if dotted(node.value) in ("self", "cls"):
+            if type(node.value) is ast.Name and node.value.id in ("self", "cls"):
                 return node
             at = self.nodes(node)
             owner, site = self.expression(node.value), self._site("get", member=node.attr)
@@ -268,8 +277,10 @@ class Prober(Brancher):
         imported = self._imported(callee)
         kind = imported and kind_of(imported)
         details: dict[str, Any] = {
-            "arguments": tuple("*" if isinstance(arg, ast.Starred) else "" for arg in node.args)
-            + tuple(keyword.arg or "**" for keyword in node.keywords),
+            "arguments": (
+                *["*" if type(arg) is ast.Starred else "" for arg in node.args],
+                *[keyword.arg or "**" for keyword in node.keywords],
+            ),
             "awaited": awaiting is not None,
         }
         if imported:
@@ -297,21 +308,20 @@ class Prober(Brancher):
             value: ast.expr = self.expression(argument)
             if site is not None:
                 value = at.at_site("argument", site, value)
-            if name in CALLS_BACK and isinstance(argument, ast.Name | ast.Attribute):
+            if name in CALLS_BACK and type(argument) in _REFERENCES:
                 value = at.at_site("lend", self._site("call"), value)
-            if name in CONSUMES and isinstance(argument, ast.Name | ast.Attribute):
+            if name in CONSUMES and type(argument) in _REFERENCES:
                 value = at.at_site("consume", self._site("iterate"), value)
             return value
 
-        args = [changed(a, value=passed(a.value)) if isinstance(a, ast.Starred) else passed(a) for a in node.args]
+        args = [changed(a, value=passed(a.value)) if type(a) is ast.Starred else passed(a) for a in node.args]
         keywords = [changed(keyword, value=passed(keyword.value)) for keyword in node.keywords]
         head = head if site is None else at.at_site("callee", site, head)
-        call: ast.expr = changed(node, func=head, args=args, keywords=keywords)
-        if site is not None:
-            call = changed(call, **self._as_method_call(node))
+        place = {} if site is None else self._as_method_call(node)
+        call: ast.expr = changed(node, func=head, args=args, keywords=keywords, **place)
         if awaiting:
-            call = changed(awaiting, value=call)
-        return call if site is None else self.nodes(awaiting or node).at_site("done", site, call)
+            call, at = changed(awaiting, value=call), self.nodes(awaiting)
+        return call if site is None else at.at_site("done", site, call)
 
     def _as_method_call(self, node: ast.Call) -> dict[str, Any]:
         """The compiler reports a method call on the line of the method's name, but no longer sees that it is one."""
@@ -344,24 +354,19 @@ def _ended(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
 
 def _returns_before_clean_up(node: Any, is_covered: bool) -> bool:
     """Whether the function has a `return` after which a `finally` or an `__exit__` of its own still runs."""
-    if isinstance(node, ast.Return):
+    if type(node) is ast.Return:
         return is_covered
-    if "body" not in node._fields and "cases" not in node._fields:
-        return False
-    is_covered = is_covered or isinstance(node, ast.With | ast.AsyncWith) or bool(getattr(node, "finalbody", None))
-    blocks = [getattr(node, name, None) for name in ("body", "orelse", "finalbody", "handlers", "cases")]
-    return any(
-        _returns_before_clean_up(inner, is_covered)
-        for block in blocks
-        if isinstance(block, list)
-        for inner in block
-        if not isinstance(inner, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-    )
+    for name in _BLOCKS.intersection(node._fields):
+        is_covered = is_covered or type(node) in (ast.With, ast.AsyncWith) or bool(getattr(node, "finalbody", None))
+        for inner in getattr(node, name):
+            if type(inner) not in _SCOPES and _returns_before_clean_up(inner, is_covered):
+                return True
+    return False
 
 
 def _step(at: Nodes) -> ast.stmt:
-    step = at.member("step")
-    return ast.Assign([changed(step, ctx=ast.Store())], ast.Attribute(step, "next", LOAD, **at.at), **at.at)
+    target = ast.Attribute(at.probe(), "step", ast.Store(), **at.at)
+    return ast.Assign([target], ast.Attribute(at.member("step"), "next", LOAD, **at.at), **at.at)
 
 
 def _tick(at: Nodes) -> ast.expr:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from testcarve_runtime.branching import Brancher, Nodes, span
+from testcarve_runtime.branching import Brancher
+from testcarve_runtime.nodes import Nodes, span
 from testcarve_runtime.outline import FunctionNode, Outline
 from testcarve_runtime.switches import BRANCHES, Board, Row
 
-Span = tuple[int, int, int, int]
 _SPOTS = Row("s")
 _NEVER_RUN = (ast.Global, ast.Nonlocal)
 
