@@ -347,10 +347,10 @@ def test_threads_that_share_a_twin_lose_no_count(each_project):
         def double(n):
             return 2 * n
 
-        sys.setswitchinterval(1e-5)
+        sys.setswitchinterval(1e-6)
         for n in range(20_000):
             double(n)
-        threads = [threading.Thread(target=list, args=[map(double, range(100_000))]) for _ in range(4)]
+        threads = [threading.Thread(target=list, args=[map(double, range(200_000))]) for _ in range(4)]
         for thread in threads:
             thread.start()
         for thread in threads:
@@ -358,4 +358,4 @@ def test_threads_that_share_a_twin_lose_no_count(each_project):
         """
     each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
 
-    assert counts(each_project) == {"double": 420_000}
+    assert counts(each_project) == {"double": 820_000}

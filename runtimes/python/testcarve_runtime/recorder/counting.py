@@ -29,7 +29,8 @@ class _LastStep:
     def next(self) -> Any:
         for constant in _getframe(1).f_code.co_consts:
             if issubclass(type(constant), SiteProbe):
-                return constant.start_over()
+                constant.start_over()
+                return constant.step  # read last: Python 3.10 may switch threads as a call returns
         return self
 
 

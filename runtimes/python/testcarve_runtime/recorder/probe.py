@@ -114,12 +114,11 @@ class Probe(SiteProbe):
         self.tick = repeat(None, more)
         self._take_stock(more)
 
-    def start_over(self) -> Any:
+    def start_over(self) -> None:
         if self.step is LAST_STEP:  # or another thread has got here first
             self.step, self._counted = FIRST_STEP, self._counted + LAST_STEP.number
         self._counted += 1
         self._take_stock(LAST_STEP.number)
-        return self.step
 
     def _take_stock(self, calls: int) -> None:
         self.session.counted += calls
