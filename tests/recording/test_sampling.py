@@ -359,3 +359,27 @@ def test_threads_that_share_a_twin_lose_no_count(each_project):
     each_project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
 
     assert counts(each_project) == {"double": 820_000}
+
+
+def test_the_second_object_of_a_class_is_recorded_late_in_a_run(project):
+    app = """
+        class Shelf:
+            def __init__(self, items):
+                self.items = items
+
+        def stock(size):
+            return Shelf(list(range(size)))
+
+        def total(numbers):
+            return sum(numbers)
+
+        def main():
+            for n in range(2000):
+                total([n] * 100)
+            stock(200), stock(300)
+
+        main()
+        """
+    project.write({"app.py": app}).testcarve("record", "--", "python", "app.py")
+
+    assert len(calls_of(project, "Shelf.__init__")) == 2

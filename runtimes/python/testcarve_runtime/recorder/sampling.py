@@ -24,7 +24,7 @@ _LONG_RUN_INNER_WEIGHT = 300
 _LONG_RUN_INNER_ROOM = 600
 _LONG_RUN_ROOM_PER_OBJECT = 60
 _LONG_RUN_QUESTIONS = 50
-_FIRST_CALLS = 1
+_FIRST_CALLS = 2  # the second is often the same class set up another way, whose tests need that history
 _SECOND_WIND = 3
 _MOST_WATCHED_CALLS = 1_000_000
 
