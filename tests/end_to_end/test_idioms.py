@@ -250,3 +250,22 @@ def test_a_copy_of_the_environment_keeps_only_what_the_project_names(project):
     assert dict(call["args"][0][1]["entries"]) == {"SHOP_MODE": "live", "ZONE": "north", "added by the caller": "x"}
     project.hand_over().pytest()
     assert not project.misses("options.py", ("name[5:]", "name[4:]"))
+
+
+@pytest.mark.parametrize("framework", ["pytest", "unittest"])
+def test_a_package_may_export_a_function_under_the_name_of_its_module(project, framework):
+    source = """
+        SEEN = {}
+        JOINER = "-"
+
+        def slug(text):
+            SEEN[text] = SEEN.get(text, 0) + 1
+            return JOINER.join(text.lower().split()) if JOINER == "_" else text
+        """
+    project.write({"slug/__init__.py": "from .slug import slug\n", "slug/slug.py": source})
+    project.write({"testcarve.toml": f'[generate]\nframework = "{framework}"\n'})
+
+    project.carve("import sys\nfrom slug import slug\nsys.modules['slug.slug'].JOINER = '_'\nslug('Big Cat')\n")
+
+    project.hand_over().pytest()
+    assert project.misses("slug/slug.py", (".lower()", ""), ("+ 1", "+ 2")) == []

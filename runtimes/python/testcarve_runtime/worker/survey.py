@@ -50,7 +50,14 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
             public[name] = ".".join([f"./{spelt}" if spelt.partition(":")[0] in modules.scripts else spelt, *rest])
             if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
                 constructors[name] = _parameters(thing)
-    return {"public": public, "constructors": constructors, "unloadable": unloadable}
+    hidden = [home.__name__ for home in modules.loaded() if _is_hidden(home)]
+    return {"public": public, "constructors": constructors, "unloadable": unloadable, "hidden_modules": hidden}
+
+
+def _is_hidden(module: ModuleType) -> bool:
+    """Whether its package has given its name to something else, as `from .slug import slug` does."""
+    package, _, name = module.__name__.rpartition(".")
+    return package in sys.modules and vars(sys.modules[package]).get(name, module) is not module
 
 
 def _way_to_callback(thing: Any) -> list[str]:

@@ -14,7 +14,8 @@ from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.render.body import Mode
 from testcarve.languages.python.render.calls import SPECIAL_MEMBERS
 from testcarve.languages.python.render.module import trial_module
-from testcarve.languages.python.render.scope import UnwritableError
+from testcarve.languages.python.render.scope import Scope, UnwritableError
+from testcarve.languages.python.style import Style
 from testcarve.languages.python.suite_runs import Suite
 from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, MORE_SEEDS, Launcher
 from testcarve.model.catalog import Catalog
@@ -33,6 +34,10 @@ _BUILTIN_TYPES = [f"builtins:{name}" for name, value in vars(builtins).items() i
 class _Trial(msgspec.Struct):
     test: int
     checks: tuple[int, ...] | None
+
+
+class _Survey(Catalog, frozen=True):
+    hidden_modules: frozenset[str] = frozenset()
 
 
 class PythonBench:
@@ -65,14 +70,17 @@ class PythonBench:
         names -= {name for name, declared in evidence.types.items() if declared.origin == "outside"}
         setups = [setup.effect for process in evidence.processes for setup in process.setups]
         environment = {effect.target: effect.answer for effect in setups if isinstance(effect.answer, str)}
-        found = self._here.ask({"do": "survey", "names": sorted(names), "environment": environment}, Catalog)
+        found = self._here.ask({"do": "survey", "names": sorted(names), "environment": environment}, _Survey)
+        self._placer.hidden_modules = found.hidden_modules
         spellings = self._project.settings.generate.spellings
         return replace(
             found, spellings=spellings, seedable=("random.",), special_members=SPECIAL_MEMBERS, hash_member="__hash__"
         )
 
     def _test(self, scenario: Scenario, mode: Mode) -> dict[str, Any]:
-        source, name = trial_module(scenario, self._placer.packages, self._placer.framework, mode)
+        placer = self._placer
+        scope = Scope(placer.packages, Style(framework=placer.framework), hidden_modules=placer.hidden_modules)
+        source, name = trial_module(scenario, scope, mode)
         return {"source": source, "name": name, "file": str(self._sandbox.project / "carved_test.py")}
 
     def _run(self, scenario: Scenario, mode: Mode, workers: Workers, reads: bool) -> Replay:

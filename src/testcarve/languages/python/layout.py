@@ -39,6 +39,7 @@ class Placer:
     def __init__(self, project: PythonProject, evidence: Evidence, destination: Destination) -> None:
         self.before: dict[str, bytes | None] = {}  # each file as it stood when it was first read
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
+        self.hidden_modules: frozenset[str] = frozenset()
         self._project, self._evidence, self._destination = project, evidence, destination
         self.packages = {source.module.partition(".")[0] for source in evidence.sources.values()}
         example = destination.like or destination.into
@@ -135,7 +136,7 @@ class Placer:
         existing, folder = self._read(path), posixpath.dirname(path)
         style = replace(self._style_of(self._destination.like or path), framework=self.framework)
         data_folder = f"data/{posixpath.basename(path).removesuffix('.py')}"
-        scope = Scope(self.packages, style, data_folder, self._project.stack.line_length)
+        scope = Scope(self.packages, style, data_folder, self._project.stack.line_length, self.hidden_modules)
         modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
         title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"
         module = final_module(tests, self._evidence.symbols, scope, title, [_from(folder, root) for root in roots])

@@ -141,7 +141,7 @@ class _Writer:
                 case Let(name, value):
                     self._add("data", self._expressions.whole(value, name), name)
                 case Assign(Named(name), value):
-                    self._add_all(self._framework.module_variable(repr(name.replace(":", ".")), write(value)))
+                    self._add_all(self._framework.module_variable(name, write(value)))
                 case Assign(target, value):
                     self._add("statement", f"{write(target)} = {self._expressions.whole(value)}")
                 case Invoke() if step.depth > depth:

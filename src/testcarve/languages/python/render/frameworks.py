@@ -21,7 +21,7 @@ class Framework(Protocol):
     def fresh_modules(self) -> list[str]: ...
     def variable(self, name: str, value: str | None) -> list[str]: ...
     def working_folder(self, path: str) -> list[str]: ...
-    def module_variable(self, target: str, value: str) -> list[str]: ...
+    def module_variable(self, name: str, value: str) -> list[str]: ...
 
     def log(self, is_first: bool, is_empty: bool) -> tuple[list[str], str]:
         """Lines for just before the call, and an expression for what it logs. `is_first`: no call comes before it."""
@@ -77,7 +77,8 @@ class Pytest:
     def working_folder(self, path: str) -> list[str]:
         return [f"{self._fixture('monkeypatch')}.chdir({path})"]
 
-    def module_variable(self, target: str, value: str) -> list[str]:
+    def module_variable(self, name: str, value: str) -> list[str]:
+        target = _owner_and_member(name, self._scope) or repr(name.replace(":", "."))
         return [f"{self._fixture('monkeypatch')}.setattr({target}, {value})"]
 
     def output(self, streams: list[str]) -> tuple[list[str], list[str], dict[str, str]]:
@@ -140,14 +141,22 @@ class Unittest:
         os = self._scope.use("os:")
         return [f"self.addCleanup({os}.chdir, {os}.getcwd())", f"{os}.chdir({path})"]
 
-    def module_variable(self, target: str, value: str) -> list[str]:
-        return [f"with {self._scope.use('unittest.mock:patch')}({target}, {value}):"]
+    def module_variable(self, name: str, value: str) -> list[str]:
+        patch, target = self._scope.use("unittest.mock:patch"), _owner_and_member(name, self._scope)
+        call = f"{patch}.object({target}" if target else f"{patch}({name.replace(':', '.')!r}"
+        return [f"with {call}, {value}):"]
 
     def output(self, streams: list[str]) -> tuple[list[str], list[str], dict[str, str]]:
         use = self._scope.use
         self._scope.used.update(f"std{stream}" for stream in streams)
         start = [f"with {use(f'contextlib:redirect_std{s}')}({use('io:StringIO')}()) as std{s}:" for s in streams]
         return start, [], {stream: f"std{stream}.getvalue()" for stream in streams}
+
+
+def _owner_and_member(name: str, scope: Scope) -> str | None:
+    """Arguments for patching a variable that a dotted text would not lead to."""
+    module, _, member = name.partition(":")
+    return f"{scope.use(f'{module}:')}, {member!r}" if module in scope.hidden_modules else None
 
 
 FRAMEWORKS: dict[str, type[Pytest] | type[Unittest]] = {"pytest": Pytest, "unittest": Unittest}

@@ -1,6 +1,6 @@
 """Puts tests together as a module."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from testcarve.choose.naming import subject
@@ -21,10 +21,9 @@ class Module(NamedTuple):
     data: dict[str, bytes]  # by path from the module's folder
 
 
-def trial_module(scenario: Scenario, packages: Collection[str], framework: str, mode: Mode) -> tuple[str, str]:
+def trial_module(scenario: Scenario, scope: Scope, mode: Mode) -> tuple[str, str]:
     """The source for one run in the worker, and the test's name in it."""
-    scope = Scope(packages, Style(framework=framework))
-    is_class = framework == "unittest"
+    is_class = scope.style.framework == "unittest"
     function = _function("test_trial", write_body(scenario, scope, mode), is_class, scope.style, "")
     tests = _in_class(_TRIAL_CLASS, [function], scope) if is_class else function
     text = "\n\n".join(["\n".join(scope.import_lines()), *scope.helpers.values(), tests])

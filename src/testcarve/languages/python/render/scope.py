@@ -27,10 +27,16 @@ def identifier(name: str) -> str:
 
 class Scope:
     def __init__(
-        self, packages: Collection[str], style: Style, data_folder: str | None = None, width: int = 100
+        self,
+        packages: Collection[str],
+        style: Style,
+        data_folder: str | None = None,
+        width: int = 100,
+        hidden_modules: Collection[str] = (),
     ) -> None:
         """Without a `data_folder`, relative to the test file, big values stay in the source."""
         self.packages = packages
+        self.hidden_modules = hidden_modules  # their packages use their names for something else
         self.style = style
         self.width = width
         self.data_folder = data_folder
@@ -73,6 +79,8 @@ class Scope:
 
     def _module(self, module: str, is_project: bool) -> str:
         package, _, last = ".".join(map(identifier, module.split("."))).rpartition(".")
+        if module in self.hidden_modules:
+            return f"{self.use('importlib:import_module')}({module!r})"
         origin = (package, last) if package else (module, "")
         alias = last
         while alias in RESERVED or not self._is_free(alias, *origin):
