@@ -49,7 +49,7 @@ def test_bad_settings_are_findings(project, settings, topic, fix):
     assert found["store"]["status"] == "ok"
 
 
-def test_stale_and_damaged_recordings_are_warnings_but_a_damaged_store_is_a_problem(project):
+def test_stale_and_damaged_recordings_and_a_damaged_store_are_warnings(project):
     project.write({"app.py": APP}).testcarve("record", "--", "python", "app.py")
     project.write({"app.py": APP.replace("* 2", "* 3")})
     trace = next(file for file in (project.root / ".testcarve").rglob("*.jsonl") if "counts" not in file.name)
@@ -60,7 +60,30 @@ def test_stale_and_damaged_recordings_are_warnings_but_a_damaged_store_is_a_prob
     assert "is damaged at line" in found["damaged traces"]["detail"]
 
     project.write({".testcarve/store.sqlite": b"no database" * 100})
-    assert "delete" in findings(project, status=3)["store"]["fix"]
+    found = findings(project)
+    assert "sets it aside" in found["store"]["fix"] and found["recordings"]["detail"].startswith("1,")
+    assert project.read(".testcarve/store.sqlite") == "no database" * 100
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("flows",),
+        ("record", "--print-env"),
+        ("record", "--", "python", "app.py"),
+        ("generate",),
+        ("generate", "--", "python", "app.py"),
+    ],
+)
+def test_each_command_mends_a_damaged_store_and_says_so_once(project, command):
+    project.write({"app.py": APP}).testcarve("record", "--", "python", "app.py")
+    (before,) = project.json("flows")["flows"]
+
+    done = project.write({".testcarve/store.sqlite": b"no database" * 100}).testcarve(*command)
+
+    assert done.stderr.count("was set aside") == 1
+    after = project.json("flows")
+    assert (after["flows"][0]["id"], after["notices"]) == (before["id"], [])
 
 
 @pytest.mark.parametrize(

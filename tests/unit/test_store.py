@@ -76,18 +76,55 @@ def test_migrations_keep_the_data(tmp_path, store, monkeypatch):
             assert migrated.recall("a") == 1
 
 
-@pytest.mark.parametrize("problem", ["newer", "damaged"])
-def test_an_unusable_database_is_left_alone(tmp_path, problem):
+@pytest.mark.parametrize("length", [None, 200])
+def test_a_newer_database_is_left_alone_even_if_it_is_cut_short(tmp_path, length):
     Store.open(tmp_path).close()
     path = tmp_path / ".testcarve/store.sqlite"
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 999")
-    if problem == "damaged":
-        path.write_bytes(b"not a database" * 100)
-    before = path.read_bytes()
-    with pytest.raises(TestcarveError, match=f"{problem}.*left as it is"):
+    path.write_bytes(before := path.read_bytes()[:length])
+    with pytest.raises(TestcarveError, match=r"newer.*left as it is"):
         Store.open(tmp_path)
-    assert path.read_bytes() == before
+    assert [file.read_bytes() for file in path.parent.glob("store*")] == [before]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"not a database" * 100,
+        lambda data: data[:5000],
+        lambda data: data[:-4096] + b"\xff" * 4096,
+        lambda data: data.replace(b'["python"]', b'{"python"]'),
+        lambda data: data.replace(b'"a value"', b"'a value'"),
+    ],
+)
+def test_a_damaged_database_is_set_aside_and_the_traces_are_kept(tmp_path, damage):
+    with Store.open(tmp_path) as store:
+        ids = [record(store), record(store)]
+        store.remember("key", "a value")
+    path = tmp_path / ".testcarve/store.sqlite"
+    path.write_bytes(damaged := damage(path.read_bytes()))
+
+    Store.open(tmp_path).close()
+
+    (aside,) = path.parent.glob("store.sqlite.damaged-*")
+    assert aside.read_bytes() == damaged
+    with Store.open(tmp_path) as store:
+        first, second = store.take_notices()
+        assert aside.name in first and "2 recordings" in second
+        assert store.take_notices() == [] and store.prune(30, 500) == []
+        ids.append(record(store))
+        assert [recording.id for recording in store.recordings()] == ids
+
+
+def test_traces_outlive_a_deleted_database(tmp_path):
+    with Store.open(tmp_path) as store:
+        id = record(store)
+    (tmp_path / ".testcarve/store.sqlite").unlink()
+    (tmp_path / ".testcarve/traces/notes").mkdir()
+    with Store.open(tmp_path) as store:
+        assert [recording.id for recording in store.recordings()] == [id]
+        assert store.take_notices() == ["took 1 recording back into the store from .testcarve/traces"]
 
 
 def test_a_file_in_the_way(tmp_path):

@@ -89,7 +89,8 @@ def record(
     if print_env:
         from testcarve.workflows.recording import recording_variables
 
-        variables = recording_variables(_root(root))
+        variables, notices = recording_variables(_root(root))
+        output.tell_notices(notices)
         if as_json:
             output.print_json({"variables": variables})
         else:
@@ -149,12 +150,13 @@ def generate(
     project = _root(root)
     generating.check_request(project, request)
     recorded = recording.record(project, context.obj, as_json) if context.obj else None
+    told = recorded.notices if recorded is not None else ()
+    output.tell_notices(told)
     if recorded is not None and recorded.problem:
-        output.tell_notices(recorded.notices)
         raise TestcarveError(recorded.problem)
     with output.progress_bar() as progress:
         proposal = generating.generate(project, request, progress)
-    output.tell_notices(proposal.notices)
+    output.tell_notices(notice for notice in proposal.notices if notice not in told)
     if not as_json:
         if not apply:
             reports.show_preview(proposal)

@@ -23,6 +23,14 @@ _WAIT_SECONDS = 30
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
+class DamagedError(TestcarveError):
+    """The file is no database of ours, or no longer a whole one."""
+
+    def __init__(self, path: Path, detail: object) -> None:
+        super().__init__(f"{path} is damaged ({detail}); run the command again, which sets it aside")
+        self.detail = str(detail)
+
+
 class Database:
     """One connection, which threads may share. It keeps the rollback journal: WAL fails on network folders."""
 
@@ -51,9 +59,18 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
+    def check(self) -> None:
+        if self.run("PRAGMA quick_check(1)") != [("ok",)]:
+            raise self.damaged("it fails SQLite's own check")
+
     def damaged(self, detail: object) -> TestcarveError:
+        """What looks like damage in the file of a newer version may be none, and is not ours to mend."""
+        return self._too_new() if _version_in_header(self._path) > len(MIGRATIONS) else DamagedError(self._path, detail)
+
+    def _too_new(self) -> TestcarveError:
         return TestcarveError(
-            f"{self._path} is damaged ({detail}), and was left as it is; delete {self._path.parent} and record again"
+            f"{self._path} was written by a newer testcarve, and was left as it is; "
+            f"upgrade testcarve, or delete {self._path.parent} and record again"
         )
 
     def _migrate(self) -> None:
@@ -69,10 +86,7 @@ class Database:
     def _version(self) -> int:
         version: int = self.run("PRAGMA user_version")[0][0]
         if version > len(MIGRATIONS):
-            raise TestcarveError(
-                f"{self._path} was written by a newer testcarve, and was left as it is; "
-                f"upgrade testcarve, or delete {self._path.parent} and record again"
-            )
+            raise self._too_new()
         return version
 
     @contextmanager
@@ -90,3 +104,13 @@ class Database:
                 "let the other testcarve finish, and try again" if busy else "check the free space and the permissions"
             )
             raise TestcarveError(f"cannot use {self._path} ({error}); {fix}") from error
+
+
+def _version_in_header(path: Path) -> int:
+    """The user_version of a file that SQLite cannot read, or 0."""
+    try:
+        with path.open("rb") as file:
+            header = file.read(64)
+    except OSError:
+        return 0
+    return int.from_bytes(header[60:], signed=True) if header.startswith(b"SQLite format 3\0") else 0

@@ -13,13 +13,14 @@ from typing import Any, Self
 import msgspec
 
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.store.database import Database
+from testcarve.store.database import DamagedError, Database
 
 _ID = re.compile(r"[0-9a-f]{11}")
 _DAY = 86_400
 _MEGABYTE = 1024 * 1024
 # A recording that never finished may have been killed. It counts as running until it has been quiet for this long.
 _QUIET_SECONDS = _DAY
+_UNTOLD = "untold_notices"
 
 
 class Recording(msgspec.Struct, frozen=True):
@@ -37,6 +38,15 @@ def traces_folder(root: Path) -> Path:
     return root / ".testcarve" / "traces"
 
 
+def trace_folders(root: Path) -> list[Path]:
+    """The recordings that are on the disk, whatever the database says. Oldest first."""
+    try:
+        found = sorted(traces_folder(root).iterdir())
+    except OSError:
+        return []
+    return [folder for folder in found if _ID.fullmatch(folder.name) and folder.is_dir() and not folder.is_symlink()]
+
+
 class Store:
     """The `.testcarve/` folder. Several processes may have it open at once."""
 
@@ -47,6 +57,7 @@ class Store:
 
     @classmethod
     def open(cls, root: Path) -> Self:
+        """Sets a damaged database aside, and takes in the trace folders that it lacks. `take_notices` tells of both."""
         root = root.resolve()
         folder = root / ".testcarve"
         with _writing(folder):
@@ -54,7 +65,66 @@ class Store:
             ignore = folder / ".gitignore"
             if not ignore.exists() or not ignore.stat().st_size:
                 ignore.write_bytes(b"*\n")
-        return cls(root, Database(folder / "store.sqlite"))
+        path = folder / "store.sqlite"
+        opened = _inode(path)
+        try:
+            return cls._checked(root, path, [])
+        except DamagedError as error:
+            if _inode(path) != opened:  # another process has just replaced it
+                return cls._checked(root, path, [])
+            notice = (
+                f".testcarve/{path.name} was damaged ({error.detail}), and was set aside as {_set_aside(path).name}; "
+                "the traces are kept, but an earlier --into must be given again"
+            )
+            return cls._checked(root, path, [notice])
+
+    @classmethod
+    def _checked(cls, root: Path, path: Path, notices: list[str]) -> Self:
+        store = cls(root, Database(path))
+        try:
+            store.check()
+            if number := store._adopt_traces():
+                recordings = f"{number} recording{'' if number == 1 else 's'}"
+                notices = [*notices, f"took {recordings} back into the store from .testcarve/traces"]
+            if notices:
+                store.remember(_UNTOLD, [*(store.recall(_UNTOLD) or ()), *notices])
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    def check(self) -> None:
+        """Reads everything, so that damage shows now and not halfway through a command."""
+        self._database.check()
+        self.recordings()
+        for (value,) in self._database.run("SELECT value FROM remembered"):
+            self._load(value)
+
+    def take_notices(self) -> list[str]:
+        """What was mended. It is kept until it is taken, so that a command which fails early does not lose it."""
+        notices: list[str] = self.recall(_UNTOLD) or []
+        if notices:
+            self.remember(_UNTOLD, [])
+        return notices
+
+    def _adopt_traces(self) -> int:
+        """An id tells when its recording started. How it ended is unknown, and it may still be running."""
+
+        def strays() -> set[str]:
+            return {folder.name for folder in trace_folders(self._root)} - {known.id for known in self.recordings()}
+
+        if not strays():
+            return 0
+        with self._database.transaction():  # Look again: a recording that was just beginning has its row by now.
+            ids = strays()
+            for id in ids:
+                self._insert(Recording(id, (), ".", int(id, 16) / 1000, None, None))
+        return len(ids)
+
+    def _insert(self, recording: Recording) -> None:
+        # JSON, because SQLite refuses the lone surrogates that arguments and paths can hold.
+        row = recording.id, json.dumps(recording.command), json.dumps(recording.cwd), recording.started
+        self._database.run("INSERT INTO recordings (id, command, cwd, started) VALUES (?, ?, ?, ?)", *row)
 
     def __enter__(self) -> Self:
         return self
@@ -73,9 +143,7 @@ class Store:
             # The id is the time in milliseconds, moved on if need be: it must sort last even if the clock went back.
             number = max([int(started * 1000), *(int(other.id, 16) + 1 for other in self.recordings())])
             recording = Recording(f"{number:011x}", tuple(command), relative, started, None, None)
-            # JSON, because SQLite refuses the lone surrogates that arguments and paths can hold.
-            row = recording.id, json.dumps(recording.command), json.dumps(relative), started
-            self._database.run("INSERT INTO recordings (id, command, cwd, started) VALUES (?, ?, ?, ?)", *row)
+            self._insert(recording)
             with _writing(self.trace_folder(recording.id)):
                 self.trace_folder(recording.id).mkdir(parents=True, exist_ok=True)
         return recording
@@ -94,8 +162,8 @@ class Store:
     def recordings(self) -> list[Recording]:
         """Oldest first."""
         rows = self._database.run("SELECT id, command, cwd, started, seconds, exit_status FROM recordings ORDER BY id")
-        if not all(_ID.fullmatch(str(row[0])) for row in rows):
-            raise self._database.damaged("a recording has no valid id")
+        if not all(_ID.fullmatch(str(row[0])) and isinstance(row[3], float) for row in rows):
+            raise self._database.damaged("a recording has no valid id or time")
         return [Recording(id, tuple(self._load(command)), self._load(cwd), *rest) for id, command, cwd, *rest in rows]
 
     def trace_folder(self, id: str) -> Path:
@@ -135,6 +203,23 @@ class Store:
             return json.loads(encoded)
         except (TypeError, ValueError) as error:
             raise self._database.damaged(error) from error
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
+
+
+def _set_aside(path: Path) -> Path:
+    """Its journal goes with it, or SQLite would play that back into the new file."""
+    aside = path.with_name(f"{path.name}.damaged-{time.time_ns() // 10**6:x}")
+    with _writing(path.parent):
+        for suffix in ("-journal", ""):
+            with suppress(FileNotFoundError):
+                os.rename(f"{path}{suffix}", f"{aside}{suffix}")
+    return aside
 
 
 def _stats(folder: Path) -> Iterator[os.stat_result]:

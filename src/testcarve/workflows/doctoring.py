@@ -19,8 +19,8 @@ from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings, load_settings, user_settings_file
 from testcarve.record.reading import last_executable, read_evidence
-from testcarve.store.database import Database
-from testcarve.store.store import Store, traces_folder
+from testcarve.store.database import DamagedError, Database
+from testcarve.store.store import Store, trace_folders, traces_folder
 from testcarve.verify.sandbox import detect
 
 _BUBBLEWRAP = "install bubblewrap (Linux) and allow user namespaces"
@@ -180,12 +180,21 @@ def _store(root: Path) -> Iterator[Finding]:
         fix = "check the permissions" if holder.is_dir() else "remove it"
         yield Finding("store", "problem", f"{holder} is no folder that can be written to", fix)
         return
-    folders = []
+    folders = trace_folders(root)
     if (database := folder / "store.sqlite").exists():
-        with Store(root, Database(database)) as store:
-            folders = [store.trace_folder(recording.id) for recording in store.recordings()]
-        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-        yield Finding("store", "ok", f".testcarve, {size / 2**20:.1f} MB")
+        try:
+            with Store(root, Database(database)) as store:
+                store.check()
+                folders = sorted({*folders, *(store.trace_folder(recording.id) for recording in store.recordings())})
+        except DamagedError as error:
+            fix = "the next record, flows or generate sets it aside, and keeps the traces"
+            yield Finding("store", "warning", f".testcarve/store.sqlite is damaged ({error.detail})", fix)
+        else:
+            size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+            yield Finding("store", "ok", f".testcarve, {size / 2**20:.1f} MB")
+    elif folders:
+        fix = "the next record, flows or generate makes it anew from the traces"
+        yield Finding("store", "warning", ".testcarve/store.sqlite is missing", fix)
     else:
         yield Finding("store", "ok", "none yet; the first recording makes .testcarve")
     if not folders:

@@ -59,6 +59,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         if rare.keys() & counts.keys():
             stop_waiting(store, rare, recording.id)
         store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
+        mended = store.take_notices()
     return Recorded(
         recording=None if problem else recording.id,
         exit_status=status,
@@ -68,19 +69,19 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         calls_kept=kept,
         functions=len(counts),
         processes=tally.processes,
-        notices=(*tally.notices, *(failures if kept else ())),
+        notices=(*mended, *tally.notices, *(failures if kept else ())),
         problem=problem,
     )
 
 
-def recording_variables(root: Path) -> dict[str, str]:
-    """Starts a recording, which every Python started with these variables adds to."""
+def recording_variables(root: Path) -> tuple[dict[str, str], list[str]]:
+    """Starts a recording, which every Python started with these variables adds to. Also gives notices."""
     with Store.open(root) as store:
         recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
         folder, rare = store.trace_folder(recording.id), awaited(store)
         variables = recorder_variables(root, load_settings(root), folder, store.cache_folder, rare)
         stop_waiting(store, rare, recording.id)
-        return variables
+        return variables, store.take_notices()
 
 
 def _without_arguments(command: Sequence[str]) -> list[str]:

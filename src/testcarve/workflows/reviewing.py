@@ -1,5 +1,6 @@
 """Read the recordings, and list what they hold."""
 
+import dataclasses
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +18,8 @@ class Flows(Struct, frozen=True):
 
 
 def load_evidence(root: Path, store: Store) -> Evidence:
-    return read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
+    evidence = read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
+    return dataclasses.replace(evidence, notices=(*store.take_notices(), *evidence.notices))
 
 
 def flows(root: Path) -> Flows:
