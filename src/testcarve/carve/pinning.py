@@ -1,15 +1,17 @@
 """Pins what a scenario's calls asked of the clock, randomness, the environment and other programs."""
 
+import posixpath
 from collections import defaultdict
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from testcarve.carve import clocks
 from testcarve.carve.building import Builder, short_name
 from testcarve.model.catalog import Catalog
 from testcarve.model.scenarios import Clock, Patch, Seed, Variable
 from testcarve.model.trace import Effect
-from testcarve.model.values import Known, StandIn
+from testcarve.model.values import Items, Known, StandIn, Value
 
 _PATCHED = ("timer", "sleep", "random", "network", "process", "system")
 _MOST_DRAWS = 6
@@ -20,6 +22,7 @@ class Pins:
     def __init__(self, builder: Builder, catalog: Catalog, effects: list[Effect]) -> None:
         """`effects` are those of the whole scenario, since one patch answers for all of its steps."""
         self._builder = builder
+        self._offset = clocks.local_offset(effects)
         draws = [e for e in effects if e.kind == "random" and e.target.startswith(catalog.seedable)]
         # A list of many draws is unreadable, and one that works in place, such as a shuffle, has no answer to give.
         is_seeded = len(draws) > _MOST_DRAWS or any(draw.answer is None for draw in draws)
@@ -41,13 +44,12 @@ class Pins:
     def _add(self, effect: Effect, place: str) -> None:
         steps, answer = self._builder.steps, effect.answer
         if effect.kind == "clock" and isinstance(answer, Known):
-            moment = Known(answer.kind, answer.args[:6], answer.named[:1])  # whole seconds
-            steps.append(Clock(place.rpartition(".")[0], moment, effect.at))
+            steps.append(Clock(place.rpartition(".")[0], clocks.moment(effect, answer, self._offset), effect.at))
         elif effect.kind == "environment" and answer is not UNSET:
             steps.append(Variable(effect.target, self._builder.value(answer), effect.at))
         elif effect.kind == "arguments" and answer is not UNSET:
             if not any(isinstance(step, Patch) and step.target == place for step in steps):
-                steps.append(Patch("", place, self._builder.value(answer), effect.kind))
+                steps.append(Patch("", place, self._builder.value(_without_program_path(answer)), effect.kind))
         elif effect.at in self._seeded:
             steps.append(Seed(effect.at))
         elif (group := self._unpatched.pop(place, None)) and not _may_really_wait(group):
@@ -55,6 +57,13 @@ class Pins:
             stand_in = StandIn(self._builder.replies(group), wraps=wraps)
             name = self._builder.fresh_name("timer" if wraps else short_name(effect.target))
             steps.append(Patch(name, place, stand_in, effect.kind))
+
+
+def _without_program_path(arguments: Value) -> Value:
+    if not (isinstance(arguments, Items) and arguments.items and isinstance(program := arguments.items[0], str)):
+        return arguments
+    name = posixpath.basename(program) if posixpath.isabs(program) else program
+    return replace(arguments, items=(name, *arguments.items[1:]))
 
 
 def _rounded(effect: Effect) -> Effect:

@@ -201,7 +201,7 @@ class _Writer:
         )
 
     def _clock(self, step: Clock) -> None:
-        moment = self._expressions.write(_in_utc(step.moment))
+        moment = self._expressions.write(step.moment)
         if step.target in self._clocks:
             self._add("statement", f"{variable(self._clocks[step.target], tight=True)}.moment = {moment}")
             return
@@ -221,7 +221,8 @@ class _Writer:
         if isinstance(content, Known) and content.kind == "database":
             self._add("statement", f"{expressions.write(replace(content, named=(('path', Temp(step.path)),)))}.close()")
         elif isinstance(content, Known) and content.kind == "filler":
-            self._add("statement", f"{path}.write_text('x' * {expressions.write(content.args[0])})")
+            times = "" if content.args[0] == 1 else f" * {expressions.write(content.args[0])}"
+            self._add("statement", f"{path}.write_text('x'{times})")
         elif content == "":
             self._add("statement", f"{path}.touch()")
         elif isinstance(content, Bytes):
@@ -365,8 +366,3 @@ def _message_pattern(check: Check) -> str | None:
         return None
     is_plain = isinstance(text, str) and text.isprintable() and 0 < len(text) <= 50 and escaped(text).count("\\") < 2
     return regular_expression(f"^{escaped(str(text))}$") if is_plain and not re.search("['\"]", str(text)) else None
-
-
-def _in_utc(moment: Known) -> Known:
-    """The clock is stopped at a naive moment. Of an aware one the digits are kept, which is near enough."""
-    return replace(moment, named=())

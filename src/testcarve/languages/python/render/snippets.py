@@ -15,8 +15,9 @@ def _data(scope: Scope) -> str:
 
 
 def _stopped_clock(scope: Scope) -> str:
+    utc = f"{scope.use('datetime:timezone')}.utc"
     return f'''def stopped_clock(target, moment):
-    """Patch the date or datetime class at `target`, so that it is always `moment`. A naive moment is in UTC."""
+    """Stop the date or datetime class at `target`. Local time is that of `moment`, or UTC."""
     real = type(moment)
 
     class LikeReal(type):
@@ -29,9 +30,16 @@ def _stopped_clock(scope: Scope) -> str:
     class Stopped(real, metaclass=LikeReal):
         @classmethod
         def now(cls, tz=None):
-            return cls.moment.replace(tzinfo={scope.use("datetime:timezone")}.utc).astimezone(tz) if tz else cls.moment
+            aware = cls.moment.replace(tzinfo=cls.moment.tzinfo or {utc})
+            return aware.astimezone(tz) if tz else aware.replace(tzinfo=None)
 
-        today = utcnow = now
+        @classmethod
+        def utcnow(cls):
+            return cls.now({utc}).replace(tzinfo=None)
+
+        @classmethod
+        def today(cls):
+            return cls.now() if hasattr(real, "now") else cls.moment
 
     Stopped.moment = moment
     return {scope.use("unittest.mock:patch")}(target, Stopped)'''
