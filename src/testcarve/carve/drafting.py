@@ -37,6 +37,7 @@ class Draft:
     inferred: bool  # some object was built from its state, not by its history
     shares_state: bool  # it reads public module-level state that the run changed, and so might other tests
     replaced_closures: frozenset[int] = frozenset()
+    is_guess: bool = False  # its earlier calls may have nothing to do with the last
 
 
 class _Way(NamedTuple):
@@ -45,6 +46,7 @@ class _Way(NamedTuple):
     follows: tuple[str | Bytes, ...] = ()  # texts to take from the calls that returned them
     replaces_closures: bool = False  # a closure that the history does not make becomes a stand-in
     moves_paths: bool = False  # point the variables that hold paths at the temporary folder
+    is_guess: bool = False
 
 
 class Drafter:
@@ -110,7 +112,8 @@ class Drafter:
             yield _Way(timeline.own_history(call)[:_RECENT])
             yield _Way(lean[-_LONGEST_HISTORY:], replaces_closures=True)
             yield _Way(lean[-_LONGEST_HISTORY:], moves_paths=True)
-            yield _Way(timeline.earlier(call)[:_RECENT][::-1])  # it may depend on state that no snapshot showed
+            # It may depend on state that no snapshot showed.
+            yield _Way(timeline.earlier(call)[:_RECENT][::-1], is_guess=True)
 
     def _block(self, timeline: Timeline, manager: Call) -> list[Call]:
         """Merely making an object gives the manager nothing to commit or undo."""
@@ -186,7 +189,8 @@ class Drafter:
             watched=self._watched(timeline, calls[-1]),
         )
         shares_state = not timeline.changing.isdisjoint(scenario.watched)
-        return Draft(scenario, places, mends or builder.inferred, shares_state, frozenset(builder.replaced_closures))
+        inferred, replaced = mends or builder.inferred, frozenset(builder.replaced_closures)
+        return Draft(scenario, places, inferred, shares_state, replaced, way.is_guess)
 
     def _moved_paths(self, timeline: Timeline, calls: list[Call], effects: list[Effect], always: bool) -> list[Assign]:
         """Setting a variable to the path that it holds anyway makes the scenario name that path, and so move it."""

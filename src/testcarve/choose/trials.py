@@ -18,9 +18,8 @@ def _lot(fault: Fault) -> bytes:
     return hashlib.sha256(repr((fault.path, fault.symbol, fault.line, fault.index)).encode()).digest()
 
 
-def sample(faults: Sequence[Fault], tests: Sequence[Verified], most: int) -> list[Fault]:
-    """The faults in code that the tests run; if too many, the same sample every time, spread over the functions."""
-    reached = frozenset().union(*(test.replay.reached for test in tests))
+def sample(faults: Sequence[Fault], reached: set[str], most: int) -> list[Fault]:
+    """The faults in the code that tests reach; if too many, the same sample every time, spread over the functions."""
     files = {spot.partition("::")[0] for spot in reached}
     groups: dict[str, list[Fault]] = defaultdict(list)
     for fault in sorted((fault for fault in faults if not fault.hides_errors), key=_lot):

@@ -58,10 +58,12 @@ class _Gathering:
         self._counts: Counter[str] = Counter()
         self._undercounted: set[str] = set()
         self._branches: set[str] = set()
-        self._changed: set[str] = set()
+        self._changed: dict[str, Symbol] = {}
+        self._current: set[str] = set()  # files that were recorded as they are now
         self._notices: list[str] = []
 
     def evidence(self) -> Evidence:
+        gone = {s.id for s in self._changed.values() if s.path in self._current and not self._trust.mentions(s)}
         return Evidence(
             tuple(self._processes),
             self._sources,
@@ -69,7 +71,7 @@ class _Gathering:
             self._types,
             dict(self._counts),
             frozenset(self._branches),
-            frozenset(self._changed - set(self._symbols)),
+            frozenset(self._changed.keys() - self._symbols.keys() - gone),
             tuple(dict.fromkeys(self._notices)),
             frozenset(self._undercounted),
         )
@@ -90,7 +92,8 @@ class _Gathering:
         edited = {path for path, source in sources.items() if not self._trust.is_unchanged(source)}
         declared = [r for r in records if isinstance(r, Symbol)]
         symbols = {s.id: s for s in declared if s.path in sources and (s.path not in edited or self._trust.holds(s))}
-        self._changed.update(symbol.id for symbol in declared if symbol.id not in symbols)
+        self._changed |= {symbol.id: symbol for symbol in declared if symbol.id not in symbols}
+        self._current |= sources.keys() - edited
         calls = _trusted(_calls(records), set(symbols))
 
         counts = Counter(call.symbol for call in calls.values() if call.quality != "late")

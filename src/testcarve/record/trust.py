@@ -1,6 +1,7 @@
 """Whether recorded code is still the project's code. It needs no parser, so it serves every language."""
 
 import hashlib
+import re
 from pathlib import Path
 
 from testcarve.model.trace import Source, Symbol
@@ -28,6 +29,10 @@ class Trust:
 
     def is_unchanged(self, source: Source) -> bool:
         return digest(self.lines(source.path) or []) == source.digest
+
+    def mentions(self, symbol: Symbol) -> bool:
+        name = re.compile(rb"\b%s\b" % re.escape(symbol.member.encode()))
+        return any(map(name.search, self.lines(symbol.path) or []))
 
     def holds(self, symbol: Symbol) -> bool:
         """Whether the function's lines are still in its file, wherever an edit around it has moved them."""

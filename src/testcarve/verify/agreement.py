@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from testcarve.model.scenarios import Replay
 from testcarve.model.trace import Call
-from testcarve.model.values import Closure, Cut, Foreign, Instance, Items, Known, Same, Table, Value
+from testcarve.model.values import Closure, Cut, Foreign, Instance, Items, Known, Same, Table, Value, walk
 
 Agreement = Literal["exact", "close"]
 
@@ -29,10 +29,12 @@ def agreement(call: Call, result: object, branches: set[str], replay: Replay) ->
     return "exact" if result is UNSET or alike(result, replay.result) else "close"
 
 
-def disagreement(call: Call, replay: Replay, agrees: Agreement | None) -> str:
-    """Why a replay is no test of the call."""
+def disagreement(call: Call, replay: Replay, agrees: Agreement | None, root: str) -> str:
+    """Why a replay is no test of the call. `root` is where the project lay in the run."""
     if replay.failure is not None:
         return replay.failure if "sandbox" in replay.failure else f"it could not be set up: {replay.failure}"
+    if agrees and any(isinstance(part, str) and root.rstrip("/") in part for part in walk(call.result)):
+        return "its result holds the project's own path, which differs from one checkout to the next"
     if replay.raised != (call.raised and call.raised.type):
         how = f"raises {replay.raised.rpartition(':')[2]}" if replay.raised else "does not raise"
     else:

@@ -39,11 +39,14 @@ class Chooser:
         self._reasons: dict[str, str] = {}
         self._steady: set[Verified] = set()
 
-    def choose(self, candidates: list[Verified], most_faults: int) -> Choice:
+    def choose(self, candidates: list[Verified], focus: set[str], most_faults: int) -> Choice:
         self._progress("running earlier tests", 0, 0)
         earlier, written = self._bench.earlier_tests()
+        failing = written - {test.key for test in earlier}
+        self._withdraw({t: "its earlier test fails; see `testcarve update`" for t in candidates if t.key in failing})
         every_fault = self._bench.faults()
-        faults = sample(every_fault, candidates, most_faults)
+        reached = {spot for test in earlier for spot in test.replay.reached if spot.rpartition("@")[0] in focus}
+        faults = sample(every_fault, reached.union(*(test.replay.reached for test in candidates)), most_faults)
         untried = faults
         for _ in range(_ROUNDS):
             self._try(untried, candidates, earlier)

@@ -109,7 +109,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         verifier = Verifier(bench, drafter, evidence, catalog)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
         choice = Chooser(bench, evidence.symbols, progress, request.keep_all).choose(
-            verified, settings.generate.max_faults
+            verified, focus, settings.generate.max_faults
         )
 
     entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
@@ -125,10 +125,13 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     direct |= {
         test.scenario.symbol for test in verified if test.scenario and test.key in {e.key for e in choice.earlier}
     }
+    is_filtered = request.flows or request.only or request.targets
+    otherwise = "matches the filters" if is_filtered else "can be used; record again"
+    reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}") | obstacles | verifier.reasons
     before = {path: (root / path).read_bytes() if (root / path).is_file() else None for path in choice.layout.files}
     return Proposal(
         tests=describe_tests(choice),
-        functions=describe_functions(evidence, focus, choice, obstacles | verifier.reasons | choice.reasons, direct),
+        functions=describe_functions(evidence, focus, choice, reasons | choice.reasons, direct),
         faults_sampled=len(choice.faults),
         faults_caught=len(choice.caught),
         branches_run=len(run),

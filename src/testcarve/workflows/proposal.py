@@ -137,7 +137,7 @@ def describe_functions(
             )
             outcomes.append(FunctionOutcome(symbol, calls, is_exact, status, symbol in protected))
         elif calls:
-            reason = reasons.get(symbol) or "none of its recorded calls matches the filters"
+            reason = reasons[symbol]
             if reason.startswith("it is "):
                 reason += ", and ran only at import" if symbol in at_import else ", and no caller of it could be tested"
             outcomes.append(FunctionOutcome(symbol, calls, is_exact, "skipped", False, reason))

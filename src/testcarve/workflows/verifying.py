@@ -23,7 +23,7 @@ from testcarve.model.evidence import Evidence
 from testcarve.model.language import Bench
 from testcarve.model.outcomes import Verified
 from testcarve.model.scenarios import RESULT, Check, Clock, Invoke, Patch, Replay, Scenario, Seed, Step, Variable
-from testcarve.model.values import Instance, Known, filled_parts, fingerprint, size, walk
+from testcarve.model.values import Instance, Items, Known, Table, filled_parts, fingerprint, size, walk
 from testcarve.verify.agreement import agreement, alike, disagreement, recorded_result
 from testcarve.verify.expecting import expectations
 from testcarve.workflows.parallel import in_parallel
@@ -98,8 +98,8 @@ class Verifier:
                     return _Replayed(candidate, draft, replay, agrees == "exact")
                 if agrees and close is None:
                     close = _Replayed(candidate, draft, replay, False)
-                if not reason or "sandbox" in (replay.failure or ""):
-                    reason = disagreement(call, replay, agrees)
+                if not reason or ("sandbox" in (replay.failure or "") and not draft.is_guess):
+                    reason = disagreement(call, replay, agrees, candidate.process.header.root)
         except UnbuildableError as error:
             reason = str(error)
         if close is not None and not candidate.process.outdated:
@@ -132,6 +132,8 @@ class Verifier:
         objects = [part for part in walk((call.receiver, call.args)) if isinstance(part, Instance)]
         if call.quality != "whole" or any(not part.whole_history and not part.name for part in objects[:1]):
             return True
+        if "with" in close.draft.scenario.act.drive and isinstance(close.replay.result, Items | Table | Instance):
+            return True  # what it hands to its block is recorded as the block starts, and read after its end
         return _results_differ(close.replay, self._bench.replay(close.draft.scenario, elsewhere=True))
 
     # Only then shrink it, and find what to assert.
