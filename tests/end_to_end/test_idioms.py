@@ -269,3 +269,53 @@ def test_a_package_may_export_a_function_under_the_name_of_its_module(project, f
 
     project.hand_over().pytest()
     assert project.misses("slug/slug.py", (".lower()", ""), ("+ 1", "+ 2")) == []
+
+
+def test_a_context_manager_may_go_on_changing_what_it_handed_out(project):
+    source = """
+        from contextlib import contextmanager
+
+        @contextmanager
+        def tagged(out, tag):
+            out.append(f"<{tag}>")
+            yield out
+            out.append(f"</{tag}>")
+        """
+
+    project.write({"tags.py": source}).carve("import tags\nwith tags.tagged([], 'b') as out:\n    out.append('x')\n")
+
+    project.hand_over().pytest()
+    assert project.misses("tags.py", ('f"<{tag}>"', "tag"), ('f"</{tag}>"', "tag")) == []
+
+
+def test_a_lone_random_draw_is_checked_for_what_it_draws_from(project):
+    project.write({"lots.py": "import random\n\ndef pick(names):\n    return random.choice(names)\n"})
+
+    project.carve("import lots\nlots.pick(['ada', 'grace'])\n")
+
+    assert project.misses("lots.py", ("choice(names)", "choice(names[:0])")) == []
+
+
+def test_a_new_record_is_checked_by_its_fields_and_not_against_another(project):
+    source = """
+        from dataclasses import dataclass
+
+        @dataclass
+        class Line:
+            sku: str
+
+            def __post_init__(self):
+                self.sku = self.sku.strip().upper()
+        """
+
+    project.write({"lines.py": source}).carve("import lines\nlines.Line(' nut')\n")
+
+    assert '.sku == "NUT"' in project.read("tests/test_lines.py")
+
+
+def test_a_command_line_names_its_program_without_this_machines_path(project):
+    project.write({"tool.py": "import sys\n\ndef shout():\n    return sys.argv[1].upper()\n"})
+
+    project.carve("import sys, tool\nsys.argv = ['/opt/somewhere/bin/tool', 'hi']\ntool.shout()\n")
+
+    assert '["tool", "hi"]' in project.read("tests/test_tool.py")

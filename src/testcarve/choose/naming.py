@@ -129,6 +129,7 @@ def _in_words(branch: Branch) -> str:
     if chain := re.fullmatch(r"\S+ <=? (.+) <=? \S+", condition):
         return f"when_{words(chain[1])}_{'in' if holds else 'out_of'}_range"
     condition = re.sub(r"^\w+\.\w+\.(\w+)\((\w+)\)$", r"\2 \1", condition)
+    condition = re.sub(r"\b[A-Z][a-z]\w*\.(?=[A-Z_]+\b)", "", condition)  # the class of an enum's member
     condition = re.sub(r"isinstance\((.+?), (.+)\)$", r"\1 is \2", condition)
     for pattern, yes, no in _COMPARISONS:
         if re.search(pattern, condition):

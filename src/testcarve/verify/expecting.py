@@ -20,7 +20,20 @@ from testcarve.model.scenarios import (
     Replay,
     Scenario,
 )
-from testcarve.model.values import Items, Known, Number, StandIn, Value, Var, Varying, fingerprint, size, walk
+from testcarve.model.values import (
+    Build,
+    Items,
+    Known,
+    Named,
+    Number,
+    StandIn,
+    Value,
+    Var,
+    Varying,
+    fingerprint,
+    size,
+    walk,
+)
 from testcarve.verify.varying import can_be_sorted, is_reordered, pattern, steady
 
 _ENOUGH = 4  # checks on one object that need no fault to justify them
@@ -39,7 +52,7 @@ def expectations(scenario: Scenario, here: Replay, elsewhere: Replay, as_recorde
     checks: list[tuple[Check, bool]] = []
     for reading in here.readings:
         partner = partners.get(fingerprint(reading.subject), UNSET)
-        if partner is not UNSET and (check := _check(reading, partner)):
+        if partner is not UNSET and not _is_circular(reading, scenario) and (check := _check(reading, partner)):
             is_changed = reading.before is UNSET or fingerprint(reading.before) != fingerprint(reading.value)
             if is_changed or any(_is_part_of(reading.subject, whole) for whole in involved):
                 checks.append((check, is_changed))
@@ -70,6 +83,12 @@ def loosened(scenario: Scenario, failed: set[int]) -> Scenario | None:
     if checks and not scenario.act.raises and all(check.optional for check in checks):
         checks[0] = replace(checks[0], optional=False)
     return replace(scenario, checks=tuple(checks)) if checks or scenario.act.raises else None
+
+
+def _is_circular(reading: Reading, scenario: Scenario) -> bool:
+    """What a constructor makes cannot be checked by calling it again."""
+    made = reading.value
+    return reading.subject == Var(RESULT) and isinstance(made, Build) and scenario.act.target == Named(made.type)
 
 
 def _is_part_of(part: Var, whole: Var) -> bool:
@@ -129,7 +148,8 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
             files = [c for c in checks if len(c.subject.path) > 1 or c.subject.path[0].key not in has_rows]
             yield from [check for check in files if check.expected != Known("folder") or len(files) == 1][: 2 * _ENOUGH]
         elif any(access.how == "calls" for check in checks for access in check.subject.path):
-            yield from (check for check in checks if is_sent(check.subject) and size(check.expected) < 2 * _BULKY)
+            matter = (check for check in checks if is_sent(check.subject) or _is_lone_draw(check, scenario))
+            yield from (check for check in matter if size(check.expected) < 2 * _BULKY)
         elif name == RESULT:
             yield from _plainest(checks, _ENOUGH)
         elif name in involved or ":" in name or not has_news:
@@ -157,6 +177,13 @@ def _plainest(checks: list[Check], most: int) -> list[Check]:
     ranked = sorted(exact or small, key=plainness)
     best = [check for check in ranked[:most] if plainness(check)[:2] == plainness(ranked[0])[:2]]
     return [check for check in checks if any(check is chosen for chosen in best)]
+
+
+def _is_lone_draw(check: Check, scenario: Scenario) -> bool:
+    """Its stand-in gives the recorded answer whatever range or choices it is asked to draw from."""
+    calls = check.expected.items if isinstance(check.expected, Items) else ()
+    is_random = any(isinstance(s, Patch) and (s.name, s.kind) == (check.subject.name, "random") for s in scenario.steps)
+    return is_random and len(calls) == 1 and isinstance(calls[0], Known) and bool(calls[0].args or calls[0].named)
 
 
 def _what_was_sent(scenario: Scenario) -> Callable[[Var], bool]:
