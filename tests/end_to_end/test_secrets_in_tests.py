@@ -61,3 +61,31 @@ def test_no_secret_is_written(project):
     assert not project.misses(
         "auth.py", ('"Basic "', '"Token "'), ("text.upper()", "text"), ("len(reply", "bool(reply")
     )
+
+
+def test_code_that_compares_with_a_secret_constant_is_tested_with_a_stand_in(project):
+    source = """
+        import settings
+
+        API_KEY = "own-Kq7x"
+
+        def by_name(given): return "in" if given == API_KEY else "out"
+        def by_module(given): return "yes" if given == settings.ADMIN_PASSWORD else "no"
+        def url(city, appid): return f"/{appid}/{city}"
+
+        class Gate:
+            SECRET = "class-Kq7x"
+            def opens(self, given): return "open" if given == self.SECRET else "shut"
+    """
+    driver = """
+        import door, settings
+
+        door.url("Oslo", settings.ADMIN_PASSWORD)
+        door.by_name(door.API_KEY), door.by_module(settings.ADMIN_PASSWORD), door.Gate().opens(door.Gate.SECRET)
+    """
+
+    project.write({"door.py": source, "settings.py": "ADMIN_PASSWORD = 'module-Kq7x'"}).carve(driver)
+
+    assert "Kq7x" not in project.read("tests/test_door.py") + str(project.records("call"))
+    project.hand_over().pytest()
+    assert not project.misses("door.py", ('"in"', '"x"'), ('"yes"', '"x"'), ('"open"', '"x"'), ("/{appid}", "/"))

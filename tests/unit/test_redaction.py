@@ -56,6 +56,28 @@ def test_names(redactor):
     assert [name for name in VECTORS["other_names"] if redactor.is_secret_name(name)] == []
 
 
+def test_names_of_results(redactor):
+    def has_secret_result(function):
+        return redactor.is_secret_name(redactor.name_of_result(function) or "")
+
+    assert [name for name in VECTORS["functions_with_secret_result"] if not has_secret_result(name)] == []
+    assert [name for name in VECTORS["other_functions"] if has_secret_result(name)] == []
+
+
+def test_prompts(redactor):
+    def asks_for_secret(prompt):
+        return redactor.is_secret_name(redactor.name_of_answer(prompt) or "")
+
+    assert [prompt for prompt in VECTORS["prompts_for_secret"] if not asks_for_secret(prompt)] == []
+    assert [prompt for prompt in VECTORS["other_prompts"] if asks_for_secret(prompt)] == []
+
+
+@pytest.mark.parametrize(("name", "value"), VECTORS["secret_constants"] + VECTORS["other_constants"])
+def test_constants(redactor, name, value):
+    redactor.learn_constant(value, name)
+    assert redactor.knows(value) == ([name, value] in VECTORS["secret_constants"])
+
+
 def test_extra_names_are_globs_in_any_case():
     redactor = Redactor(b"salt", ["door_*"])
     assert redactor.is_secret_name("DOOR_CODE") and redactor.is_secret_name("doorCode")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from .secret_forms import byte_forms, decode_base64, encode_base64, text_forms, unescaped, utf8
 from .secret_index import SecretIndex
+from .secret_names import name_of_result, names_in_prompt, spells_name
 from .secret_rules import COMMON_WORDS, PATTERNS, SHORTEST_SUBSTRING
 from .secret_search import SecretSearch, Span, basic_credentials
 from .secret_stand_ins import draw_binary, draw_text, kept_prefix
@@ -68,6 +69,37 @@ class Redactor:
     def is_secret_name(self, name: str) -> bool:
         """Whether the name alone makes its value a secret."""
         return self._search.kind(name) in ("strong", "authorization")
+
+    def is_telling_name(self, name: str) -> bool:
+        """Whether the name has any bearing on its value, as a weak one has."""
+        return self._search.kind(name) != "plain"
+
+    def name_of_result(self, function: str, is_property: bool = False) -> str | None:
+        """What the result of a function goes by, if that is a telling name."""
+        name = name_of_result(function, is_property) if self._search.may_tell(function) else None
+        return name if name and self.is_telling_name(name) else None
+
+    def name_of_answer(self, prompt: str) -> str | None:
+        """What the answer to a prompt goes by, if that is a telling name."""
+        names = list(filter(self.is_telling_name, names_in_prompt(prompt))) if self._search.may_tell(prompt) else []
+        return max(names, key=self.is_secret_name, default=None)
+
+    def knows(self, value: str | bytes) -> bool:
+        """Whether all of it is a secret that was learnt."""
+        if isinstance(value, bytes):
+            return self.knows(value.decode("latin-1")) or self.knows(value.decode(errors="replace"))
+        return value.strip() in self._known
+
+    def learn_constant(self, value: str | bytes, name: str) -> None:
+        """Many constants are only labels, and a lexer's `PLUS_TOKEN = "+"` must not turn every "+" into a secret."""
+        text = value.decode("latin-1") if isinstance(value, bytes) else value
+        if not self.is_telling_name(name) or PATTERNS["placeholder"].match(text) or spells_name(text, name):
+            return
+        if self._is_distinctive(text) or self._search.kind(name.lower()) != "weak":
+            if isinstance(value, bytes):
+                self.data(value, name)
+            else:
+                self.text(value, name)
 
     def learn_environment(self, environ: Mapping[str, str]) -> None:
         for name, value in list(environ.items()):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from .secret_columns import cells_under
 from .secret_forms import decode_base64
+from .secret_names import snake_case
 from .secret_rules import NAME_HINTS, NAME_KINDS, PATTERNS, SHAPES
 
 Span = tuple[int, int]
@@ -37,10 +38,14 @@ class SecretSearch:
             kind = self.kinds[name] = self._classify(name) if name else "plain"
         return kind
 
+    def may_tell(self, text: str) -> bool:
+        """False if no part of the text can be a name that marks its value."""
+        return self._extra is not None or PATTERNS["name_hint"].search(text.lower()) is not None
+
     def _classify(self, name: str) -> str:
-        if self._extra is None and not PATTERNS["name_hint"].search(name.lower()):
+        if not self.may_tell(name):
             return "plain"
-        snake = PATTERNS["word_break"].sub("_", name).lower().rstrip("0123456789_").lstrip("_")
+        snake = snake_case(name)
         if self._extra and (self._extra.match(name) or self._extra.match(snake)):
             return "strong"
         for kind in NAME_KINDS:

@@ -118,24 +118,27 @@ class World:
         holder = self._holders.get(identity(value))
         return holder[0] if holder and holder[1].get(holder[2]) is value else None
 
-    def survey_modules(self, anew: bool = False) -> None:
-        """Note the module-level variables of modules that have grown. A script's variables are no test's to use."""
+    def survey_modules(self, anew: bool = False) -> bool:
+        """Note the module-level variables of modules that have grown, and return whether any has.
+
+        A script's variables are no test's to use.
+        """
         if (
             not anew
             and len(self._sizes) == len(self.modules)
             and all(len(names) == size for names, size in self._sizes)
         ):
-            return
+            return False
         known = {identity(names): size for names, size in self._sizes}
         self._sizes = []
         for module in list(self.modules):
-            is_script = module in ("__main__", "__mp_main__") or module not in sys.modules
-            names = {} if is_script else object.__getattribute__(sys.modules[module], "__dict__")
+            names = object.__getattribute__(sys.modules[module], "__dict__") if module in sys.modules else {}
             self._sizes.append((names, len(names)))
-            if known.get(identity(names)) != len(names):
+            if known.get(identity(names)) != len(names) and module not in ("__main__", "__mp_main__"):
                 for name, value in list(names.items()):
                     if self.holder_of(value) is None or self._holders[identity(value)][2].startswith("_"):
                         self._holders[identity(value)] = f"{module}:{name}", names, name
+        return True
 
 
 def _entry(table: dict[int, tuple[int, type, Any]], value: object) -> tuple[int, type, Any] | None:

@@ -12,6 +12,7 @@ from testcarve_runtime.kinds import Kind, class_attribute
 from testcarve_runtime.recorder.files import note_paths
 from testcarve_runtime.recorder.listening import listen, yielded_items
 from testcarve_runtime.recorder.outside import reaches_outside
+from testcarve_runtime.secret_constants import value_at
 from testcarve_runtime.snapshot import ROOM_PER_OBJECT, Snapshot
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ MODEST = 150
 MOST_EFFECTS = 400
 
 _MOST_ITEMS = 200
+_ROOM_FOR_STATE = 24
 _HAS_RECEIVER = {"method", "class_method", "constructor", "initializer", "getter", "setter", "enter", "exit"}
 _PLAIN_STATE = {
     "bool",
@@ -110,6 +112,8 @@ class OpenCall:
         if self.depth < 2:
             note_paths(self, [value for _, value in given])
         self._take_state(frame.f_globals, frame.f_globals.get("__name__"))
+        if probe.meets_secrets:
+            self._take_secrets(given)
         _release(values)
         self._started = thread_time()
 
@@ -131,11 +135,24 @@ class OpenCall:
         state = []
         for name in self.probe.state_names(names):
             value = names.get(name)
-            snapshot = Snapshot(world, 24, reach=0)
+            snapshot = Snapshot(world, _ROOM_FOR_STATE, reach=0)
             state.append([f"{world.place(module)[0]}:{name}", snapshot.take(value, name)])
-            self.cost += 24 - snapshot.left
+            self.cost += _ROOM_FOR_STATE - snapshot.left
         if state:
             self.record["state"] = state
+
+    def _take_secrets(self, given: list[tuple[str, Any]]) -> None:
+        probe, world = self.probe, self.probe.session.world
+        if probe.role == "setter" and probe.result_name:
+            snapshot = self.snapshot()
+            self.record["args"] = [[name, snapshot.take(value, probe.result_name)] for name, value in given]
+        for module, route in probe.secrets_read:
+            name, origin = world.place(module)
+            if origin == "project":
+                value = Snapshot(world, _ROOM_FOR_STATE, reach=0).take(
+                    value_at(sys.modules.get(module), route), route[-1]
+                )
+                self.record.setdefault("state", []).append([f"{name}:{'.'.join(route)}", value])
 
     def _identify_closure(self, values: Any) -> None:
         """A frame does not say which function it runs, but its free variables do."""
@@ -158,7 +175,7 @@ class OpenCall:
 
     def take(self, field: str, value: Any) -> None:
         snapshot = self.snapshot()
-        self.record[field] = snapshot.take(value)
+        self.record[field] = snapshot.take(value, self.probe.result_name)
         self._settle(snapshot)
 
     def take_item(self, field: str, value: Any) -> None:
@@ -167,7 +184,8 @@ class OpenCall:
             items[-1] = {"t": "cut", "reason": "too many"}
             return
         room = MODEST if self.cost < self.budget else 0
-        items.append(Snapshot(self.probe.session.world, room, 1, self.per_object, self.bulky).take(value))
+        snapshot = Snapshot(self.probe.session.world, room, 1, self.per_object, self.bulky)
+        items.append(snapshot.take(value, self.probe.result_name))
         self.cost += MODEST // 10
 
     def take_outcome(self, frame: FrameType, error: BaseException | None) -> None:

@@ -9,13 +9,14 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from testcarve_runtime import codes
+from testcarve_runtime.kinds import module_file
 from testcarve_runtime.outline import ModuleNames, Outline, Position
 from testcarve_runtime.recorder.cache import Entry, Needs, TwinShelf
 from testcarve_runtime.recorder.excerpts import Excerpt, excerpts, source_of
@@ -48,6 +49,17 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _compile_quietly(source: Any, filename: str, flags: int) -> Any:
+    """The program has been warned about its syntax already. `catch_warnings` would make it repeat others."""
+    quiet = ("ignore", None, Warning, None, 0)
+    filters: Any = warnings.filters
+    filters.insert(0, quiet)
+    try:
+        return compile(source, filename, "exec", flags, dont_inherit=True)
+    finally:
+        filters.remove(quiet)
 
 
 class LoadedFile:
@@ -91,14 +103,7 @@ class LoadedFile:
         return found
 
     def _compile(self, source: Any, flags: int = 0) -> Any:
-        """The program has been warned about its syntax already. `catch_warnings` would make it repeat others."""
-        quiet = ("ignore", None, Warning, None, 0)
-        filters: Any = warnings.filters
-        filters.insert(0, quiet)
-        try:
-            return compile(source, self.filename, "exec", flags, dont_inherit=True)
-        finally:
-            filters.remove(quiet)
+        return _compile_quietly(source, self.filename, flags)
 
     def _entry(self, kind: str) -> Entry:
         settings = self.session.settings
@@ -162,7 +167,7 @@ class LoadedFile:
             return ""
         text = self._in_utf8(self.lines[span[0] - 1])[span[1] : span[3]].decode()
         has_text = '"' in text or "'" in text
-        return "" if has_text and (self.session.redactor.secrets_in(text) or self._names_secret(text)) else text
+        return "" if has_text and self._may_hold_secret(text) else text
 
     def _in_utf8(self, line: bytes) -> bytes:
         """Columns count the bytes of UTF-8, whatever the file's encoding."""
@@ -171,9 +176,12 @@ class LoadedFile:
         declared = _CODING.search(b"\n".join(self.lines[:2]))
         return line.removeprefix(b"\xef\xbb\xbf").decode(declared[1].decode() if declared else "utf-8").encode()
 
-    def _names_secret(self, text: str) -> bool:
+    def _may_hold_secret(self, text: str) -> bool:
+        redactor = self.session.redactor
         words = "".join(character if character.isalnum() or character == "_" else " " for character in text).split()
-        return any(map(self.session.redactor.is_secret_name, words))
+        return (
+            bool(redactor.secrets_in(text)) or redactor.scrub(text) != text or any(map(redactor.is_secret_name, words))
+        )
 
 
 class Loader:
@@ -193,12 +201,15 @@ class Loader:
             if is_library_file(real) and any(own == twin or own.endswith(f"/{twin}") for own in self._paths):
                 package = twin.partition("/")[0]
                 session.notice(f"an installed copy of {package} ran, not the project's; install it with pip install -e")
+            if path and not is_library_file(real):
+                self._watch_constants(running, _module_of(filename)[0])
             return
         if codes.identity(running) in self._done:
             return
         self._done[codes.identity(running)] = running
         running_as, module, names = _module_of(filename)
         script = running_as in ("__main__", "__mp_main__")
+        self._watch_constants(running, running_as)
         try:
             with _open(filename, "rb") as file:
                 content = file.read()
@@ -218,6 +229,14 @@ class Loader:
             self._files[key].instrument(running)
         except (SyntaxError, ValueError, RuntimeError, OSError, SystemError, MemoryError) as error:
             session.notice(f"{path} ran untouched, as it could not be instrumented ({type(error).__name__})", path)
+
+    def _watch_constants(self, running: CodeType, module: str) -> None:
+        constants, filename = self._session.constants, running.co_filename
+        if module_file(module) == filename:
+            constants.watch(module)
+        elif constants.may_be_in(running):
+            with suppress(OSError, SyntaxError, ValueError), _open(filename, "rb") as file:
+                constants.read(_compile_quietly(file.read(), filename, ast.PyCF_ONLY_AST))
 
 
 def _module_of(filename: str) -> tuple[str, str, dict[str, Any]]:

@@ -23,6 +23,7 @@ from testcarve_runtime.switches import BRANCHES, ROOTS, Switches
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.loading import LoadedFile
     from testcarve_runtime.recorder.session import Session
+    from testcarve_runtime.secret_constants import Route
 
 _LATE_INNERMOST, _LATE_OUTERMOST = 2, 3  # public frames at each end of the stack
 _MOST_STATE = 12
@@ -69,6 +70,9 @@ class Probe(SiteProbe):
         self._errors: set[int] = set()
         self._last_late = _NO_LATE_CALL  # its frame, the count of calls at the time, and its id
         self._state: list[str] | None = None
+        self.result_name: str | None = None  # if it hands over a secret, or is the setter of one
+        self.secrets_read: list[tuple[str, Route]] = []
+        self.meets_secrets = False  # as a setter, or by reading them
 
     def __reduce__(self) -> tuple[Any, ...]:
         return eval, (_INERT, {})
@@ -197,8 +201,12 @@ class Probe(SiteProbe):
 
     def _describe(self, frame: FrameType, parent: OpenCall | None) -> OpenCall:
         session = self.session
-        self.declare()
         depth, importing = _below(session, frame.f_back, parent)
+        if self._recorded == 0:
+            self._find_secrets(frame)
+        if not importing and (parent is None or self._recorded == 0) and session.world.survey_modules():
+            session.look_for_secrets()
+        self.declare()
         call = OpenCall(self, frame, parent, self._allowance.room(depth, session.spent))
         call.depth = depth
         economise(call, session.spent)
@@ -207,9 +215,15 @@ class Probe(SiteProbe):
             call.record["outermost"] = True
         if importing:
             call.record["importing"] = True
-        elif parent is None or self._recorded == 0:
-            session.world.survey_modules()
         return call
+
+    def _find_secrets(self, frame: FrameType) -> None:
+        """Once for each function, so that its calls have only a flag to test."""
+        session, member = self.session, self.facts["name"].rpartition(".")[2]
+        session.look_for_secrets()
+        self.result_name = session.redactor.name_of_result(member, self.role in ("getter", "setter"))
+        self.secrets_read = session.constants.read_by(frame.f_code, but=self.state_names(frame.f_globals))
+        self.meets_secrets = bool(self.secrets_read or (self.result_name and self.role == "setter"))
 
     def _charge(self, call: OpenCall, extra: int = 0) -> None:
         session = self.session

@@ -13,6 +13,7 @@ from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.codes import identity
+from testcarve_runtime.recorder.constants import Constants
 from testcarve_runtime.recorder.long_texts import LongTextRedactor
 from testcarve_runtime.recorder.trace import FORMAT, Trace
 from testcarve_runtime.world import World
@@ -41,6 +42,7 @@ class Session:
         self.redactor = LongTextRedactor(salt, settings["secret_names"])
         self.trace = Trace(folder, self.redactor)
         self.world = World(self.redactor, self.write, settings["taught"])
+        self.constants = Constants(self.redactor)
         self.thread = _Thread()
         self.ticks = count(1)
         self.probes: list[Probe] = []
@@ -173,11 +175,16 @@ class Session:
             self.stopped = True
         return self.stopped
 
+    def look_for_secrets(self, everywhere: bool = False) -> None:
+        self.constants.look(everywhere)
+        self.trace.forget_new_secrets()
+
     def save_counts(self, final: bool = False) -> None:
         now = perf_counter()
         if final or now > self._counts_due:
             wait = min((now - self._started) * _SHARE_BETWEEN_COUNTS, _MOST_SECONDS_BETWEEN_COUNTS)
             self._counts_due = now + max(wait, _SECONDS_BETWEEN_COUNTS)
+            self.look_for_secrets(everywhere=True)
             counts: dict[str, int] = {}
             for probe in self.probes:
                 if total := probe.total():

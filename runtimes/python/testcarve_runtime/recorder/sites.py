@@ -37,12 +37,23 @@ class Question:
         self.of_cookies = False
 
     def name(self) -> str | None:
-        """What the answer goes by, which may show it to be a secret: the key that was looked up, or the member."""
+        """What the answer goes by, which may show it to be a secret: the prompt, the key looked up, or the member."""
+        if self.site.kind == "system" and (asked_for := self._asked_for()):
+            return asked_for
         keys = [arg for arg in self.effect.get("args", ())[:1] if type(arg) is str and len(arg) < 60]
         if self.of_cookies:
             return "secret"
         is_lookup = self.site.access == "index" or self.site.member.startswith("get")
-        return keys[0] if keys and is_lookup and "/" not in keys[0] else self.site.member or self.site.target or None
+        if keys and is_lookup and "/" not in keys[0]:
+            is_named = self.call.probe.session.redactor.is_secret_name(self.site.member)  # as in `get_secret("db")`
+            return self.site.member if is_named else keys[0]
+        return self.site.member or self.site.target or None
+
+    def _asked_for(self) -> str | None:
+        target, prompt = self.site.target, next(iter(self.effect.get("args", ())), None)
+        if target == "builtins.input" and type(prompt) is str:
+            return self.call.probe.session.redactor.name_of_answer(prompt)
+        return "password" if target.endswith("getpass") else None
 
 
 class SiteProbe:

@@ -12,8 +12,10 @@ from typing import Any, NoReturn
 
 from testcarve_runtime.recorder import files, neighbours, variables
 from testcarve_runtime.recorder.loading import Loader
+from testcarve_runtime.recorder.prompts import TERMINAL, Prompts
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.recorder.suites import Suites
+from testcarve_runtime.world import is_library_file
 
 _CONTACTS = {"socket.connect": "network", "socket.getaddrinfo": "network", "subprocess.Popen": "process"}
 
@@ -29,7 +31,7 @@ def start(settings: dict[str, Any], folder: str) -> None:
 
 
 def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
-    loader, suites = Loader(session), Suites(session)
+    loader, suites, prompts = Loader(session), Suites(session), Prompts(session)
     # Each is tried once its module has begun to load, until it finds what it needs there.
     waiting: dict[str, Callable[[Any], bool]] = {
         "_pytest.config": suites.join_pytest,
@@ -50,12 +52,19 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
         if type(code) is CodeType and code.co_name == "<module>":
             if not waiting.keys().isdisjoint(sys.modules.keys()):
                 session.safely(join_tools)
-            if code.co_filename.replace("\\", "/").rpartition("/")[2] in loader.names:
+            file = code.co_filename
+            may_be_recorded = file.replace("\\", "/").rpartition("/")[2] in loader.names
+            if may_be_recorded or (file.startswith(session.root) and not is_library_file(file)):
                 session.safely(loader.load, code, sys._getframe(1).f_back)
 
     def on_file(event: str, args: tuple[Any, ...]) -> None:
         if (session.open or session.late) and not session.thread.busy:
             session.safely(files.on_event, session, sys._getframe(1).f_back, event, args)
+        if type(args[0]) is str and args[0] == TERMINAL:
+            session.safely(prompts.note_terminal, sys._getframe(2))
+
+    def on_input(event: str, args: tuple[Any, ...]) -> None:
+        session.safely(prompts.note_prompt if event == "builtins.input" else prompts.note_answer, args[0])
 
     def on_contact(event: str, args: tuple[Any, ...]) -> None:
         session.last_contact = next(session.ticks), _CONTACTS[event]
@@ -67,6 +76,7 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
 
     handlers = {"exec": on_exec, "os.exec": on_replacing_process}
     handlers |= dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
+    handlers |= dict.fromkeys(["builtins.input", "builtins.input/result"], on_input)
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
         if event in handlers:
