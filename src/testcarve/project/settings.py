@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from string import Formatter
@@ -173,10 +174,8 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
         raise UsageError(f"{source}: {key} cannot be {value!r}; set it to a path inside the project")
     if key == "generate.spellings":
         for name, template in checked.items():
-            if not _is_template(template):
-                raise UsageError(
-                    f"{source}: {key}: {template!r} for {name} is malformed; put only field names in braces"
-                )
+            if fault := _template_fault(template):
+                raise UsageError(f"{source}: {key}: {template!r} for {name} {fault}")
     if key in _GLOBS:
         from testcarve.project.globs import compile_globs
 
@@ -187,11 +186,25 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
     return checked
 
 
-def _is_template(text: str) -> bool:
+def _template_fault(text: str) -> str | None:
+    """What is wrong with a spelling, and the fix."""
+    malformed = "is malformed; put only field names in braces"
     try:
-        return all(field is None or field.isidentifier() for _, field, _, _ in Formatter().parse(text))
+        parts = list(Formatter().parse(text))
     except ValueError:
-        return False
+        return malformed
+    if not all(field is None or (field.isidentifier() and not spec) for _, field, spec, _ in parts):
+        return malformed
+    code = "".join(literal + ("_" if field else "") for literal, field, _, _ in parts).strip()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for use in (code, f"[{code}]"):  # A comment would swallow the rest of a test's line.
+                compile(use, "spelling", "eval", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        return (
+            f"is no Python expression ({getattr(error, 'msg', error)}); write one such as Money.from_cents({{_cents}})"
+        )
+    return None
 
 
 def _describe(kind: msgspec.inspect.Type) -> str:
