@@ -69,7 +69,7 @@ def test_the_projects_test_folder_and_file_names(project):
 
 
 def test_ruffs_settings_are_followed(project):
-    settings = "line-length = 60\n[format]\nquote-style = 'single'\n[lint]\nselect = ['E4', 'F', 'I', 'B', 'PT']\n"
+    settings = "line-length = 60\n[format]\nquote-style = 'single'\n[lint]\nselect = ['E', 'F', 'I', 'B', 'PT']\n"
 
     project.write(shop.files() | {"ruff.toml": settings}).testcarve(*GENERATE)
 
@@ -202,3 +202,10 @@ def test_a_project_teaches_how_to_spell_its_type(project):
 
     assert "double(Money.from_cents(150)) == Money.from_cents(300)" in project.read("tests/test_money.py")
     assert project.misses("money.py", ("* 2", "* 3")) == []
+
+    with project.edited("testcarve.toml", "{_cents}", "{cents}"), project.edited("money.py", "* 2", "* 3"):
+        said = project.testcarve("update", status=1).stderr
+    with project.edited("testcarve.toml", "{_cents}", "{cents}"):
+        said += project.testcarve("generate", status=None).stderr + project.testcarve("doctor").stdout
+    assert said.count("names a field that money:Money does not have: cents") == 3
+    assert said.count("use those that it has: _cents") == 3

@@ -56,6 +56,13 @@ def test_a_bare_project_gets_the_defaults(detect):
         ({"ruff.toml": ""}, "line_length", 88),
         ({"pyproject.toml": "[tool.black]\nline_length = 70"}, "line_length", 70),
         ({".flake8": "[flake8]\nmax-line-length = 79  # PEP 8"}, "line_length", 79),
+        ({".flake8": "[flake8]\nmax-line-length = 79"}, "line_limit", 79),
+        ({"ruff.toml": "line-length = 70"}, "line_limit", None),
+        ({"ruff.toml": "line-length = 70\nlint.select = ['E']"}, "line_limit", 70),
+        ({"ruff.toml": "lint.extend-select = ['E501']\nlint.ignore = ['E']"}, "line_limit", 88),
+        ({"ruff.toml": "lint.select = ['ALL']\nlint.ignore = ['E501']"}, "line_limit", None),
+        ({"ruff.toml": "lint.select = ['ALL']\nlint.pycodestyle.max-line-length = 99"}, "line_limit", 99),
+        ({"pytest.ini": "[pytest]\npython_files = [st]pec-*.py"}, "file_pattern", "spec-{}.py"),
     ],
 )
 def test_detects(detect, files, field, expected):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from testcarve.languages.python.interpreter import find_interpreter
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.spelling_fields import missing_in_recordings
 from testcarve.languages.python.stack import detect_stack
 from testcarve.languages.python.tool_settings import ToolSettings
 from testcarve.languages.python.trying import recorder_problem, worker_problem
@@ -74,7 +75,7 @@ def doctor(root: Path) -> Diagnosis:
     is_misconfigured |= findings[-2].status == "problem" and bool(settings.record.include or settings.record.exclude)
     findings += _trials(project, can_start_worker=sandbox.status != "problem")
     try:
-        findings += _store(root)
+        findings += _store(root, settings)
     except TestcarveError as error:
         findings.append(_problem("store", error))
     is_stopped = any(finding.status == "problem" for finding in findings)
@@ -173,7 +174,7 @@ def _trials(project: PythonProject | None, can_start_worker: bool) -> Iterator[F
             yield Finding("worker", "ok", "it ran a tiny test in a scratch copy")
 
 
-def _store(root: Path) -> Iterator[Finding]:
+def _store(root: Path, settings: Settings) -> Iterator[Finding]:
     folder = root / ".testcarve"
     holder = folder if os.path.lexists(folder) else root
     if not holder.is_dir() or not os.access(holder, os.W_OK):
@@ -203,6 +204,8 @@ def _store(root: Path) -> Iterator[Finding]:
     evidence = read_evidence(root, folders)
     usable = _some(sum(len(process.calls) for process in evidence.processes), "usable call")
     yield Finding("recordings", "ok", f"{len(folders)}, with {usable} of {_some(len(evidence.counts), 'function')}")
+    for cause, fix in missing_in_recordings(settings.generate.spellings, evidence):
+        yield Finding("spellings", "warning", cause, fix)
     if evidence.changed:
         detail = (
             f"{_some(len(evidence.changed), 'function')} changed after being recorded, such as {min(evidence.changed)}"

@@ -26,6 +26,8 @@ class Outcomes:
         self.failures: dict[str, str] = {}
         self.passed: set[str] = set()
         self.skipped: set[str] = set()
+        self.has_collected = False
+        self.absence = "its test runner does not collect it; check the settings that name and select tests"
         self._report = report
         self._tests = tests
         self._order = order
@@ -56,6 +58,7 @@ class Outcomes:
             self._names[item.nodeid] = f"{_relative(item.path)}::{owner}{getattr(item, 'originalname', item.name)}"
         items[:] = [item for item in items if self._names[item.nodeid] in self._tests]
         self.arrange(items)
+        self.has_collected = True
         self._refusals = len(guard.violations)
 
     def pytest_collectstart(self, collector: Any) -> None:
@@ -98,7 +101,9 @@ def _run_pytest(outcomes: Outcomes, files: list[str], options: list[str]) -> Non
 
     # The project's `addopts` may ask for workers, a coverage threshold or an early stop.
     arguments = ["-q", "-p", "no:cacheprovider", "-o", "addopts=", "--continue-on-collection-errors", *options, *files]
-    pytest.main(arguments, plugins=[outcomes])
+    status = pytest.main(arguments, plugins=[outcomes])
+    if not outcomes.has_collected or status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR):
+        outcomes.absence = f"pytest stopped with status {int(status)} before it ran; run pytest yourself to see why"
 
 
 def _cases(suite: Any) -> Iterator[unittest.TestCase]:
@@ -161,7 +166,11 @@ def main(settings: dict[str, Any]) -> None:
     for name in _strays(settings):
         outcomes.failures.update(dict.fromkeys(tests, f"it imports {name} from outside the project"))
     failures = outcomes.failures
-    found = {"passed": sorted(outcomes.passed - set(failures)), "skipped": sorted(outcomes.skipped)}
+    found = {
+        "passed": sorted(outcomes.passed - set(failures)),
+        "skipped": sorted(outcomes.skipped),
+        "absence": outcomes.absence,
+    }
     if comparisons is None:
         json.dump(found | {"failures": failures}, report)
     else:

@@ -15,6 +15,7 @@ from testcarve.languages.python.render.body import Mode
 from testcarve.languages.python.render.calls import SPECIAL_MEMBERS
 from testcarve.languages.python.render.module import trial_module
 from testcarve.languages.python.render.scope import Scope, UnwritableError
+from testcarve.languages.python.spelling_fields import missing_in_recordings
 from testcarve.languages.python.style import Style
 from testcarve.languages.python.suite_runs import Suite
 from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, MORE_SEEDS, Launcher
@@ -50,6 +51,8 @@ class PythonBench:
         roots, modules = [source.import_root for source in sources], {source.module: source.path for source in sources}
         self._suite = Suite(launcher, placer.framework, roots, modules)
         self.notices = self._suite.notices
+        misspelt = missing_in_recordings(project.settings.generate.spellings, evidence)
+        self.notices += [*placer.notices, *map("; ".join, misspelt)]
         self._reseeded = [
             launcher.warm_workers(sources, placer.framework, HERE._replace(hash_seed=seed), metered=False)
             for seed in MORE_SEEDS

@@ -27,7 +27,7 @@ else:
 
     cst = _Deferred()
 
-__all__ = ["Imported", "cst", "docstring", "dotted", "imports_of", "parse", "rewrite", "tests_of", "walk"]
+__all__ = ["Imported", "cst", "docstring", "dotted", "imports_of", "parse", "rewrite", "walk"]
 
 Node = TypeVar("Node", bound="cst.CSTNode")
 
@@ -137,15 +137,3 @@ def imports_of(statement: cst.CSTNode) -> list[Imported]:
     if isinstance(statement.names, cst.ImportStar):
         return [Imported(module, "*")]
     return [Imported(module, dotted(name.name), name.evaluated_alias) for name in statement.names]
-
-
-def tests_of(statement: cst.CSTNode) -> dict[str, cst.FunctionDef]:
-    """The tests in a module, class or function, as `test_x` or `TestClass.test_x`."""
-    if isinstance(statement, cst.FunctionDef):
-        return {statement.name.value: statement} if statement.name.value.startswith("test") else {}
-    if isinstance(statement, cst.ClassDef):
-        members = (item for member in statement.body.body for item in tests_of(member).items())
-        return {f"{statement.name.value}.{name}": test for name, test in members}
-    if isinstance(statement, cst.Module):
-        return {name: test for child in statement.body for name, test in tests_of(child).items()}
-    return {}

@@ -1,24 +1,30 @@
 """Decides which file each test goes to, and what those files will hold."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from testcarve.languages.python.concrete_syntax import imports_of, parse
+from testcarve.languages.python.defined_tests import tests_of
+from testcarve.languages.python.destination import check_collected
+from testcarve.languages.python.discovery import PYTEST_DEFAULTS
 from testcarve.languages.python.formatting import format_source
 from testcarve.languages.python.markers import carved_tests, seal
 from testcarve.languages.python.merging import merge
 from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.render.module import final_module, path_insertion
+from testcarve.languages.python.render.module import Names, final_module, path_insertion
 from testcarve.languages.python.render.scope import Scope
-from testcarve.languages.python.stack import is_test_file
+from testcarve.languages.python.stack import may_hold_tests
 from testcarve.languages.python.style import Style, read_style
 from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen, Layout
 
 _LONGEST_TEST = 70
+_NUMBER_WIDTH = len("_2")  # what a name gains if the file has it already
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Destination:
 
     def check(self, root: Path) -> None:
         if self.into is not None and (
-            not self.into.endswith(".py") or not is_test_file(self.into) or (root / self.into).is_dir()
+            not self.into.endswith(".py") or not may_hold_tests(root, self.into) or (root / self.into).is_dir()
         ):
             raise UsageError(f"--into {self.into} is no test file; name one such as tests/test_app.py")
 
@@ -40,6 +46,7 @@ class Placer:
         self.before: dict[str, bytes | None] = {}  # each file as it stood when it was first read
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
         self.hidden_modules: frozenset[str] = frozenset()
+        self.notices = check_collected(destination.into, project) if destination.into else []
         self._project, self._evidence, self._destination = project, evidence, destination
         self.packages = {source.module.partition(".")[0] for source in evidence.sources.values()}
         example = destination.like or destination.into
@@ -55,7 +62,7 @@ class Placer:
         return self.before[path]
 
     def _style_of(self, path: str) -> Style:
-        return read_style(self._read(path) or b"", self.packages, path)
+        return read_style(self._read(path) or b"", self.packages, path, self._project.stack.discovery)
 
     def file_for(self, source_path: str) -> str:
         if self._destination.into:
@@ -64,6 +71,8 @@ class Placer:
         parts = [part.strip("_") for part in sources[source_path].module.split(".")]
         is_shared = sum(source.module.rpartition(".")[2].strip("_") == parts[-1] for source in sources.values()) > 1
         stem = "_".join(parts[-2:]) if is_shared else parts[-1]
+        if stack.framework == "unittest":  # it discovers only what can be imported by name
+            stem = re.sub(r"\W", "_", stem)
         path = posixpath.join(stack.test_dir, stack.file_pattern.format(stem))
         # Two test modules of one name clash in pytest's default import mode.
         namesakes = [file for file in self._project.files if posixpath.basename(file) == posixpath.basename(path)]
@@ -109,7 +118,8 @@ class Placer:
         conftest = posixpath.join(stack.test_dir, "conftest.py")
         if self.framework != "pytest":
             is_new = stack.test_dir and not (self._project.root / stack.test_dir).exists()
-            return {f"{stack.test_dir}/__init__.py": b""} if is_new and not self._destination.into else {}, roots
+            is_used = any(posixpath.dirname(path) == stack.test_dir for path in paths)
+            return {f"{stack.test_dir}/__init__.py": b""} if is_new and is_used else {}, roots
         if not all(path.startswith(stack.test_dir) for path in paths):
             return {}, roots
         scope = Scope((), Style())
@@ -130,6 +140,22 @@ class Placer:
         project = self._project
         return format_source(text, project.root, path, project.stack, project.interpreter, style)
 
+    def _roots_relied_on(self, path: str) -> set[str]:
+        """Those that an existing file imports from as it loads. However the project runs it, they are on the path."""
+        if (existing := self._read(path)) is None:
+            return set()
+        imported = {item.module.partition(".")[0] for line in parse(existing, path).body for item in imports_of(line)}
+        return {s.import_root for s in self._evidence.sources.values() if s.module.partition(".")[0] in imported}
+
+    def _names(self, path: str) -> Names:
+        stack, example = self._project.stack, self._destination.like or path
+        # The methods of a TestCase are found by unittest's rule, under either runner.
+        discovery = stack.discovery if self.framework == "pytest" else PYTEST_DEFAULTS
+        source = self._read(example)
+        neighbours = tests_of(parse(source, example), discovery).values() if source else ()
+        limit = stack.line_limit and stack.line_limit - (_NUMBER_WIDTH if self._read(path) else 0)
+        return Names(discovery.function_form(test.name.value for test in neighbours), discovery.class_form(), limit)
+
     def _module(
         self, path: str, tests: list[Chosen], roots: list[str]
     ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
@@ -139,9 +165,10 @@ class Placer:
         scope = Scope(self.packages, style, data_folder, self._project.stack.line_length, self.hidden_modules)
         modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
         title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"
-        module = final_module(tests, self._evidence.symbols, scope, title, [_from(folder, root) for root in roots])
+        to_add = [_from(folder, root) for root in sorted(set(roots) - self._roots_relied_on(path))]
+        module = final_module(tests, self._evidence.symbols, scope, title, to_add, self._names(path))
         text = self._formatted(seal(module.text), path, style)
-        content, final_names = (text.encode(), {}) if existing is None else merge(existing, text, path)
+        content, final_names = (text.encode(), {}) if existing is None else merge(existing, text, path, style.discovery)
         names = {test: final_names.get(name, name) for test, name in module.names.items()}
         lengths = {test.name: test.last_line - test.first_line + 1 for test in carved_tests(content, path)}
         data = {

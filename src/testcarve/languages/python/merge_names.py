@@ -4,23 +4,17 @@ from __future__ import annotations
 
 import builtins
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
-from testcarve.languages.python.concrete_syntax import Imported, cst, docstring, dotted, imports_of, tests_of, walk
+from testcarve.languages.python.concrete_syntax import Imported, cst, docstring, dotted, imports_of, walk
+from testcarve.languages.python.defined_tests import tests_of
+from testcarve.languages.python.discovery import Discovery
 from testcarve.languages.python.file_outline import Outline
 from testcarve.languages.python.fingerprints import fingerprint
 from testcarve.languages.python.global_names import global_names, is_fixture
 from testcarve.languages.python.markers import key_of
 
 _HOOK = re.compile(r"(async)?(set_?up|tear_?down)|__", re.IGNORECASE)
-
-
-def spellings(name: str) -> Iterator[str]:
-    """The name, then the name with _2, _3 and so on."""
-    yield name
-    yield from (f"{name}_{number}" for number in count(2))
 
 
 def identity(statement: cst.CSTNode) -> tuple[str, str | None]:
@@ -31,7 +25,8 @@ def identity(statement: cst.CSTNode) -> tuple[str, str | None]:
 class Naming:
     """The final name of each module-level name of `new`, and the classes of `old` that its test classes join."""
 
-    def __init__(self, old: cst.Module, places: Outline, new: cst.Module) -> None:
+    def __init__(self, old: cst.Module, places: Outline, new: cst.Module, discovery: Discovery) -> None:
+        self.numbered = discovery.numbered
         self._old, self._places = old, places
         self._theirs, self._ours = global_names(old), global_names(new)
         self._identities = {identity(statement): statement for statement in reversed(old.body)}
@@ -53,7 +48,8 @@ class Naming:
                     self._mentioned.setdefault(name, set()).update(mentioned)
 
         classes = [s for s in new.body if isinstance(s, cst.ClassDef) and tests_of(s)]
-        joinable = {name for node in classes for name in self._theirs.bindings if name.startswith(node.name.value)}
+        stems = tuple(node.name.value.removesuffix(discovery.class_form().tail) for node in classes)
+        joinable = {name for name in self._theirs.bindings if name.startswith(stems)}
         self.first_test_line = min(
             [places.tests_end, *(places.starts[node] for name in joinable if (node := self._class_named(name)))]
         )
@@ -65,7 +61,7 @@ class Naming:
         self.final = {name: name for name in (*(item.bound for item in self._imports), *self._owners) if name != "*"}
 
         # Renaming one name changes the code of whatever mentions it, which may then clash in its turn.
-        options = {name: spellings(name) for name in self.final}
+        options = {name: self.numbered(name) for name in self.final}
         while clashes := [name for name in self.final if not self._fits(name)]:
             independent = [name for name in clashes if self._needs(name).isdisjoint(clashes)]
             for name in independent or clashes[:1]:
@@ -83,7 +79,7 @@ class Naming:
         if item.name or item.alias or "." not in item.module:
             return [replace(item, alias=final)]
         private = f"_{item.module.replace('.', '_')}"
-        aliases = (word for word in spellings(private) if word not in self.words)
+        aliases = (word for word in self.numbered(private) if word not in self.words)
         alias = next(word for word in aliases if self._import_fits(word, {item.module}))
         return [Imported(item.bound, None, final), Imported(item.module, None, alias)]
 

@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from testcarve.languages.python.concrete_syntax import Imported, cst, docstring, imports_of, parse, tests_of
+from testcarve.languages.python.concrete_syntax import Imported, cst, docstring, imports_of, parse
+from testcarve.languages.python.defined_tests import tests_of
+from testcarve.languages.python.discovery import PYTEST_DEFAULTS, Discovery
 from testcarve.languages.python.file_outline import outline
 from testcarve.languages.python.markers import resealed
-from testcarve.languages.python.merge_names import Naming, identity, spellings
+from testcarve.languages.python.merge_names import Naming, identity
 from testcarve.languages.python.source_lines import Insertion, insert
 from testcarve.model.errors import TestcarveError, UsageError
 
 
-def merge(existing: bytes, generated: str, path: str) -> tuple[bytes, dict[str, str]]:
+def merge(
+    existing: bytes, generated: str, path: str, discovery: Discovery = PYTEST_DEFAULTS
+) -> tuple[bytes, dict[str, str]]:
     """The file with what it lacks of `generated`, and the final name of each generated test.
 
     A test that is already there, with the same name, key and code, is not added again.
@@ -21,7 +25,7 @@ def merge(existing: bytes, generated: str, path: str) -> tuple[bytes, dict[str, 
     old = parse(existing, path)
     new = parse(generated.encode(), "the generated tests")
     places = outline(old)
-    naming = Naming(old, places, new)
+    naming = Naming(old, places, new, discovery)
 
     body = [statement for statement in new.body if docstring(statement) is None]
     split = max((index + 1 for index, statement in enumerate(body) if imports_of(statement)), default=0)
@@ -93,7 +97,7 @@ def _join(ours: cst.ClassDef, host: cst.ClassDef, naming: Naming) -> tuple[tuple
     for member in ours.body.body:
         if not isinstance(member, cst.FunctionDef):
             continue
-        for name in spellings(member.name.value):
+        for name in naming.numbered(member.name.value):
             method = member.with_changes(name=cst.Name(name))
             if identity(method) in present:
                 break

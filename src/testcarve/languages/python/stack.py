@@ -8,13 +8,22 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
+from testcarve.languages.python.discovery import PYTEST_DEFAULTS, Discovery, glob_form
 from testcarve.languages.python.import_roots import configured_roots, relative_folder, source_roots
 from testcarve.languages.python.interpreter import Interpreter
+from testcarve.languages.python.line_limit import ruff_limit
 from testcarve.languages.python.tool_settings import ToolSettings
 from testcarve.model.errors import UsageError
 
 _TEST_FOLDERS = ("tests", "test")
 _FILE_PATTERNS = ("test_{}.py", "{}_test.py")
+_UNITTEST_FILES = "test*.py"
+_DISCOVERY_OPTIONS = {
+    "files": "python_files",
+    "classes": "python_classes",
+    "functions": "python_functions",
+    "skipped": "norecursedirs",
+}
 _RUFF_PLACES = ((".ruff.toml",), ("ruff.toml",), ("pyproject.toml", "tool", "ruff"))
 _LINTER_LINE_LENGTHS = (
     *(
@@ -23,8 +32,8 @@ _LINTER_LINE_LENGTHS = (
         for tool in ("flake8", "pycodestyle")
     ),
     ("pyproject.toml", "tool", "pylint", "format", "max-line-length"),
-    ("pyproject.toml", "tool", "isort", "line_length"),
 )
+_ISORT_LINE_LENGTH = ("pyproject.toml", "tool", "isort", "line_length")
 _FORMATTER_LINE_LENGTH = 88
 _OUR_LINE_LENGTH = 100
 _PYTEST_STYLE = re.compile(rb"^(?:(?:import|from) pytest\b|(?:async )?def test|class Test\w*(?:\(\))?:)", re.MULTILINE)
@@ -42,6 +51,8 @@ class Stack:
     configured_roots: tuple[str, ...]
     formatter: Literal["ruff", "black"] | None
     line_length: int
+    line_limit: int | None = None  # above which its linter complains
+    discovery: Discovery = PYTEST_DEFAULTS
 
 
 def detect_stack(
@@ -54,14 +65,17 @@ def detect_stack(
     framework = _framework(root, tests, settings, interpreter, framework)
     test_dir = _test_dir(root, settings, test_dir)
     formatter = _formatter(settings)
+    file_pattern = _file_pattern(tests, settings.pytest_option("python_files") if framework == "pytest" else [])
     return Stack(
         framework=framework,
         test_dir=test_dir,
-        file_pattern=_file_pattern(tests, settings.pytest_option("python_files") if framework == "pytest" else []),
+        file_pattern=file_pattern,
         source_roots=source_roots(root, files, settings, interpreter),
         configured_roots=configured_roots(root, settings, interpreter, framework, test_dir),
         formatter=formatter,
         line_length=_line_length(settings, formatter),
+        line_limit=_line_limit(settings),
+        discovery=_pytest_discovery(root, settings) if framework == "pytest" else _unittest_discovery(file_pattern),
     )
 
 
@@ -73,6 +87,11 @@ def is_test_file(path: str) -> bool:
         or any(fnmatchcase(name, pattern.format("*")) for pattern in _FILE_PATTERNS)
         or any(folder in _TEST_FOLDERS for folder in folders)
     )
+
+
+def may_hold_tests(root: Path, path: str) -> bool:
+    """By the usual names or by the project's own, before it is known which runner it has."""
+    return is_test_file(path) or _pytest_discovery(root, ToolSettings(root)).collects_file(path)
 
 
 def _framework(root: Path, tests: list[str], settings: ToolSettings, interpreter: Interpreter, asked: str) -> str:
@@ -118,21 +137,37 @@ def _test_dir(root: Path, settings: ToolSettings, asked: str | None) -> str:
 
 def _testpath(root: Path, settings: ToolSettings) -> str | None:
     """The best folder among pytest's testpaths, which may also name sources and documents for their doctests."""
-    folders = []
+    folders = [path for path in _testpaths(root, settings) if not (root / path).is_file()]
+    return min(folders, key=lambda folder: "test" not in folder, default=None)
+
+
+def _testpaths(root: Path, settings: ToolSettings) -> list[str]:
+    paths = []
     for entry in settings.pytest_option("testpaths"):
         matches = sorted(glob.glob(entry, root_dir=root, recursive=True))
         if not matches and re.fullmatch(r"[\w/ -]+", entry):
             matches = [entry]  # A folder still to be made.
-        folders += [relative_folder(root, match) for match in matches if not (root / match).is_file()]
-    inside = [folder for folder in folders if folder is not None]
-    return min(inside, key=lambda folder: "test" not in folder, default=None)
+        paths += [relative_folder(root, match) for match in matches]
+    return [path for path in paths if path is not None]
+
+
+def _pytest_discovery(root: Path, settings: ToolSettings) -> Discovery:
+    options = {field: tuple(settings.pytest_option(option)) for field, option in _DISCOVERY_OPTIONS.items()}
+    return Discovery(paths=tuple(_testpaths(root, settings)), **{field: o for field, o in options.items() if o})
+
+
+def _unittest_discovery(file_pattern: str) -> Discovery:
+    """A suite whose files follow another pattern than unittest's own must be run with that one."""
+    theirs = file_pattern.format("*")
+    return Discovery(files=(_UNITTEST_FILES,) if fnmatchcase(theirs, _UNITTEST_FILES) else (_UNITTEST_FILES, theirs))
 
 
 def _file_pattern(tests: list[str], python_files: list[str]) -> str:
     """Of the patterns that pytest would collect, the one that most existing tests follow."""
     collected = [entry.rpartition("/")[2] for entry in python_files]
     patterns = [pattern for pattern in _FILE_PATTERNS if any(fnmatchcase(pattern.format("x"), g) for g in collected)]
-    patterns = patterns or [g.replace("*", "{}") for g in collected if re.fullmatch(r"\w*\*\w*\.py", g)]
+    others = (form.around("{}") for form in map(glob_form, collected) if form)
+    patterns = patterns or [pattern for pattern in others if re.fullmatch(r"[\w-]*\{\}[\w-]*\.py", pattern)]
     names = [file.rpartition("/")[2] for file in tests]
     return max(patterns or _FILE_PATTERNS, key=lambda pattern: sum(fnmatchcase(n, pattern.format("*")) for n in names))
 
@@ -153,11 +188,21 @@ def _formatter(settings: ToolSettings) -> Literal["ruff", "black"] | None:
 
 
 def _line_length(settings: ToolSettings, formatter: str | None) -> int:
-    places: Sequence[tuple[str, ...]] = _LINTER_LINE_LENGTHS
+    places: Sequence[tuple[str, ...]] = (*_LINTER_LINE_LENGTHS, _ISORT_LINE_LENGTH)
     if formatter == "black":
         places = [("pyproject.toml", "tool", "black", key) for key in ("line-length", "line_length")]
     elif formatter == "ruff":
         places = [(*ruff, "line-length")] if (ruff := _ruff_place(settings)) else []
+    return _first_length(settings, places) or (_FORMATTER_LINE_LENGTH if formatter else _OUR_LINE_LENGTH)
+
+
+def _line_limit(settings: ToolSettings) -> int | None:
+    ruff = _ruff_place(settings)
+    limit = ruff_limit(settings, ruff, _line_length(settings, "ruff")) if ruff else None
+    return limit or _first_length(settings, _LINTER_LINE_LENGTHS)
+
+
+def _first_length(settings: ToolSettings, places: Sequence[tuple[str, ...]]) -> int | None:
     for place in places:
         if (value := settings.get(*place)) is None:
             continue
@@ -166,4 +211,4 @@ def _line_length(settings: ToolSettings, formatter: str | None) -> int:
             raise UsageError(f"{place[0]}: {place[-1]} is {value!r}; make it a whole number")
         if int(digits[1]):
             return int(digits[1])
-    return _FORMATTER_LINE_LENGTH if formatter else _OUR_LINE_LENGTH
+    return None

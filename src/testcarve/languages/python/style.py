@@ -13,9 +13,10 @@ from testcarve.languages.python.concrete_syntax import (
     dotted,
     imports_of,
     parse,
-    tests_of,
     walk,
 )
+from testcarve.languages.python.defined_tests import tests_of
+from testcarve.languages.python.discovery import PYTEST_DEFAULTS, Discovery
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,21 @@ class Style:
     """Tests are declared `-> None`."""
     module_imports: bool = False
     """The project is called as `module.f()`, not as an imported `f()`."""
+    discovery: Discovery = PYTEST_DEFAULTS
+    """The names that the project's runner takes for tests."""
 
 
-def read_style(source: bytes, project_packages: Collection[str], path: str = "the example test file") -> Style:
+def read_style(
+    source: bytes,
+    project_packages: Collection[str],
+    path: str = "the example test file",
+    discovery: Discovery = PYTEST_DEFAULTS,
+) -> Style:
     """The style of most tests in a file. `path` names it if it does not parse."""
     module = parse(source, path)
     nodes = list(walk(module))
     imports = [item for node in nodes if isinstance(node, cst.Import | cst.ImportFrom) for item in imports_of(node)]
-    tests = tests_of(module)
+    tests = tests_of(module, discovery)
     bases = _imported_bases(module, imports)
     own_bases = [base for base in bases if base[0].partition(".")[0] != "unittest"]
     framework = _framework(tests, nodes, imports, bases)
@@ -54,6 +62,7 @@ def read_style(source: bytes, project_packages: Collection[str], path: str = "th
         docstrings=_mostly(docstring(test.body.body[0]) is not None for test in tests.values()),
         annotated=_mostly(test.returns is not None for test in tests.values()),
         module_imports=_module_imports(nodes, imports, project_packages),
+        discovery=discovery,
     )
 
 

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -27,12 +27,28 @@ class SuiteReport(msgspec.Struct):
     passed: list[str]
     failures: dict[str, str]
     skipped: list[str]  # they are among the failures too
+    absence: str = "it did not run"  # why a test is in none of these
     observed: msgspec.Raw = msgspec.Raw(b"null")
 
     def failure_of(self, test: str) -> str | None:
         if test in self.passed:
             return None
-        return self.failures.get(test) or self.failures.get(test.partition("::")[0], "it did not run")
+        return self.failures.get(test) or self.failures.get(test.partition("::")[0], self.absence)
+
+    def unloaded(self, tests: Sequence[str]) -> set[str]:
+        """The files for which another way of starting the runner may help."""
+        files = {test.partition("::")[0] for test in tests}
+        if not (self.passed or self.failures):
+            return files
+        return {file for file in files if self.failures.get(file, "").startswith("ModuleNotFoundError")}
+
+
+class _Start(NamedTuple):
+    """A way to start the runner."""
+
+    roots: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    notice: str = ""
 
 
 class SuiteStoppedError(TestcarveError):
@@ -45,9 +61,10 @@ class SuiteStoppedError(TestcarveError):
 
 class Suite:
     def __init__(self, launcher: Launcher, framework: str, roots: Sequence[str], modules: Mapping[str, str]) -> None:
-        """`roots` stand in for a conftest.py that cannot load. Each of the `modules` must come from its path."""
+        """`roots` go on the path only if the tests need that. Each of the `modules` must come from its path."""
         self.notices: list[str] = []
-        self._launcher, self._framework, self._roots, self._modules = launcher, framework, roots, modules
+        self._launcher, self._framework, self._modules = launcher, framework, modules
+        self._start, self._other_starts = _Start(), list(_other_starts(framework, roots))
         options = ToolSettings(launcher.project.root).pytest_option("addopts")
         self._options = [option for option in options if option.startswith("--import-mode=")]
 
@@ -75,17 +92,18 @@ class Suite:
     def run(self, tests: Sequence[str], runs: Sequence[Run], **extra: Any) -> list[SuiteReport]:
         """One report for each run. `extra` joins the worker's settings."""
         with ThreadPoolExecutor(len(runs)) as threads:
-            reports = list(threads.map(lambda run: self._run_once(tests, run, extra), runs))
-        is_stopped = not any(report.passed or report.failures for report in reports)
-        if is_stopped and self._framework == "pytest" and "--noconftest" not in self._options:
-            self._options.append("--noconftest")
-            self.notices.append(
-                "pytest cannot start with this project's conftest.py, so the tests were verified without it"
-            )
-            return self.run(tests, runs, **extra)
+            reports = list(threads.map(lambda run: self._run_once(tests, run, self._start, extra), runs))
+        unloaded = reports[0].unloaded(tests)
+        for number, start in enumerate(self._other_starts if unloaded else ()):
+            if start.options and reports[0].failures:
+                break  # The runner did start, so its conftest.py is not to blame.
+            if self._run_once(tests, runs[0], start, extra).unloaded(tests) < unloaded:
+                self._start, self._other_starts = start, self._other_starts[number + 1 :]
+                self.notices.append(start.notice)
+                return self.run(tests, runs, **extra)
         return reports
 
-    def _run_once(self, tests: Sequence[str], run: Run, extra: dict[str, Any]) -> SuiteReport:
+    def _run_once(self, tests: Sequence[str], run: Run, start: _Start, extra: dict[str, Any]) -> SuiteReport:
         project, sandbox = self._launcher.project, self._launcher.sandbox
         editable = [root.relative_to(project.root).as_posix() for root in project.interpreter.editable_roots]
         if self._framework == "unittest":
@@ -94,8 +112,8 @@ class Suite:
             "tests": tests,
             "order": run[0],
             "framework": self._framework,
-            "options": self._options,
-            "roots": [*editable, *(self._roots if "--noconftest" in self._options else ())],
+            "options": [*self._options, *start.options],
+            "roots": [*editable, *start.roots],
             "modules": self._modules,
         }
         process = self._launcher.start(
@@ -113,6 +131,20 @@ class Suite:
             message = f"{self._framework} crashed in the sandbox:\n{errors.decode(errors='replace')[-1500:]}"
             raise SuiteStoppedError(message, _last_started(output), hung=False)
         return msgspec.json.decode(last, type=SuiteReport)
+
+
+def _other_starts(framework: str, roots: Sequence[str]) -> Iterator[_Start]:
+    """Projects put folders on the path in ways that no settings file shows. The last resort is to leave things out."""
+    deeper = tuple(dict.fromkeys(filter(None, roots)))
+    if framework == "pytest":
+        notice = "the tests import the project from its root, so they were verified as `python -m pytest` runs them"
+        yield _Start(("",), (), notice)
+    if deeper:
+        notice = f"the tests load only with {', '.join(deeper)} on PYTHONPATH, so they were verified that way"
+        yield _Start((*deeper, ""), (), notice)
+    if framework == "pytest":
+        notice = "pytest runs no test with this project's conftest.py, so the tests were verified without it"
+        yield _Start((*deeper, ""), ("--noconftest",), notice)
 
 
 def _last_started(output: bytes) -> str | None:

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from testcarve.choose.naming import subject
+from testcarve.languages.python.discovery import Form
 from testcarve.languages.python.render.body import Body, Mode, write_body
+from testcarve.languages.python.render.names import free_name
 from testcarve.languages.python.render.scope import Scope
 from testcarve.languages.python.render.tables import find_tables, write_table
 from testcarve.languages.python.style import Style
@@ -13,6 +15,15 @@ from testcarve.model.scenarios import Scenario
 from testcarve.model.trace import Symbol
 
 _TRIAL_CLASS = "TestTrial"
+_SEAL = "0000"
+
+
+class Names(NamedTuple):
+    """How a module's tests are named. `line_limit` is for the line that defines one, with its mark."""
+
+    functions: Form
+    classes: Form
+    line_limit: int | None
 
 
 class Module(NamedTuple):
@@ -24,14 +35,19 @@ class Module(NamedTuple):
 def trial_module(scenario: Scenario, scope: Scope, mode: Mode) -> tuple[str, str]:
     """The source for one run in the worker, and the test's name in it."""
     is_class = scope.style.framework == "unittest"
-    function = _function("test_trial", write_body(scenario, scope, mode), is_class, scope.style, "")
+    function = _function("test_trial", write_body(scenario, scope, mode), is_class, scope.style, "", "trial")
     tests = _in_class(_TRIAL_CLASS, [function], scope) if is_class else function
     text = "\n\n".join(["\n".join(scope.import_lines()), *scope.helpers.values(), tests])
     return text + "\n", f"{_TRIAL_CLASS}.test_trial" if is_class else "test_trial"
 
 
 def final_module(
-    tests: Sequence[Chosen], symbols: Mapping[str, Symbol], scope: Scope, title: str, roots: Sequence[str]
+    tests: Sequence[Chosen],
+    symbols: Mapping[str, Symbol],
+    scope: Scope,
+    title: str,
+    roots: Sequence[str],
+    naming: Names,
 ) -> Module:
     """`roots` are folders to put on the path first, from the module's own folder."""
     style = scope.style
@@ -40,7 +56,8 @@ def final_module(
     folded = {row.test for rows in tables.values() for row in rows}
     functions: dict[str, str] = {}
     names: dict[Chosen, str] = {}
-    class_name = "Test" + "".join(word.title() for word in title.replace(".", "_").split("_")[-2:] if word.isalnum())
+    title_words = (word.title() for word in title.replace(".", "_").split("_")[-2:] if word.isalnum())
+    class_name, form = naming.classes.around("".join(title_words)), naming.functions
     for test in (test for test in tests if test in tables or test not in folded):
         symbol, decorator = symbols[test.scenario.symbol], ""
         if test in tables:
@@ -48,9 +65,10 @@ def final_module(
             wanted, body = subject(symbol), Body(parameters, [assertion])
         else:
             wanted, body = test.name, write_body(test.scenario, scope, "final")
-        numbered = (f"test_{wanted}" + (f"_{n}" if n > 1 else "") for n in range(1, len(tests) + 2))
-        name = next(name for name in numbered if name not in functions)
-        functions[name] = f"{decorator}\n{_function(name, body, in_class, style, test.verified.key)}".lstrip()
+        key, limit = test.verified.key, naming.line_limit
+        name = free_name(form, wanted, subject(symbol), functions, limit and _room(limit, body, in_class, style, key))
+        words = name.removeprefix(form.head).removesuffix(form.tail)
+        functions[name] = f"{decorator}\n{_function(name, body, in_class, style, key, words)}".lstrip()
         members = [row.test for row in tables[test]] if test in tables else [test]
         names |= dict.fromkeys(members, f"{class_name}.{name}" if in_class else name)
 
@@ -68,10 +86,20 @@ def path_insertion(root: str, scope: Scope) -> str:
     return f"{scope.use('sys:')}.path.insert(0, str({' / '.join([folder, *(repr(p) for p in parts if p != '..')])}))"
 
 
-def _function(name: str, body: Body, in_class: bool, style: Style, key: str) -> str:
+def _header(name: str, body: Body, in_class: bool, style: Style, key: str) -> str:
     parameters = ", ".join(["self", *body.fixtures] if in_class else body.fixtures)
-    header = f"def {name}({parameters}){' -> None' if style.annotated else ''}:{f'  # carved {key}' if key else ''}"
-    docstring = [f'"""{name.removeprefix("test_").replace("_", " ").capitalize()}."""'] if style.docstrings else []
+    return f"def {name}({parameters}){' -> None' if style.annotated else ''}:{f'  # carved {key}' if key else ''}"
+
+
+def _room(limit: int, body: Body, in_class: bool, style: Style, key: str) -> int:
+    """For the name. A formatter can move parameters and the mark to lines of their own, but not the mark alone."""
+    line = "def (" if in_class or body.fixtures else _header("", body, in_class, style, key + _SEAL)
+    return limit - len(line) - 4 * in_class
+
+
+def _function(name: str, body: Body, in_class: bool, style: Style, key: str, words: str) -> str:
+    header = _header(name, body, in_class, style, key)
+    docstring = [f'"""{words.replace("_", " ").capitalize()}."""'] if style.docstrings else []
     return "\n".join([header, *(f"    {line}" if line else "" for line in (*docstring, *body.lines))])
 
 

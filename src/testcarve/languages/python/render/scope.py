@@ -61,11 +61,15 @@ class Scope:
         if module == "builtins" and parts:
             return ".".join(parts)
         is_project = module.partition(".")[0] in self.packages
-        # pytest would collect an imported test_x or TestX.
-        is_awkward = not parts or parts[0] in RESERVED or parts[0].lower().startswith("test")
+        is_awkward = not parts or parts[0] in RESERVED or self._looks_like_a_test(parts[0])
         if is_awkward or (is_project and self.style.module_imports) or not self._is_free(parts[0], module, parts[0]):
             return ".".join([self._module(module, is_project), *parts])
         return ".".join([self._bind(module, parts[0], parts[0], is_project), *parts[1:]])
+
+    def _looks_like_a_test(self, name: str) -> bool:
+        """pytest collects what a test module imports, too."""
+        discovery = self.style.discovery
+        return name.lower().startswith("test") or discovery.collects_function(name) or discovery.collects_class(name)
 
     def _script(self, name: str) -> str:
         """A script that cannot be imported is loaded by each test that needs it."""

@@ -10,7 +10,8 @@ from functools import cached_property
 
 import libcst as cst
 
-from testcarve.languages.python.concrete_syntax import imports_of, parse, rewrite, tests_of, walk
+from testcarve.languages.python.concrete_syntax import imports_of, parse, rewrite, walk
+from testcarve.languages.python.defined_tests import tests_of
 from testcarve.languages.python.file_outline import outline
 from testcarve.languages.python.fingerprints import fingerprint
 from testcarve.languages.python.formatting import format_source
@@ -45,7 +46,7 @@ class CarvedFile:
 
     @cached_property
     def style(self) -> Style:
-        return read_style(self.source, self._packages, self.path)
+        return read_style(self.source, self._packages, self.path, self._project.stack.discovery)
 
     @cached_property
     def functions(self) -> dict[str, cst.FunctionDef]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from testcarve.carve.building import Builder, UnbuildableError
 from testcarve.carve.relocating import relocate
+from testcarve.languages.python.spelling_fields import missing_fields
 from testcarve.model.catalog import Catalog
 from testcarve.model.trace import Type
 from testcarve.model.values import Value, rewrite, walk
@@ -36,6 +37,11 @@ class _Observed(Struct, frozen=True):
     sites: dict[str, Sighting]
     types: list[Type]
     catalog: Catalog
+
+
+def spelling_notices(observed: msgspec.Raw, spellings: dict[str, str]) -> list[str]:
+    sightings = msgspec.json.decode(observed, type=_Observed).sites.values()
+    return ["; ".join(problem) for problem in missing_fields(spellings, sightings)]
 
 
 def read_sightings(observed: msgspec.Raw, spellings: dict[str, str], scratch: str) -> dict[str, Sighting]:

@@ -14,7 +14,7 @@ from testcarve.languages.python.suite_runs import FINAL_RUNS, Run, Suite, SuiteR
 from testcarve.languages.python.update.carved_file import CarvedFile, Rewritten
 from testcarve.languages.python.update.instrumenting import instrumented, site_id
 from testcarve.languages.python.update.revising import LeftAloneError, Runs
-from testcarve.languages.python.update.sightings import read_sightings
+from testcarve.languages.python.update.sightings import read_sightings, spelling_notices
 from testcarve.languages.python.update.sites import code_of
 from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, Launcher
 from testcarve.model.errors import UsageError
@@ -117,6 +117,7 @@ class Updater:
         if not tests:
             return [], Runs({}, {})
         spellings, scratch = self._project.settings.generate.spellings, str(self._sandbox.base)
+        self.notices += spelling_notices(reports[0].observed, spellings)
         runs = Runs(*(read_sightings(report.observed, spellings, scratch) for report in reports))
         for test in tests:
             if obstacle := self._obstacle(test, runs, reports):
