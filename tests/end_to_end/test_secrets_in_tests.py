@@ -89,3 +89,24 @@ def test_code_that_compares_with_a_secret_constant_is_tested_with_a_stand_in(pro
     assert "Kq7x" not in project.read("tests/test_door.py") + str(project.records("call"))
     project.hand_over().pytest()
     assert not project.misses("door.py", ('"in"', '"x"'), ('"yes"', '"x"'), ('"open"', '"x"'), ("/{appid}", "/"))
+
+
+def test_a_secret_that_only_the_replay_meets_is_not_expected(project):
+    source = """
+        import hidden
+
+        class Gate:
+            SECRET = "class-Kq7x"
+            def header(self): return f"key {self.SECRET}"
+
+        def get_password(): return "literal-Kq7x"
+        def line(): return f"key {hidden.API_KEY}"
+        def double(number): return number * 2
+    """
+    settings = "[record]\nexclude = ['hidden.py']\n"
+    project.write({"door.py": source, "hidden.py": "API_KEY = 'hidden-Kq7x'", "testcarve.toml": settings})
+
+    project.carve("import door\ndoor.Gate().header(), door.get_password(), door.line(), door.double(2)\n")
+
+    assert "Kq7x" not in project.read("tests/test_door.py")
+    project.hand_over().pytest()

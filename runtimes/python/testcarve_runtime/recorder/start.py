@@ -61,7 +61,7 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
         if (session.open or session.late) and not session.thread.busy:
             session.safely(files.on_event, session, sys._getframe(1).f_back, event, args)
         if type(args[0]) is str and args[0] == TERMINAL:
-            session.safely(prompts.note_terminal, sys._getframe(2))
+            session.safely(prompts.note_terminal, sys._getframe(1).f_back)
 
     def on_input(event: str, args: tuple[Any, ...]) -> None:
         session.safely(prompts.note_prompt if event == "builtins.input" else prompts.note_answer, args[0])

@@ -13,6 +13,7 @@ from testcarve_runtime.redaction import Redactor
 from testcarve_runtime.secret_forms import decode_base64
 from testcarve_runtime.snapshot import Snapshot
 from testcarve_runtime.spellings import SPELLINGS
+from testcarve_runtime.worker.named_texts import named_texts
 from testcarve_runtime.world import World
 
 _PRIVATE = re.compile(r"\b_[A-Za-z]\w*")
@@ -50,6 +51,7 @@ class Sieve(Redactor):
         """Learn from the project's loaded modules, and from its small data files, which may be its configuration."""
         modules = list(modules)
         constants = [(n, v) for module in modules for n, v in list(vars(module).items()) if type(v) is str]
+        constants += named_texts(project, self)
         self.constants = [secret for n, v in constants for secret in self.secrets_in(v, n) if len(secret) > 5]
         self.source = source = "".join(Path(module.__file__).read_bytes().decode("latin-1") for module in modules)
         paths = (path for path in Path(project).rglob("*") if path.suffix != ".py" and path.is_file())
