@@ -18,7 +18,7 @@ from subjects import HERE, TESTCARVE, Subject, environment, subject
 WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "flask": "serve_requests.py"}
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
-REPEATS: dict[float, int] = {3: 5, 30: 1}
+REPEATS: dict[float, int] = {3: 5, 30: 3}
 PARTS = (*RUNS, "generate")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
@@ -127,7 +127,7 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="the interpreter of the measured programs")
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; may be repeated")
     parser.add_argument("--package", action="append", choices=sorted({*WORKLOADS, *DRIVERS}), help="likewise")
-    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 1 long)")
+    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long)")
     parser.add_argument("--elapsed", action="store_true", help="run one command at a time, and use elapsed time")
     options = parser.parse_args()
     python, version = environment(options.python)
