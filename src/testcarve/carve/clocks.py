@@ -13,11 +13,8 @@ _SAME_MOMENT = timedelta(seconds=5)
 
 def local_offset(effects: list[Effect]) -> timedelta:
     """How far local time is ahead of UTC, if both were read at once. Otherwise nothing can tell them apart."""
-    readings = [
-        (digits, _is_utc(effect))
-        for effect in sorted(effects, key=lambda effect: effect.at)
-        if effect.kind == "clock" and (digits := _digits(effect.answer)) and not _named_zone(effect.answer)
-    ]
+    clocks = sorted((effect for effect in effects if effect.kind == "clock"), key=lambda effect: effect.at)
+    readings = [(digits, _is_utc(e)) for e in clocks if (digits := _digits(e.answer)) and not _named_zone(e.answer)]
     for (first, is_utc), (second, is_also_utc) in pairwise(readings):
         ahead = second - first if is_utc else first - second
         offset = round(ahead / _ZONE_STEP) * _ZONE_STEP

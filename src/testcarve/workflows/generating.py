@@ -127,11 +127,12 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     }
     is_filtered = request.flows or request.only or request.targets
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
-    reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}") | obstacles | verifier.reasons
+    reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
+    reasons |= obstacles | verifier.reasons | choice.reasons
     before = {path: (root / path).read_bytes() if (root / path).is_file() else None for path in choice.layout.files}
     return Proposal(
         tests=describe_tests(choice),
-        functions=describe_functions(evidence, focus, choice, reasons | choice.reasons, direct),
+        functions=describe_functions(evidence, focus, choice, reasons, direct),
         faults_sampled=len(choice.faults),
         faults_caught=len(choice.caught),
         branches_run=len(run),
