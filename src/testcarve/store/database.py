@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,10 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "CREATE TABLE remembered (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
+    ("CREATE TABLE shelves (kind TEXT NOT NULL, key TEXT NOT NULL, body NOT NULL, PRIMARY KEY (kind, key))",),
 ]
 _WAIT_SECONDS = 30
+_CHECKED_BYTES = 2**18
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -37,6 +39,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.RLock()
+        self.is_in_use = False  # it has been opened and checked
         with self._explained():
             self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         try:
@@ -52,20 +55,38 @@ class Database:
         with self._lock, self._explained():
             return self._connection.execute(statement, parameters).fetchall()
 
+    def run_each(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            with self.transaction():
+                self._connection.executemany(statement, rows)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Takes the write lock at once, so that what is read inside is still true at the commit."""
-        with self._lock, self._explained(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
+        """Takes the write lock at once, so that what is read inside is still true at the commit. It may be nested."""
+        with self._lock, self._explained():
+            if self._connection.in_transaction:
+                yield
+                return
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield
 
     def check(self) -> None:
-        if self.run("PRAGMA quick_check(1)") != [("ok",)]:
+        """Reading a large file whole would slow every command. Its damage shows in use, and is marked for next time."""
+        if damage_mark(self._path).exists():
+            raise self.damaged("a command could not read it")
+        size = self.run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0]
+        if size <= _CHECKED_BYTES and self.run("PRAGMA quick_check(1)") != [("ok",)]:
             raise self.damaged("it fails SQLite's own check")
 
     def damaged(self, detail: object) -> TestcarveError:
         """What looks like damage in the file of a newer version may be none, and is not ours to mend."""
-        return self._too_new() if _version_in_header(self._path) > len(MIGRATIONS) else DamagedError(self._path, detail)
+        if _version_in_header(self._path) > len(MIGRATIONS):
+            return self._too_new()
+        if self.is_in_use:
+            with suppress(OSError):
+                damage_mark(self._path).touch()
+        return DamagedError(self._path, detail)
 
     def _too_new(self) -> TestcarveError:
         return TestcarveError(
@@ -104,6 +125,10 @@ class Database:
                 "let the other testcarve finish, and try again" if busy else "check the free space and the permissions"
             )
             raise TestcarveError(f"cannot use {self._path} ({error}); {fix}") from error
+
+
+def damage_mark(path: Path) -> Path:
+    return path.with_name(f"{path.name}-unreadable")
 
 
 def _version_in_header(path: Path) -> int:

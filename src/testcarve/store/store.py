@@ -6,14 +6,17 @@ import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.store.database import DamagedError, Database
+from testcarve.store.database import DamagedError, Database, damage_mark
+from testcarve.store.shelves import Shelf
+
+T = TypeVar("T")
 
 _ID = re.compile(r"[0-9a-f]{11}")
 _DAY = 86_400
@@ -74,7 +77,7 @@ class Store:
                 return cls._checked(root, path, [])
             notice = (
                 f".testcarve/{path.name} was damaged ({error.detail}), and was set aside as {_set_aside(path).name}; "
-                "the traces are kept, but an earlier --into must be given again"
+                "the traces are kept, but the suite must be run and an earlier --into be given again"
             )
             return cls._checked(root, path, [notice])
 
@@ -91,10 +94,11 @@ class Store:
         except BaseException:
             store.close()
             raise
+        store._database.is_in_use = True
         return store
 
     def check(self) -> None:
-        """Reads everything, so that damage shows now and not halfway through a command."""
+        """Reads the recordings and facts, so that damage shows now and not halfway through a command."""
         self._database.check()
         self.recordings()
         for (value,) in self._database.run("SELECT value FROM remembered"):
@@ -134,6 +138,12 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
+
+    def shelf(self, kind: str, record: type[T]) -> Shelf[T]:
+        return Shelf(self._database, kind, record)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
 
     def begin_recording(self, command: Sequence[str], cwd: str | Path) -> Recording:
         """Add a recording and create its folder. `cwd` is absolute, or relative to the root."""
@@ -219,6 +229,7 @@ def _set_aside(path: Path) -> Path:
         for suffix in ("-journal", ""):
             with suppress(FileNotFoundError):
                 os.rename(f"{path}{suffix}", f"{aside}{suffix}")
+        damage_mark(path).unlink(missing_ok=True)
     return aside
 
 

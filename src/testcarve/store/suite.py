@@ -1,0 +1,24 @@
+"""What is kept of the project's suite."""
+
+from testcarve.model.coverage import FileCoverage
+from testcarve.model.suite import KnownTest, Run
+from testcarve.store.store import Store
+
+
+class SuiteStore:
+    def __init__(self, store: Store) -> None:
+        self.tests = store.shelf("tests", KnownTest)  # by id
+        self.coverage = store.shelf("coverage", FileCoverage)  # by path
+        self._runs = store.shelf("runs", Run)
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return list(self._runs.all().values())
+
+    def latest_run_id(self) -> int:
+        """0 before the first."""
+        return int(max(self._runs.names(), default=0))
+
+    def add_run(self, run: Run, most: int) -> None:
+        self._runs.put({f"{run.id:010}": run})
+        self._runs.drop(self._runs.names()[:-most])
