@@ -7,7 +7,7 @@ const ORDERS = {
   "missed lines": (row) => (row.coverage ? row.coverage.lines - row.coverage.lines_covered : 0),
   "unprotected functions": (row) => (row.verdicts ? sum(row.verdicts.totals) - row.verdicts.totals.protected : 0),
 };
-const fileChoice = { filter: "", order: "missed lines" };
+const fileChoice = { filter: "", order: "missed lines", most: 100 };
 
 function sourceLink(file, label, id, line) {
   if (!transport.live || !file || file.text === "missing") return label;
@@ -57,11 +57,17 @@ function filesPanel(files, protection) {
 
   const list = el("div");
   function choose(choice) {
-    const { filter, order } = Object.assign(fileChoice, choice);
+    const { filter, order, most } = Object.assign(fileChoice, choice);
     const chosen = [...rows.values()].filter((row) => row.path.toLowerCase().includes(filter.toLowerCase()));
     chosen.sort((a, b) => ORDERS[order](b) - ORDERS[order](a) || a.path.localeCompare(b.path));
     const heads = ["File", "Lines", "Branches", "Functions protected", "Missed lines"];
-    list.replaceChildren(chosen.length ? table("Files", heads, chosen.map(fileRow)) : hint("No file matches."));
+    const shown = chosen.slice(0, most).map(fileRow);
+    list.replaceChildren(shown.length ? table("Files", heads, shown) : hint("No file matches."));
+    if (chosen.length > most) list.append(el("button.more", { click: showAll }, `Show all ${number(chosen.length)} files`));
+  }
+  function showAll() {
+    choose({ most: Infinity });
+    list.firstChild.focus();
   }
   choose({});
 
