@@ -1,4 +1,4 @@
-"""Imports and starts the recorder, and leaves the program's import system as it found it."""
+"""Imports and starts the recorder or the tracker, and leaves the program's import system as it found it."""
 
 import _imp
 import marshal
@@ -20,8 +20,8 @@ _FILE_NAME = "<testcarve>"
 class _Importer:
     """Keeps the recorder's bytecode in the project's cache, as its own folder may be closed to __pycache__."""
 
-    def __init__(self, settings: "dict[str, Any]") -> None:
-        self._file = os.path.join(settings["cache"], f"recorder-{sys.hexversion:x}-{sys.flags.optimize}.code")
+    def __init__(self, settings: "dict[str, Any]", part: str) -> None:
+        self._file = os.path.join(settings["cache"], f"{part}-{sys.hexversion:x}-{sys.flags.optimize}.code")
         self._version = settings["runtime"]
         try:
             with open(self._file, "rb") as file:
@@ -61,22 +61,31 @@ class _Importer:
 
 
 def load_recorder(settings_file: str) -> None:
+    _load(settings_file, "recorder", {_PACKAGE})
+
+
+def load_tracker(settings_file: str) -> None:
+    """Its package stays, as the test runner has yet to import its adapter."""
+    sys.meta_path.append(importer := _load(settings_file, "suite", set()))
+    __import__("atexit").register(importer.save)
+
+
+def _load(settings_file: str, part: str, unwanted: set[str]) -> _Importer:
     before, path, finders = set(sys.modules), sys.path[:], sys.meta_path[:]
     theirs = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     sys.path[:] = [os.path.dirname(os.__file__), *(entry for entry in path if entry not in theirs)]
-    unwanted = {_PACKAGE}
     try:
         import json
 
         with open(settings_file, "rb") as file:
             settings = json.loads(file.read())
-        importer = _Importer(settings)
+        importer = _Importer(settings, part)
         sys.meta_path.insert(0, importer)
-        from testcarve_runtime.recorder.start import start
-
+        start = __import__(f"{_PACKAGE}.{part}.start", fromlist=["start"]).start
         importer.save()
         start(settings, os.path.dirname(settings_file))
         unwanted.update(settings["top_names"])
+        return importer
     finally:
         sys.path[:], sys.meta_path[:] = path, finders
         _forget(set(sys.modules) - before, unwanted, ["", os.path.dirname(sys.argv[0]) if sys.argv else "", *theirs])

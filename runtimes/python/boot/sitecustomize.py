@@ -1,4 +1,4 @@
-"""Starts testcarve's recorder, then steps aside for the sitecustomize that this one hides.
+"""Starts testcarve's recorder or tracker, then steps aside for the sitecustomize that this one hides.
 
 Any Python that a recorded command starts will read this file, so its syntax is that of the oldest.
 """
@@ -19,7 +19,8 @@ def _report(settings, reason):  # type: (str, object) -> None
 def _main():  # type: () -> None
     boot = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != boot]
-    settings = os.environ.get("TESTCARVE_RECORDING")
+    loader = "load_tracker" if os.environ.get("TESTCARVE_SUITE") else "load_recorder"
+    settings = os.environ.get("TESTCARVE_SUITE") or os.environ.get("TESTCARVE_RECORDING")
     if settings:
         try:
             if sys.version_info < (3, 10) or sys.implementation.name != "cpython":
@@ -29,7 +30,7 @@ def _main():  # type: () -> None
             file = os.path.join(os.path.dirname(boot), "load_recorder.py")
             names = {"__name__": "load_recorder", "__file__": file}
             exec(SourceFileLoader("load_recorder", file).get_code("load_recorder") or "", names)
-            names["load_recorder"](settings)  # type: ignore[operator]
+            names[loader](settings)  # type: ignore[operator]
         except Exception as error:
             _report(settings, error)
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from testcarve.cli import output, recording, reports
+from testcarve.cli import health, output, recording, reports, suite
+from testcarve.cli.options import Json, Root, project_root
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.project.root import find_root
 
 if TYPE_CHECKING:
     from testcarve.project.writes import Change
@@ -25,8 +24,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Root = Annotated[Path | None, typer.Option(help="The project's folder. By default it is found from here upwards.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Apply = Annotated[bool, typer.Option("--apply", help="Write the files without asking.")]
 
 
@@ -51,12 +48,6 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     pass
-
-
-def _root(given: Path | None) -> Path:
-    if given is not None and not given.is_dir():
-        raise UsageError(f"--root {given} is no folder")
-    return (given or find_root(Path.cwd())).resolve()
 
 
 def _agrees_to(changes: Sequence[Change], apply: bool, as_json: bool) -> bool:
@@ -89,14 +80,14 @@ def record(
     if print_env:
         from testcarve.workflows.recording import recording_variables
 
-        variables, notices = recording_variables(_root(root))
+        variables, notices = recording_variables(project_root(root))
         output.tell_notices(notices)
         if as_json:
             output.print_json({"variables": variables})
         else:
             output.say("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
         return
-    recording.record_and_exit(_root(root), context.obj, as_json)
+    recording.record_and_exit(project_root(root), context.obj, as_json)
 
 
 @app.command()
@@ -104,7 +95,7 @@ def flows(root: Root = None, as_json: Json = False) -> None:
     """List the recorded flows, with their evidence."""
     from testcarve.workflows.reviewing import flows
 
-    found = flows(_root(root))
+    found = flows(project_root(root))
     output.tell_notices(found.notices)
     output.print_json(found) if as_json else reports.show_flows(found)
 
@@ -147,7 +138,7 @@ def generate(
         like,
         replace_personal,
     )
-    project = _root(root)
+    project = project_root(root)
     generating.check_request(project, request)
     recorded = recording.record(project, context.obj, as_json) if context.obj else None
     told = recorded.notices if recorded is not None else ()
@@ -186,7 +177,7 @@ def update(apply: Apply = False, root: Root = None, as_json: Json = False) -> No
     from testcarve.project.writes import diff
     from testcarve.workflows import updating
 
-    project = _root(root)
+    project = project_root(root)
     with output.progress_bar() as progress:
         proposed = updating.update(project, progress)
     output.tell_notices(proposed.notices)
@@ -211,6 +202,10 @@ def doctor(root: Root = None, as_json: Json = False) -> None:
     """Show what was detected, what is missing, and the fix."""
     from testcarve.workflows import doctoring
 
-    diagnosis = doctoring.doctor(_root(root))
+    diagnosis = doctoring.doctor(project_root(root))
     output.print_json(diagnosis) if as_json else reports.show_diagnosis(diagnosis)
     raise typer.Exit(diagnosis.exit_status)
+
+
+suite.register(app)
+health.register(app)

@@ -30,6 +30,10 @@ def is_foreign_folder(folder: Path) -> bool:
     return folder.name.lower() in _FOREIGN_NAMES or any(os.path.exists(folder / name) for name in _FOREIGN_MARKERS)
 
 
+def git_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
 def _walk(root: Path) -> Iterator[str]:
     pending = [(root, "", _known_to_git(root, ""))]
     while pending:
@@ -60,9 +64,8 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 def _known_to_git(folder: Path, prefix: str) -> set[str] | None:
     """None where git has no say: it is missing, there is no repository, or an outer one ignores the whole folder."""
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    environ = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     try:
-        listing = subprocess.run(command, cwd=folder, env=environ, capture_output=True, check=True).stdout
+        listing = subprocess.run(command, cwd=folder, env=git_environment(), capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return None
     return {prefix + os.fsdecode(path) for path in listing.split(b"\0") if path} or None

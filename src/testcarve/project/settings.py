@@ -44,10 +44,17 @@ class GenerateSettings(msgspec.Struct, frozen=True):
     python: _Text | None = None
 
 
+class SuiteSettings(msgspec.Struct, frozen=True):
+    runner: Literal["auto", "pytest", "unittest", "django"] = "auto"
+    timeout: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 0.0
+    max_runs: _Count = 1000
+
+
 class Settings(msgspec.Struct, frozen=True):
     record: RecordSettings = RecordSettings()
     privacy: PrivacySettings = PrivacySettings()
     generate: GenerateSettings = GenerateSettings()
+    test: SuiteSettings = SuiteSettings()
 
 
 _TYPES: dict[str, Any] = {
@@ -216,7 +223,7 @@ def _describe(kind: msgspec.inspect.Type) -> str:
         case msgspec.inspect.IntType():
             return f"a whole number, {kind.ge} or more"
         case msgspec.inspect.FloatType():
-            return f"a number above {kind.gt:g} and up to {kind.le:g}"
+            return f"a number {'from 0' if kind.gt is None else f'above {kind.gt:g} and'} up to {kind.le:g}"
         case msgspec.inspect.LiteralType():
             return "one of " + ", ".join(f'"{choice}"' for choice in kind.values)
         case msgspec.inspect.DictType():

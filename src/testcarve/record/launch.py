@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Thread, current_thread, main_thread
 from typing import IO, Any
 
@@ -18,12 +19,16 @@ _PASSED_ON = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 def run_command(
-    command: Sequence[str], variables: Mapping[str, str], tick: Callable[[], None], stdout: IO[Any] | None = None
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    tick: Callable[[], None],
+    stdout: IO[Any] | None = None,
+    cwd: Path | None = None,
 ) -> tuple[int, float]:
     """Its exit status, negative for a signal, and how long it ran. `tick` is called now and then meanwhile."""
     started = time.monotonic()
     try:
-        process = subprocess.Popen(command, env={**os.environ, **variables}, close_fds=False, stdout=stdout)
+        process = subprocess.Popen(command, env={**os.environ, **variables}, close_fds=False, stdout=stdout, cwd=cwd)
     except OSError as error:
         hint = "; for a shell line, use sh -c '…'" if " " in command[0] else ""
         raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from error

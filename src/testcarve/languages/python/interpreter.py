@@ -93,10 +93,8 @@ def find_interpreter(root: Path, hint: str | None = None, setting: str | None = 
         return _from_setting(root, setting)
     if hint and (root / hint).is_file():
         return _probe(root / hint, root)
-    active = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
-    for folder in filter(None, (*active, ".venv", "venv", "env")):
-        if python := _python_in(root / folder):
-            return _probe(python, root)
+    if python := _in_an_environment(root):
+        return _probe(python, root)
 
     failures = []
     for python in _on_path():
@@ -107,6 +105,17 @@ def find_interpreter(root: Path, hint: str | None = None, setting: str | None = 
     if failures:
         raise failures[0]
     raise UsageError(f"no Python found in a virtual environment or on PATH; {_NEXT_STEP}")
+
+
+def locate_interpreter(root: Path, setting: str | None = None) -> Path:
+    """As `find_interpreter`, but a virtual environment's Python is taken without starting it."""
+    return (None if setting else _in_an_environment(root)) or find_interpreter(root, None, setting).path
+
+
+def _in_an_environment(root: Path) -> Path | None:
+    active = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
+    found = (_python_in(root / folder) for folder in (*active, ".venv", "venv", "env") if folder)
+    return next(filter(None, found), None)
 
 
 def plain_environment() -> dict[str, str]:

@@ -28,7 +28,7 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     return select_files(sources, settings.record.include, settings.record.exclude, excluded)
 
 
-def _top_names(files: list[str]) -> list[str]:
+def top_names(files: list[str]) -> list[str]:
     """The modules and packages that lie in no package, and so might hide a standard one."""
     packages = {path.removesuffix("/__init__.py") for path in files if path.endswith("/__init__.py")}
     modules = packages | {path.removesuffix(".py") for path in files if path.endswith(".py")}
@@ -44,7 +44,7 @@ def recorder_variables(
     recorder_settings = {
         "root": os.path.join(root.resolve(), ""),
         "files": files,
-        "top_names": _top_names(files),
+        "top_names": top_names(files),
         "cache": str(cache.resolve()),
         "runtime": runtime_version(),
         "armed": armed,

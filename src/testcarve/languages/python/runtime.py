@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 RUNTIMES = _PACKAGE / "runtimes" if (_PACKAGE / "runtimes").is_dir() else _PACKAGE.parents[1] / "runtimes"
 BOOT = RUNTIMES / "python" / "boot"
 WORKER = RUNTIMES / "python" / "run_worker.py"
+OUTLINER = RUNTIMES / "python" / "run_outliner.py"
 
 
 def runtime_version() -> str:

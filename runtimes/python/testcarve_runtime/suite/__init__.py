@@ -1,0 +1,1 @@
+"""Runs beside the project's own tests, and learns what each one depends on."""

@@ -1,0 +1,40 @@
+"""What one process tells testcarve, as one JSON object a line. A killed process keeps what it wrote."""
+
+from __future__ import annotations
+
+import os
+from _thread import RLock
+from io import FileIO
+from json import JSONEncoder
+from typing import Any
+
+Link = tuple[str, str]  # what was used, and the place in the project that used it
+
+_encode = JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Journal:
+    """A link is spelled out once, and is known by its number from then on."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}.jsonl")
+        self._file: FileIO | None = None
+        self._numbers: dict[Link, int] = {}
+        self._lock = RLock()
+
+    def write(self, kind: str, /, **fields: Any) -> None:
+        line = _encode({"r": kind, **fields}).encode("utf-8", "replace") + b"\n"
+        for _ in range(2):
+            try:
+                self._file = self._file or FileIO(self._path, "a")
+                self._file.write(line)
+                return
+            except OSError:  # a daemon closes every descriptor; and a child may outlive the run and its folder
+                self._file = None
+
+    def write_trail(self, context: str, links: set[Link]) -> None:
+        numbers, links = self._numbers, links.copy()  # another thread may still be adding to it
+        with self._lock:
+            new = [link for link in links if link not in numbers]
+            numbers.update(zip(new, range(len(numbers), len(numbers) + len(new)), strict=True))
+            self.write("trail", context=context, new=new, links=list(map(numbers.__getitem__, links)))

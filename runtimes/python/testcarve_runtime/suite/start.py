@@ -1,0 +1,61 @@
+"""Starts tracking this process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import get_ident
+from collections.abc import Callable
+from types import FrameType, FunctionType
+from typing import Any
+
+from testcarve_runtime.suite import session
+from testcarve_runtime.suite.environment import Environment
+from testcarve_runtime.suite.files import Files
+from testcarve_runtime.suite.loading import Loading
+from testcarve_runtime.suite.tracker import Tracker
+
+Handler = Callable[[tuple[Any, ...], FrameType | None], None]
+
+_INSPECTED = frozenset({"__code__", "__defaults__"})
+
+
+def start(settings: dict[str, Any], folder: str) -> None:
+    tracker = Tracker(settings, folder)
+    loading = Loading(tracker)
+    files = Files(tracker, [folder, *settings["own_folders"]])
+    environment = Environment(tracker, settings["needed"])
+    session.current = session.Session(tracker, settings, folder)
+    session.current.before_finishing += loading.note_extensions, loading.note_search_path
+    handlers: dict[str, Handler] = loading.handlers() | files.handlers() | environment.handlers()
+    busy: set[int] = set()
+
+    def call(handler: Handler, args: tuple[Any, ...], frame: FrameType | None) -> None:
+        """What a handler does is not the test's doing, and must not break the test."""
+        thread = get_ident()
+        if thread in busy:
+            return
+        busy.add(thread)
+        try:
+            handler(args, frame)
+        except (OSError, RecursionError):  # the working folder is gone, or the stack is full
+            pass
+        except Exception as error:
+            tracker.use(f"anything:what it does could not be followed ({type(error).__name__})")
+        finally:
+            busy.discard(thread)
+
+    def on_inspecting(args: tuple[Any, ...], frame: FrameType | None) -> None:
+        loading.on_inspecting(args[0], args[1], frame)
+
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        if event in handlers:
+            call(handlers[event], args, sys._getframe().f_back)
+        elif event == "object.__getattr__" and args[1] in _INSPECTED and type(args[0]) is FunctionType:
+            call(on_inspecting, args, sys._getframe().f_back)
+
+    files.hear_stat(call)
+    environment.hear_reads(call)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=tracker.follow)
+    sys.addaudithook(hook)

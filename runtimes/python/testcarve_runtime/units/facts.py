@@ -1,0 +1,175 @@
+"""What a reading says of its unit, once it is known which names are local."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from testcarve_runtime.outline import dotted
+from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
+from testcarve_runtime.units.reading import Reading
+
+_HARMLESS_CALLS = frozenset({*CHANGING_METHODS, "get", "items", "keys", "values"})
+_CHECKS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "verify", "check")
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+_OF_A_CLASS = ("cls", "mcs", "mcls", "klass", "metacls")
+_YIELDS = (ast.Yield, ast.YieldFrom)
+
+
+class Scope:
+    """A function. Its `outer` is the one that it lies in."""
+
+    def __init__(self, name: str, node: Any, reading: Reading, outer: Scope | None, is_method: bool) -> None:
+        self.name, self.reading, self.outer, self.node = name, reading, outer, node
+        args = node.args
+        ordered = [arg.arg for arg in (*args.posonlyargs, *args.args)]
+        others = [arg.arg for arg in (args.vararg, args.kwarg, *args.kwonlyargs) if arg]
+        is_static = any(dotted(decorator) == "staticmethod" for decorator in node.decorator_list)
+        self.receiver = ordered[0] if is_method and ordered and not is_static else ""
+        self.parameters = {*ordered, *others} - {self.receiver}
+        defaults = [*zip(reversed(ordered), reversed(args.defaults), strict=False)]
+        defaults += zip((arg.arg for arg in args.kwonlyargs), args.kw_defaults, strict=True)
+        self.kept = {name for name, value in defaults if value is not None and type(value) is not ast.Constant}
+
+    def owner_of(self, name: str) -> Scope | None:
+        """None for a name of the module, and for one that is imported."""
+        declared = self.reading.declared.get(name)
+        if declared is ast.Global or any(name == imported for imported, _, _ in self.reading.imports):
+            return None
+        if not declared and (name in self.reading.bound or name in self.parameters or name == self.receiver):
+            return self
+        return self.outer.owner_of(name) if self.outer else None
+
+    def imports(self) -> list[tuple[str, str, str]]:
+        used = set(map(_root, self.reading.chains))
+        return self.reading.imports + [each for each in self._inherited() if each[0] in used]
+
+    def _inherited(self) -> list[tuple[str, str, str]]:
+        return self.outer.reading.imports + self.outer._inherited() if self.outer else []
+
+
+def _root(chain: str) -> str:
+    return chain.partition(".")[0].removesuffix("[]")
+
+
+def _callees(calls: Iterable[ast.Call]) -> Iterator[str]:
+    for call in calls:
+        callee: ast.expr = call.func
+        while type(callee) is ast.Call:
+            callee = callee.func
+        if name := dotted(callee) or holder_of(callee).removesuffix("[]"):
+            yield name
+
+
+def _shared(reading: Reading) -> dict[str, Any]:
+    return {"attributes": sorted(reading.attributes), "texts": sorted(reading.texts)}
+
+
+def statement_facts(reading: Reading) -> dict[str, Any]:
+    passed = (holder_of(part) for call in reading.calls for part in (*call.args, *(k.value for k in call.keywords)))
+    return _shared(reading) | {
+        "binds": sorted(reading.bound | {name for name, _, _ in reading.imports if name}),
+        "reads": sorted(reading.chains),
+        "imports": reading.imports,
+        "calls": sorted(set(_callees(reading.calls))),
+        "acts": sorted(set(_callees(reading.acts))),
+        "passes": sorted({name.removesuffix("[]") for name in (*passed, *reading.aliases.values()) if name}),
+        "writes": sorted({holder.removesuffix("[]") for holder, _ in reading.changes}),
+    }
+
+
+def function_facts(scope: Scope) -> dict[str, Any]:
+    reading = scope.reading
+
+    def outer(chains: Iterable[str]) -> list[str]:
+        return sorted({chain for chain in chains if scope.owner_of(_root(chain)) is None})
+
+    changes = list(_lasting_changes(scope))
+    members = [call.func.attr if type(call.func) is ast.Attribute else dotted(call.func) for call in reading.calls]
+    traits = {
+        "generator": not reading.kinds.isdisjoint(_YIELDS),
+        "checks": not reading.kinds.isdisjoint((ast.Assert, ast.Raise))
+        or any(name and name.lstrip("_").startswith(_CHECKS) for name in members),
+        "setter": any(value and not scope.parameters.isdisjoint(_names_in(value)) for _, value in changes),
+        "blind": bool(changes) and _tells_nothing(scope),
+    }
+    return _shared(reading) | {
+        "reads": outer(reading.chains),
+        "imports": scope.imports(),
+        "calls": outer(_callees(reading.calls)),
+        "acts": outer(_callees(reading.acts)),
+        "writes": sorted({holder for holder, _ in changes}),
+        "traits": [name for name, holds in traits.items() if holds],
+    }
+
+
+def _names_in(node: ast.AST) -> Iterator[str]:
+    return (part.id for part in ast.walk(node) if type(part) is ast.Name)
+
+
+def _lasting_changes(scope: Scope) -> Iterator[tuple[str, ast.AST | None]]:
+    """What a call may leave changed.
+
+    That is a name of the module, `self:field`, `class:field`, `cell:function` for the variables of a closure, `kept:`
+    for what only the function itself reads, or `given:parameter`. A field that ends in [] is changed in place.
+    """
+    reading = scope.reading
+    rebound = [
+        (name, ast.Tuple([ast.Name(p, ast.Load()) for p in scope.parameters], ast.Load())) for name in reading.declared
+    ]
+    acts = [(f"{name.rpartition('.')[0]}[]", None) for name in _callees(reading.acts) if "." in name]
+    for holder, value in (*reading.changes, *(pair for pair in rebound if pair[0] in reading.bound)):
+        yield from ((found, value) for found in _classify(scope, holder))
+    for holder, _ in acts:  # what they do to a name of the module is judged where it is known what that name is
+        yield from ((found, None) for found in _classify(scope, holder) if found.startswith("cell:"))
+
+
+def _classify(scope: Scope, holder: str) -> Iterator[str]:
+    root = _root(holder)
+    if root in scope.reading.aliases and root != holder and scope.owner_of(root) is scope and root not in scope.kept:
+        alias = scope.reading.aliases[root].removesuffix("[]")
+        holder = alias + holder.removeprefix(root) if alias.endswith("__class__") else f"{alias}[]"
+        root = _root(holder)
+    owner, field = scope.owner_of(root), holder.removeprefix(root).removeprefix(".")
+    if owner is None:
+        yield holder.removesuffix("[]")
+    elif root == owner.receiver:
+        is_of_class = root in _OF_A_CLASS or field.startswith("__class__")
+        first, dot, _ = field.removeprefix("__class__").removeprefix(".").partition(".")
+        if is_of_class or owner.node.name not in _CONSTRUCTORS or field.endswith("[]") or _is_guarded(scope, holder):
+            yield f"{'class' if is_of_class else 'self'}:{first}{'[]' if dot else ''}"
+    elif owner is not scope:
+        yield f"cell:{owner.name}"
+    elif root in scope.kept or (root in scope.parameters and scope.reading.results and _is_guarded(scope, holder)):
+        yield "kept:"
+    elif root in scope.parameters:
+        yield f"given:{root}"
+
+
+def _is_guarded(scope: Scope, holder: str) -> bool:
+    """It is looked at first, as a thing is that is made only once."""
+    root, wanted = _root(holder), holder.removesuffix("[]")
+    for part in (part for guard in scope.reading.guards for part in ast.walk(guard)):
+        if type(part) is ast.Call and dotted(part.func) in ("hasattr", "getattr") and root in _names_in(part):
+            return True
+        if type(part) is ast.Attribute and holder_of(part).removesuffix("[]") == wanted:
+            return True
+    return False
+
+
+def _tells_nothing(scope: Scope) -> bool:
+    """It only files its arguments away, so its callers cannot notice what else has been filed."""
+    reading = scope.reading
+    return (
+        reading.kinds.isdisjoint((ast.Raise, ast.Assert, ast.Delete, ast.Await, *_YIELDS))
+        and all(type(result) is ast.Name and result.id in scope.parameters for result in reading.results)
+        and len({_root(holder) for holder, _ in reading.changes}) == 1
+        and all(
+            call.func.attr in _HARMLESS_CALLS - {"pop", "remove", "popitem"}
+            if type(call.func) is ast.Attribute
+            else dotted(call.func) in vars(builtins) and dotted(call.func) != "print"
+            for call in reading.calls
+        )
+    )

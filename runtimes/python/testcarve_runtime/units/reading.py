@@ -1,0 +1,228 @@
+"""One pass over a piece of syntax: its digest, and the names that it reads, binds, calls and changes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from typing import Any
+from zlib import crc32
+
+from testcarve_runtime.outline import dotted
+from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+_LONGEST_NAME = 200
+_IMPORTERS = frozenset({"import_module", "importorskip", "__import__"})
+_UNREAD = frozenset({"ctx", "type_comment", "kind"})
+_FIELDS: dict[type, tuple[str, ...]] = {}
+
+
+def digest(parts: Iterable[str]) -> str:
+    return blake2b("\0".join(parts).encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def text_mark(text: str) -> int:
+    """Too short to tell a secret by. testcarve/languages/python/impact/index.py has the same function."""
+    return crc32(text.encode("utf-8", "replace")) & 0xFFFFFF
+
+
+def is_idle(node: ast.AST) -> bool:
+    """A docstring, `...` or `pass`."""
+    return type(node) is ast.Pass or (type(node) is ast.Expr and type(node.value) is ast.Constant)
+
+
+class Reading:
+    def __init__(self, on_definition: Callable[[Definition, Reading], None]) -> None:
+        """A function's body is left to `on_definition`, which also hears of each class before its body is read."""
+        self._on_definition = on_definition
+        self.tokens: list[str] = []
+        self.classes: list[str] = []  # those being read
+        self.chains: set[str] = set()  # `a.b.c`, whole
+        self.attributes: set[str] = set()
+        self.texts: set[int] = set()
+        self.bound: set[str] = set()
+        self.declared: dict[str, type] = {}  # `global` and `nonlocal`
+        self.imports: list[tuple[str, str, str]] = []  # the name, the module, and what is taken from it
+        self.calls: list[ast.Call] = []
+        self.acts: list[ast.Call] = []  # calls whose result is not used
+        self.changes: list[tuple[str, ast.AST | None]] = []  # what is changed, and the value or call that does it
+        self.aliases: dict[str, str] = {}
+        self.guards: list[ast.AST] = []
+        self.results: list[ast.expr] = []
+        self.kinds: set[type] = set()
+
+    def read(self, node: Any) -> None:
+        kind = type(node)
+        if kind is list:
+            for part in node:
+                self.read(part)
+            self.tokens.append("]")
+        elif kind in _SPECIAL:
+            _SPECIAL[kind](self, node)
+        elif isinstance(node, ast.AST):
+            self._parts(node)
+        else:
+            self.tokens.append(repr(node))
+
+    def _parts(self, node: ast.AST) -> None:
+        kind = type(node)
+        if kind not in _FIELDS:
+            _FIELDS[kind] = tuple(field for field in node._fields if field not in _UNREAD)
+        self.tokens.append(kind.__name__)
+        self.kinds.add(kind)
+        for field in _FIELDS[kind]:
+            self.read(getattr(node, field, None))
+
+    def read_apart(self, node: Any) -> None:
+        """Its names are noted, but what it binds belongs to a scope of its own."""
+        bound, self.bound = self.bound, set()
+        self.read(node)
+        self.bound = bound
+
+    def _name(self, node: ast.Name) -> None:
+        self.tokens.append(node.id)
+        (self.chains if type(node.ctx) is ast.Load else self.bound).add(node.id)
+
+    def _attribute(self, node: ast.Attribute) -> None:
+        names, owner = [node.attr], node.value
+        while type(owner) is ast.Attribute:
+            names.append(owner.attr)
+            owner = owner.value
+        self.attributes.update(names)
+        if type(owner) is ast.Name:
+            self.tokens.append(chain := ".".join([owner.id, *reversed(names)]))
+            self.chains.add(chain)
+        else:
+            self.tokens.append(".".join(["", *names]))
+            self.read(owner)
+
+    def _constant(self, node: ast.Constant) -> None:
+        value = node.value
+        self.tokens.append(hex(value) if type(value) is int else repr(value))
+        if type(value) is str and len(value) <= _LONGEST_NAME and " " not in value:
+            self.texts.add(text_mark(value.replace("\\", "/").rpartition("/")[2]))
+            if "." in value or ":" in value:
+                self.texts.add(text_mark("." + value.replace(":", ".").rpartition(".")[2]))
+
+    def _expression(self, node: ast.Expr) -> None:
+        if not is_idle(node):
+            call = node.value.value if type(node.value) is ast.Await else node.value
+            self.acts += [call] if type(call) is ast.Call else []
+            self._parts(node)
+
+    def _call(self, node: ast.Call) -> None:
+        self.calls.append(node)
+        callee, first = node.func, node.args[0] if node.args else None
+        name = callee.attr if type(callee) is ast.Attribute else callee.id if type(callee) is ast.Name else ""
+        if name in ("setattr", "delattr") and type(callee) is ast.Name and first is not None:
+            self._change(first, node, "[]")
+        elif name in CHANGING_METHODS and type(callee) is ast.Attribute:
+            self._change(callee.value, node, "[]")
+        elif name in _IMPORTERS and type(first) is ast.Constant and type(first.value) is str:
+            self.imports.append(("", first.value, ""))
+        self._parts(node)
+
+    def _change(self, target: ast.AST, value: ast.AST | None, suffix: str = "") -> None:
+        if isinstance(target, ast.Tuple | ast.List):
+            for part in target.elts:
+                self._change(part, value)
+        elif (suffix or type(target) is not ast.Name) and (holder := holder_of(target)):
+            self.changes.append((holder.removesuffix(suffix) + suffix, value))
+
+    def _assign(self, node: ast.Assign) -> None:
+        for target in node.targets:
+            self._change(target, node.value)
+            if type(target) is ast.Name and (holder := holder_of(node.value)):
+                self.aliases[target.id] = holder
+        self._parts(node)
+
+    def _annotated(self, node: ast.AnnAssign) -> None:
+        self._change(node.target, node.value)
+        self._parts(node)
+
+    def _augmented(self, node: ast.AugAssign) -> None:
+        self._change(node.target, node.value, "[]")
+        self.chains.update(filter(None, [dotted(node.target)]))
+        self._parts(node)
+
+    def _delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            self._change(target, None)
+        self._parts(node)
+
+    def _import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            # `import a.b` loads a.b, and binds a.
+            self.imports += [("", alias.name, "")] if "." in alias.name and not alias.asname else []
+            module = alias.name if alias.asname else alias.name.partition(".")[0]
+            self.imports.append((alias.asname or module, module, ""))
+        self._parts(node)
+
+    def _import_from(self, node: ast.ImportFrom) -> None:
+        module = "." * node.level + (node.module or "")
+        self.imports += [(alias.asname or alias.name, module, alias.name) for alias in node.names]
+        self._parts(node)
+
+    def _declaration(self, node: ast.Global | ast.Nonlocal) -> None:
+        self.declared.update(dict.fromkeys(node.names, type(node)))
+        self._parts(node)
+
+    def _branch(self, node: ast.If | ast.IfExp | ast.Try) -> None:
+        self.guards += node.body[:1] if isinstance(node, ast.Try) else [node.test]
+        self._parts(node)
+
+    def _return(self, node: ast.Return) -> None:
+        self.results += [node.value] if node.value else []
+        self._parts(node)
+
+    def _capture(self, node: Any) -> None:
+        self.bound.update(filter(None, [getattr(node, "name", None) or getattr(node, "rest", None)]))
+        self._parts(node)
+
+    def _loop_in_expression(self, node: ast.comprehension) -> None:
+        self.read_apart(node.target)
+        self.read([node.iter, node.ifs, node.is_async])
+
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        self.bound.add(node.name)
+        self.read([type(node).__name__, node.name, node.decorator_list, node.args, node.returns])
+        self._decorated(node)
+        self._on_definition(node, self)
+
+    def _class(self, node: ast.ClassDef) -> None:
+        self.bound.add(node.name)
+        self.read(["class", node.name, node.decorator_list, node.bases, node.keywords])
+        self._decorated(node)
+        self._on_definition(node, self)
+        self.classes.append(node.name)
+        self.read_apart(node.body)
+        self.classes.pop()
+
+    def _decorated(self, node: Definition) -> None:
+        self.read(getattr(node, "type_params", []))
+        self.calls += [ast.Call(decorator, [], []) for decorator in node.decorator_list]
+
+
+_SPECIAL: dict[type, Callable[[Reading, Any], None]] = {
+    ast.Name: Reading._name,
+    ast.Attribute: Reading._attribute,
+    ast.Constant: Reading._constant,
+    ast.Expr: Reading._expression,
+    ast.Pass: lambda reading, node: None,
+    ast.Call: Reading._call,
+    ast.Assign: Reading._assign,
+    ast.AnnAssign: Reading._annotated,
+    ast.AugAssign: Reading._augmented,
+    ast.Delete: Reading._delete,
+    ast.Import: Reading._import,
+    ast.ImportFrom: Reading._import_from,
+    ast.Return: Reading._return,
+    ast.comprehension: Reading._loop_in_expression,
+    ast.ClassDef: Reading._class,
+    **dict.fromkeys((ast.Global, ast.Nonlocal), Reading._declaration),
+    **dict.fromkeys((ast.If, ast.IfExp, ast.Try), Reading._branch),
+    **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Reading._capture),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), Reading._function),
+}

@@ -1,0 +1,5 @@
+"""`python -m testcarve`."""
+
+from testcarve.cli import main
+
+main()

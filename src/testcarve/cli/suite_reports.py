@@ -1,0 +1,65 @@
+"""What `test` and `affected` print."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from testcarve.cli.output import count, print_json, say, tell, tell_notices
+from testcarve.model.errors import TestcarveError
+from testcarve.model.suite import FAILING
+
+if TYPE_CHECKING:
+    from testcarve.workflows.selecting import Affected
+    from testcarve.workflows.testing import Tested
+
+_EXIT_STATUSES = {"passed": 0, "failed": 1, "cancelled": 3, "broken": 3}
+_MOST_CHANGES, _MOST_FAILURES = 5, 20
+
+
+def report_run(tested: Tested, as_json: bool) -> int:
+    """Returns the exit status."""
+    tell_notices(tested.notices)
+    print_json(tested) if as_json else _show_run(tested)
+    if tested.run.problem:
+        tell(f"testcarve: {tested.run.problem}")
+    return _EXIT_STATUSES[tested.run.ending]
+
+
+def report_watched(event: Tested | TestcarveError) -> None:
+    tell(f"testcarve: {event}") if isinstance(event, TestcarveError) else report_run(event, as_json=False)
+    print("watching   for changes; Ctrl-C ends it", flush=True)
+
+
+def _show_run(tested: Tested) -> None:
+    run = tested.run
+    _show_some("changed", tested.changes, _MOST_CHANGES)
+    failing = [f"{r.id}: {r.error}" if r.error else r.id for r in tested.results if r.status in FAILING]
+    _show_some("failing", failing, _MOST_FAILURES)
+    counts = ", ".join(f"{number:,} {status}" for status, number in run.counts.items() if number)
+    say(f"tested     {counts or 'nothing'} in {run.seconds:.1f} s")
+    if due := run.totals.get("due"):
+        say(f"due        {count(due, 'test')} that other changes reach; `testcarve test --affected` runs them")
+
+
+def _show_some(heading: str, lines: list[str], most: int) -> None:
+    shown = lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most:,} more"]
+    for number, line in enumerate(shown):
+        say(f"{'' if number else heading:<11}{line}")
+
+
+def show_affected(found: Affected) -> None:
+    """Tests with the same reasons are listed together."""
+    groups = defaultdict(list)
+    for test in found.tests:
+        groups[tuple(test.reasons)].append(test.id)
+    for reasons, tests in groups.items():
+        say("\n".join(tests))
+        for first, *steps in reasons:
+            say("\n      → ".join([f"    {first}", *steps]))
+    if found.known_tests:
+        more = ", and any new ones" if found.may_find_more else ""
+        say(f"{len(found.tests):,} of {count(found.known_tests, 'test')} would run{more}")
+    else:
+        is_all = found.may_find_more and not found.tests
+        say("every test would run" if is_all else f"the tests of {count(len(found.tests), 'file')} would run")

@@ -1,0 +1,68 @@
+"""Follows changes to the tests that they reach, by the shortest way."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from testcarve.impact.links import bits_of, call_path, users
+from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, SUITE, DependencyMap, Step
+
+TESTS = "tests:"  # a step that reaches its contexts themselves
+
+
+class Trace(NamedTuple):
+    step: Step
+    before: Trace | None
+
+    def steps(self) -> list[Step]:
+        found, trace = [self.step], self.before
+        while trace is not None:
+            found.append(trace.step)
+            trace = trace.before
+        return found[::-1]
+
+
+def spread(known: DependencyMap, starts: Iterable[Step], follow: Callable[[Step], Iterable[Step]]) -> dict[int, Trace]:
+    """How the changes reach each test that they do, by the test's place among the contexts."""
+    all_contexts = (1 << len(known.contexts)) - 1
+    tests = sum(1 << at for at, name in enumerate(known.contexts) if name.startswith("test:"))
+    waiting = deque(Trace(step, None) for step in starts)
+    seen: dict[str, int] = {}
+    reached: dict[int, Trace] = {}
+    taken = 0
+    while waiting and tests & ~taken:
+        trace = waiting.popleft()
+        node, _, contexts = trace.step
+        if node in seen and not contexts & ~seen[node]:
+            continue
+        seen[node] = seen.get(node, 0) | contexts
+        using = tests if node == EVERYTHING else all_contexts if node == TESTS else users(known.links, node)
+        for at in bits_of(using & contexts & ~taken):
+            name = known.contexts[at]
+            if name.startswith("test:"):
+                reached[at] = trace
+            elif name:
+                waiting.append(Trace(Step(f"context:{name}", _context_text(name), ANY_CONTEXT), trace))
+        taken |= using & contexts
+        waiting.extend(Trace(later, trace) for later in follow(trace.step) if later.contexts)
+    return reached
+
+
+def _context_text(context: str) -> str:
+    kind, _, name = context.partition(":")
+    texts = {
+        "fixture": f"the shared fixture {name} uses that",
+        "collect": f"collecting {name} uses that",
+        SUITE: "the run as a whole uses that",
+    }
+    return texts.get(kind, "")
+
+
+def described(known: DependencyMap, test: int, trace: Trace, with_calls: bool) -> Iterator[str]:
+    yield from dict.fromkeys(step.text for step in trace.steps() if step.text)
+    node = trace.step.node
+    if with_calls and (path := call_path(known, test, node)):
+        last = [node.removeprefix("call:")] if node.startswith("call:") else []
+        yield "through " + " → ".join(symbol.partition("::")[2].partition("@")[0] or symbol for symbol in path + last)

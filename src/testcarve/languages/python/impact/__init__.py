@@ -1,0 +1,1 @@
+"""How a change spreads through Python code."""

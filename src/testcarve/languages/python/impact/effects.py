@@ -1,0 +1,165 @@
+"""What a unit leaves changed for others to find."""
+
+import sys
+from collections.abc import Iterator
+
+from testcarve.languages.python.impact import conventions
+from testcarve.languages.python.impact.index import Index, Placed
+from testcarve.languages.python.impact.names import End
+from testcarve.languages.python.impact.usage import Usage
+from testcarve.model.impact import EVERYTHING, Step
+
+_RUN_BY_A_CLASS = ("__init__", "__new__", "__post_init__", "__init_subclass__", "__call__", "__set_name__")
+_SETS_ANY_NAME = frozenset({"setattr", "delattr", "vars", "__dict__"})
+
+
+class Effects:
+    def __init__(self, index: Index, usage: Usage) -> None:
+        self._index, self._usage = index, usage
+
+    def of_statement(self, statement: Placed) -> Iterator[Step]:
+        """What its own text changes, and the functions that it ran."""
+        unit = statement.unit
+        yield from self.in_modules(statement)
+        yield from self.in_libraries(statement)
+        receivers = [call.rpartition(".")[0] for call in unit.calls if "." in call]
+        for chain in (*receivers, *unit.decorators, *(unit.passes if unit.calls else ())):
+            yield from self.objects(statement, chain, any_value=bool(unit.acts))
+        if "exec" in unit.acts:
+            yield Step(f"wild:{statement.path}")
+        if not unit.owner:
+            yield from self._by_decorators(statement)
+        if unit.kind == "class" and not self._usage.tests_in(statement.label):
+            yield from self._by_bases(statement)
+        for symbol in self._usage.run_at_import.get(statement.id, ()):
+            if function := self._index.units.get(symbol):
+                yield from self.in_modules(function)
+                yield from self.in_classes(function)
+                yield from self.in_closures(function)
+                yield from self.in_libraries(function, any_call=bool(unit.acts))
+
+    def foreseen(self, placed: Placed, calls: list[str]) -> Iterator[Step]:
+        """What calls that have not run yet may change, going by the text of the functions behind them."""
+        waiting, seen = [(placed, call) for call in calls], set()
+        is_statement = placed.unit.kind != "function"
+        while waiting:
+            for function in self._called(*waiting.pop(), waiting):
+                if function.id not in seen:
+                    seen.add(function.id)
+                    waiting += ((function, call) for call in function.unit.calls)
+                    yield from self.in_modules(function)
+                    yield from self.in_classes(function)
+                    yield from self.in_closures(function)
+                    yield from self.in_libraries(function, any_call=is_statement and bool(placed.unit.acts))
+
+    def _called(self, caller: Placed, chain: str, further: list[tuple[Placed, str]]) -> Iterator[Placed]:
+        for definition in self._index.definitions(caller, chain):
+            path, unit = definition
+            inner = self._index.functions_in(path, unit.member)
+            if unit.kind == "def":
+                yield from filter(None, (self._index.function_of(definition), *inner))
+            elif unit.kind == "class":
+                wanted = (*_RUN_BY_A_CLASS, chain.rpartition(".")[2])
+                yield from (method for method in inner if method.unit.member in wanted)
+                further += ((definition, base) for base in unit.bases if base.partition(".")[0] != unit.member)
+
+    def in_modules(self, placed: Placed) -> Iterator[Step]:
+        unit = placed.unit
+        sets_any = not _SETS_ANY_NAME.isdisjoint((*unit.calls, *unit.attributes))
+        for chain in (chain for chain in unit.writes if ":" not in chain):
+            if chain == "globals":
+                yield Step(f"wild:{placed.path}")
+            for end in self._index.ends(placed, chain):
+                is_class = any(binder.kind == "class" for binder in self._index.names.binders(end.path, end.name))
+                if end.kind == "module" and sets_any:
+                    yield Step(f"wild:{end.path}", f"{placed.label} sets names of {end.path}")
+                elif end.kind == "name" and is_class and end.rest and unit.kind == "function":
+                    yield self._field(placed, end.rest[0])
+                elif end.kind == "name" and (end.rest or sets_any or not is_class):
+                    yield _state(placed, end)
+        for call in unit.acts:
+            if "." in call and not conventions.leaves_nothing(call):
+                yield from self.objects(placed, call.rpartition(".")[0], any_value=True)
+
+    def objects(self, placed: Placed, chain: str, any_value: bool = False) -> Iterator[Step]:
+        """A variable that a call has made may be changed by whatever it is handed to."""
+        for end in self._index.ends(placed, chain):
+            binders = self._index.names.binders(end.path, end.name)
+            if any(binder.kind == "statement" and (any_value or binder.calls) for binder in binders):
+                yield _state(placed, end)
+
+    def in_libraries(self, placed: Placed, any_call: bool = True) -> Iterator[Step]:
+        """Any test may meet that. Without `any_call`, a call counts only if it is known to affect the whole process."""
+        unit = placed.unit
+        written = [end.name for chain in unit.writes if ":" not in chain for end in self._foreign(placed, chain)]
+        called = [end.name for chain in unit.acts for end in self._foreign(placed, chain)]
+        called = [
+            c for c in called if conventions.is_process_wide(c) or (any_call and not conventions.leaves_nothing(c))
+        ]
+        for name in [*(name for name in written if "." in name), *called][:1]:
+            yield Step(
+                EVERYTHING, f"{placed.label} changes the state of a library through {name}, which any test may meet"
+            )
+
+    def in_classes(self, function: Placed) -> Iterator[Step]:
+        for write in function.unit.writes:
+            kind, _, field = write.partition(":")
+            if kind == "class" or (kind == "self" and field[:-2] in self._index.class_fields and field.endswith("[]")):
+                yield self._field(function, field.removesuffix("[]"))
+
+    def in_objects(self, function: Placed) -> Iterator[Step]:
+        """Only those of a class with an instance that outlives a test."""
+        survivors, parts = self._usage.facts("survivor"), function.unit.name.split(".")
+        owners = (f"{function.path}::{'.'.join(parts[:depth])}" for depth in range(1, len(parts)))
+        if "*" in survivors or not survivors.isdisjoint(owners):
+            fields = (write[5:].removesuffix("[]") for write in function.unit.writes if write.startswith("self:"))
+            yield from (self._field(function, field) for field in fields)
+
+    def in_closures(self, function: Placed) -> Iterator[Step]:
+        """A closure that only ever runs where it was made keeps nothing for later."""
+        for write in function.unit.writes:
+            kind, _, maker = write.partition(":")
+            if kind == "kept":
+                yield Step(f"call:{function.id}", f"{function.label} keeps its results")
+            elif kind == "cell":
+                made = self._usage.ran(f"{function.path}::{maker}")
+                siblings = self._index.functions_in(function.path, maker)
+                if any(self._usage.ran(each.id) & ~made for each in siblings):
+                    text = f"{function.label} keeps that in a closure"
+                    yield from (Step(f"call:{each.id}", text) for each in siblings)
+
+    def _field(self, function: Placed, field: str) -> Step:
+        """With no `field`, it is not known which."""
+        if not field:
+            return Step(
+                f"members:{function.path}::{function.unit.name.partition('.')[0]}", f"{function.label} keeps that"
+            )
+        within = function.path if function.path in self._usage.test_files else ""
+        return Step(f"field:{within}::{field}", f"{function.label} keeps that in .{field}")
+
+    def _foreign(self, placed: Placed, chain: str) -> list[End]:
+        return [end for end in self._index.ends(placed, chain) if end.kind == "library"]
+
+    def _by_decorators(self, statement: Placed) -> Iterator[Step]:
+        """A library's decorator on something that no code names is there to file it with the library."""
+        is_used = bool(self._index.readers(f"name:{statement.label}") or self._usage.tests_in(statement.label))
+        is_used = is_used or statement.unit.member.lower().startswith(("test", "pytest_"))
+        for decorator in statement.unit.decorators:
+            may_file = conventions.is_registering(decorator) or not (is_used or conventions.is_caching(decorator))
+            if may_file and not conventions.is_plain_decorator(decorator) and self._foreign(statement, decorator):
+                yield Step(
+                    EVERYTHING, f"@{decorator} files {statement.label} with a library, where any test may meet it"
+                )
+
+    def _by_bases(self, statement: Placed) -> Iterator[Step]:
+        """A base that a library has made, as for a database's tables, may keep a list of its subclasses."""
+        for chain in statement.unit.bases:
+            yield from self.objects(statement, chain)
+            for base in self._index.definitions(statement, chain):
+                tops = {end.name.partition(".")[0] for each in base.unit.bases for end in self._foreign(base, each)}
+                if tops.difference(sys.stdlib_module_names):
+                    yield _state(statement, End("name", base.path, base.unit.member))
+
+
+def _state(writer: Placed, end: End) -> Step:
+    return Step(f"state:{end.path}::{end.name}", f"{writer.label} leaves that in {end.name}")

@@ -1,0 +1,85 @@
+"""Reads what the processes of a run write down, while they do."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+
+from testcarve.model.impact import Link
+from testcarve.model.suite import Result
+
+
+class _Record(msgspec.Struct, gc=False):
+    r: str
+    id: str = ""
+    context: str = ""
+    new: list[Link] = []
+    links: list[int] = []
+    kind: str = ""
+    value: str = ""
+    result: Result | None = None
+    tests: list[tuple[str, int, str, str]] = []
+    chosen: list[int] = []
+    others: list[str] = []
+    whole_files: bool = False
+
+
+class Journal:
+    """One process. Its links are known by their numbers."""
+
+    def __init__(self) -> None:
+        self.read = 0
+        self.links: list[Link] = []
+        self.trails: dict[str, set[int]] = defaultdict(set)
+        self.running: tuple[str, float] | None = None  # a test, and when it was first seen to run
+        self.has_finished = False
+
+
+class Journals:
+    def __init__(self, folder: Path) -> None:
+        self.leaders: dict[str, Journal] = defaultdict(Journal)
+        self.children: dict[str, Journal] = defaultdict(Journal)
+        self.facts: dict[str, set[str]] = defaultdict(set)
+        self.results: dict[str, Result] = {}
+        self.found: dict[str, Result] = {}
+        self.chosen: dict[str, None] = {}
+        self.left_out: set[str] = set()
+        self.has_collected = self.whole_files = False
+        self._folder = folder
+        self._decode = msgspec.json.Decoder(_Record).decode
+
+    def catch_up(self, with_children: bool = False) -> None:
+        for path in self._folder.glob("*.jsonl"):
+            self._read(path, self.leaders[path.name])
+        for path in self._folder.glob("*/*.jsonl") if with_children else ():
+            self._read(path, self.children[path.name])
+
+    def _read(self, path: Path, journal: Journal) -> None:
+        with path.open("rb") as file:
+            file.seek(journal.read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break  # it is still being written
+                journal.read += len(line)
+                self._add(self._decode(line), journal)
+
+    def _add(self, record: _Record, journal: Journal) -> None:
+        if record.r == "trail":
+            journal.links += record.new
+            journal.trails[record.context].update(record.links)
+        elif record.r == "fact":
+            self.facts[record.kind].add(record.value)
+        elif record.r == "began":
+            journal.running = record.id, time.monotonic()
+        elif record.r == "ended" and record.result is not None:
+            journal.running = None
+            if self.results.get(record.result.id, record.result).status in ("passed", record.result.status):
+                self.results[record.result.id] = record.result
+        elif record.r == "collected":
+            self.has_collected, self.whole_files = True, record.whole_files
+            self.found |= {id: Result(id, "cancelled", line=n, group=g, name=name) for id, n, g, name in record.tests}
+            self.chosen |= dict.fromkeys(record.tests[at][0] for at in record.chosen)
+            self.left_out.update(record.others)
+        elif record.r == "finished":
+            journal.has_finished = True

@@ -1,0 +1,109 @@
+"""Python's `SuiteRunner`. What it needs only for a run or a change is imported then."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from testcarve.languages.python.interpreter import locate_interpreter
+from testcarve.languages.python.suite.arguments import read_arguments
+from testcarve.model.digests import content_digest
+from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Stamp
+from testcarve.model.suite import Reason
+from testcarve.project.settings import Settings
+from testcarve.store import Store
+
+if TYPE_CHECKING:
+    from testcarve.languages.python.impact.outlining import Outlines
+    from testcarve.languages.python.impact.ripples import PythonRipples
+    from testcarve.languages.python.project import PythonProject
+
+# Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
+_MAP_FORMAT = "1"
+
+
+class PythonRunner:
+    def __init__(
+        self, root: Path, settings: Settings, store: Store, arguments: Sequence[str] = (), keep_stdout: bool = False
+    ) -> None:
+        """With `keep_stdout`, what the runner prints goes to standard error."""
+        self._root, self._settings, self._store, self._keep_stdout = root, settings, store, keep_stdout
+        self._arguments = read_arguments(arguments, root)
+
+    @cached_property
+    def _python(self) -> Path:
+        return locate_interpreter(self._root, self._settings.generate.python)
+
+    @cached_property
+    def project(self) -> PythonProject:
+        from testcarve.languages.python.project import open_project
+
+        return open_project(self._root, self._settings)
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        from testcarve.languages.python.impact.outlining import Outlines
+
+        return Outlines(self._root, self._store, lambda: self._python)
+
+    def conditions(self) -> dict[str, str]:
+        real = self._python.resolve()
+        python = f"{self._python.parent.resolve()} {real} {real.stat().st_size}".replace(str(self._root), "")
+        return {
+            "the interpreter": content_digest(os.fsencode(python)),
+            "the runner's options": content_digest(os.fsencode("\0".join(self._arguments.settings))),
+            "the setting test.runner": self._settings.test.runner,
+            "the way that testcarve follows tests": _MAP_FORMAT,
+        }
+
+    def run(
+        self, files: Mapping[str, Stamp], plan: Plan, measures: Measures, tick: Callable[[int, int], None]
+    ) -> Observed:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from testcarve.languages.python.suite import launching, trails
+        from testcarve.languages.python.suite.frameworks import framework_of
+
+        project, outlines = self.project, self.outlines
+        framework = framework_of(project)
+        command = framework.command(project, self._arguments.words)
+        with (
+            launching.run_folder(project, plan, self._store.cache_folder, runner=framework.name) as folder,
+            ThreadPoolExecutor(1) as beside,
+        ):
+            outlined = beside.submit(outlines.of_files, files)
+            journals, status = launching.launch(project, command, folder, tick, self._keep_stdout)
+            learnt = trails.Trails(self._root, journals, trails.Places(outlined.result()))
+        observed = launching.outcome(journals, status, framework)
+        observed.whole_suite = observed.whole_files and not self._arguments.narrows
+        observed.trails, observed.facts, observed.written = learnt.by_context(), learnt.facts(), learnt.written()
+        return observed
+
+    def watched(self, known: DependencyMap) -> set[str]:
+        from testcarve.languages.python.suite.trails import watched
+
+        return watched(known.facts)
+
+    def ripples(self, files: Mapping[str, Stamp], known: DependencyMap) -> PythonRipples:
+        from testcarve.languages.python.impact.ripples import PythonRipples
+
+        return PythonRipples(self._root, files, known, self.outlines)
+
+    def remember(self, contents: Mapping[str, bytes]) -> None:
+        self.outlines.learn([content for path, content in contents.items() if path.endswith(".py")])
+
+    def importers(self, files: Mapping[str, Stamp], differences: Sequence[Difference]) -> dict[str, list[Reason]]:
+        from testcarve.languages.python.impact.unmapped import test_files_reached
+
+        return test_files_reached(self.project, self.outlines, files, differences)
+
+    def prepare(self, files: Mapping[str, Stamp]) -> None:
+        self.outlines.keep_only(files)
+
+    def gone(self, files: Mapping[str, Stamp], contexts: Iterable[str]) -> set[str]:
+        outlines = self.outlines.of_files(files)
+        units = {f"import:{path}::{name}" for path, o in outlines.items() for name in ("", *(u.name for u in o.units))}
+        return {context for context in contexts if context.startswith("import:") and context not in units}

@@ -1,0 +1,152 @@
+"""Turns the tracker's places and paths into names that outlast an edit and a move of the project."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from testcarve.languages.python.impact.units import Outline, Unit
+from testcarve.languages.python.suite.journals import Journal, Journals
+from testcarve.model.impact import SUITE, Link
+
+_PATH_KINDS = frozenset({"file", "exists", "size", "folder", "settings"})
+# The interpreter reads these itself, where no hook hears it.
+_FOR_EVERY_TEST = (
+    *(
+        f"PYTHON{name}"
+        for name in ("PATH", "HOME", "HASHSEED", "WARNINGS", "OPTIMIZE", "UTF8", "IOENCODING", "DEVMODE")
+    ),
+    *(f"PYTHON{name}" for name in ("SAFEPATH", "NOUSERSITE", "INTMAXSTRDIGITS", "WARNDEFAULTENCODING", "_GIL")),
+    *(f"LC_{name}" for name in ("ALL", "CTYPE", "COLLATE", "NUMERIC", "TIME", "MONETARY", "MESSAGES")),
+    *("TZ", "LANG", "LD_LIBRARY_PATH", "LD_PRELOAD"),
+)
+# The runner reads these only to lay out its report.
+_OF_THE_TERMINAL = frozenset({"COLUMNS", "LINES", "TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "PY_COLORS", "PATH"})
+
+
+class Places:
+    """A place is `path:line:name`. Without a name, it is whatever lies on that line."""
+
+    def __init__(self, outlines: Mapping[str, Outline]) -> None:
+        self._outlines = outlines
+        self._by_line: dict[str, dict[int, list[Unit]]] = {}
+
+    def symbol(self, place: str) -> str:
+        path, line, name = self._split(place)
+        around = self._around(path, line)
+        named = [unit for unit in around if unit.kind == "function" and unit.first == line and unit.member == name]
+        inner = named or [unit for unit in around if unit.kind == "function"] or around
+        return f"{path}::{inner[-1].name if inner else name}"
+
+    def statements(self, place: str) -> list[str]:
+        """Several may share a line."""
+        path, line, _ = self._split(place)
+        around = [unit for unit in self._around(path, line) if unit.kind != "function"]
+        inner = [unit for unit in around if (unit.first, unit.last) == (around[-1].first, around[-1].last)]
+        return [f"{path}::{unit.name}" for unit in inner] or [f"{path}::"]
+
+    def documented(self, place: str) -> str:
+        path, line, name = self._split(place)
+        docs = self._outlines[path].docs if path in self._outlines else ()
+        found = (
+            d.name for d in docs if d.first <= line <= d.last and d.name.partition("#")[0].rpartition(".")[2] == name
+        )
+        return f"{path}::{max(found, key=len, default=name)}"
+
+    @staticmethod
+    def _split(place: str) -> tuple[str, int, str]:
+        path, line, name = place.rsplit(":", 2)
+        return path, int(line) if line.isdigit() else 0, name
+
+    def _around(self, path: str, line: int) -> list[Unit]:
+        """Outermost first."""
+        if path not in self._by_line:
+            lines = self._by_line[path] = defaultdict(list)
+            units = self._outlines[path].units if path in self._outlines else ()
+            for unit in sorted(units, key=lambda unit: unit.first - unit.last):
+                for number in range(unit.first, unit.last + 1):
+                    lines[number].append(unit)
+        return self._by_line[path].get(line, [])
+
+
+class Trails:
+    def __init__(self, root: Path, journals: Journals, places: Places) -> None:
+        self._root, self._journals, self._places = os.path.join(root, ""), journals, places
+        self._made = journals.facts["made"]
+        self._links: dict[int, list[Link]] = {}
+        self._symbols: dict[str, str] = {}
+
+    def by_context(self) -> dict[str, set[Link]]:
+        trails: dict[str, set[Link]] = defaultdict(set)
+        for journal in self._journals.leaders.values():
+            for context, numbers in journal.trails.items():
+                kind, _, place = context.partition(":")
+                names = [f"import:{name}" for name in self._places.statements(place)] if kind == "import" else [context]
+                for name in names:
+                    trails[name].update(self._trail(journal, numbers))
+        variables = {*_FOR_EVERY_TEST, *(self._journals.facts["variable"] - _OF_THE_TERMINAL)}
+        trails[SUITE].update((f"variable:{name}", "") for name in variables if not name.startswith("TESTCARVE_"))
+        return trails
+
+    def facts(self) -> dict[str, set[str]]:
+        given = self._journals.facts
+        facts = {kind: set(self._paths(given[kind])) for kind in ("path", "searched", "collected")}
+        libraries = (fact.partition(":") for fact in given["library"])
+        return facts | {
+            "library": {f"{name}:{path}" for name, _, file in libraries for path in self._paths({file})},
+            "survivor": given["survivor"],
+            "compiled": set(map(self._places.symbol, given["compiled"])),
+        }
+
+    def written(self) -> set[str]:
+        return set(map(self._relative, self._made | self._journals.facts["wrote"]))
+
+    def _trail(self, journal: Journal, numbers: set[int]) -> set[Link]:
+        if id(journal) not in self._links:
+            self._links[id(journal)] = list(map(self._link, journal.links))
+        trail = set(map(self._links[id(journal)].__getitem__, numbers))
+        for link in [link for link in trail if link[0].startswith("context:child:")] if self._journals.children else ():
+            trail.remove(link)
+            child = self._journals.children[link[0].removeprefix("context:child:")]
+            trail |= self._trail(child, child.trails[SUITE])
+        trail.discard(("", ""))
+        return trail
+
+    def _link(self, link: Link) -> Link:
+        node, user = link
+        kind, _, name = node.partition(":")
+        if kind in ("call", "signature"):
+            name = self._symbol(name)
+        elif kind == "doc":
+            name = self._places.documented(name)
+        elif kind in _PATH_KINDS:
+            if self._is_made(name):
+                return "", ""
+            name = self._relative(name)
+        return f"{kind}:{name}", user if not user or user.startswith("library:") else self._symbol(user)
+
+    def _symbol(self, place: str) -> str:
+        if place not in self._symbols:
+            self._symbols[place] = self._places.symbol(place)
+        return self._symbols[place]
+
+    def _paths(self, paths: set[str]) -> Iterator[str]:
+        return (self._relative(path) for path in paths if not self._is_made(path))
+
+    def _is_made(self, path: str) -> bool:
+        while path not in self._made and os.path.dirname(path) != path:
+            path = os.path.dirname(path)
+        return path in self._made
+
+    def _relative(self, path: str) -> str:
+        is_inside = os.path.join(path, "").startswith(self._root)
+        return path[len(self._root) :].replace(os.sep, "/") if is_inside else path
+
+
+def watched(facts: Mapping[str, set[str]]) -> set[str]:
+    """The inputs that the facts of a suite stand for."""
+    return {
+        *(f"searched:{folder}" for kind in ("path", "searched") for folder in facts.get(kind, ())),
+        *(f"collected:{folder}" for folder in facts.get("collected", ())),
+        *(f"file:{fact.partition(':')[2]}" for fact in facts.get("library", ())),
+    }

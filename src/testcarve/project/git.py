@@ -1,0 +1,63 @@
+"""What git knows of the project's earlier states."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from testcarve.model.errors import UsageError
+from testcarve.project.files import git_environment
+
+
+def has_commits(root: Path) -> bool:
+    return _git(root, "rev-parse", "--verify", "--quiet", "HEAD^{commit}") is not None
+
+
+def changed_since(root: Path, ref: str) -> dict[str, bytes | None]:
+    """What each file held that differs in the working tree. From a branch, it goes by where the two parted."""
+    commit = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if commit is None:
+        cause = f"knows no commit {ref}; fetch it, or check its spelling" if has_commits(root) else "has no commit here"
+        raise UsageError(f"cannot tell what changed since {ref}: git {cause}")
+    base = (_git(root, "merge-base", commit.decode().strip(), "HEAD") or commit).decode().strip()
+    untracked = _paths(_git(root, "ls-files", "-z", "--others", "--exclude-standard"))
+    return _contents(root, base, [*_differing(root, base), *untracked])
+
+
+def staged(root: Path) -> dict[str, bytes | None]:
+    """What HEAD has of each file that differs in the index."""
+    if not has_commits(root):
+        raise UsageError("cannot tell what is staged: git has no commit here")
+    return _contents(root, "HEAD", _differing(root, "--cached", "HEAD"))
+
+
+def _differing(root: Path, *sides: str) -> list[str]:
+    return _paths(_git(root, "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--relative", *sides, "--"))
+
+
+def _contents(root: Path, commit: str, paths: list[str]) -> dict[str, bytes | None]:
+    paths = [path for path in paths if "\n" not in path]
+    request = os.fsencode("".join(f"{commit}:./{path}\n" for path in paths))
+    answers, at = _git(root, "cat-file", "--batch", given=request) or b"", 0
+    found: dict[str, bytes | None] = {}
+    for path in paths:
+        end = answers.index(b"\n", at)
+        *_, kind, size = answers[at:end].split(b" ")
+        length = int(size) if size.isdigit() else -1
+        found[path] = answers[end + 1 : end + 1 + length] if kind == b"blob" and length >= 0 else None
+        at = end + length + 2
+    return found
+
+
+def _paths(listing: bytes | None) -> list[str]:
+    return [os.fsdecode(path) for path in (listing or b"").split(b"\0") if path]
+
+
+def _git(root: Path, *words: str, given: bytes = b"") -> bytes | None:
+    command = ["git", "-c", "core.fsmonitor=false", *words]
+    # A hook's own index is the one that is being committed.
+    index = {name: os.path.abspath(value) for name, value in os.environ.items() if name == "GIT_INDEX_FILE"}
+    try:
+        done = subprocess.run(command, cwd=root, env=git_environment() | index, input=given, capture_output=True)
+    except OSError:
+        return None
+    return None if done.returncode else done.stdout

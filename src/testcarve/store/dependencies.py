@@ -1,0 +1,43 @@
+"""Keeps the dependency map, and the baseline that it was learnt in."""
+
+from msgspec import Struct
+
+from testcarve.model.impact import Baseline, DependencyMap, Links
+from testcarve.store.store import Store
+
+
+class _StoredMap(Struct):
+    """A set of contexts is written in hexadecimal, as JSON's numbers are too small."""
+
+    contexts: list[str]
+    links: dict[str, dict[str, str]]
+    former: dict[str, dict[str, str]]
+    facts: dict[str, set[str]]
+
+
+class DependencyStore:
+    def __init__(self, store: Store) -> None:
+        self._baselines, self._maps = store.shelf("baseline", Baseline), store.shelf("map", _StoredMap)
+
+    def baseline(self) -> Baseline:
+        return self._baselines.get() or Baseline()
+
+    def save_baseline(self, baseline: Baseline) -> None:
+        self._baselines.put({"": baseline})
+
+    def map(self) -> DependencyMap:
+        stored = self._maps.get()
+        if stored is None:
+            return DependencyMap()
+        return DependencyMap(stored.contexts, _read(stored.links), _read(stored.former), stored.facts)
+
+    def save_map(self, known: DependencyMap) -> None:
+        self._maps.put({"": _StoredMap(known.contexts, _written(known.links), _written(known.former), known.facts)})
+
+
+def _read(links: dict[str, dict[str, str]]) -> Links:
+    return {node: {user: int(digits, 16) for user, digits in by_user.items()} for node, by_user in links.items()}
+
+
+def _written(links: Links) -> dict[str, dict[str, str]]:
+    return {node: {user: f"{contexts:x}" for user, contexts in by_user.items()} for node, by_user in links.items()}

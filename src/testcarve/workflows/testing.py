@@ -1,0 +1,176 @@
+"""Run the project's suite, and learn what each test depends on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from testcarve.impact.results import after_run, vanished
+from testcarve.impact.sharding import is_in_shard
+from testcarve.model.coverage import coverage_totals
+from testcarve.model.errors import UsageError
+from testcarve.model.impact import Baseline, DependencyMap, Measures, Observed, Plan
+from testcarve.model.suite import KnownTest, Result, Run, count_standings, count_statuses
+from testcarve.project.settings import Settings, load_settings
+from testcarve.store import Store
+from testcarve.workflows.progress import Progress, silent
+from testcarve.workflows.selecting import (
+    Scope,
+    Selection,
+    Situation,
+    arguments_digest,
+    check_scope,
+    own_files,
+    runner_for,
+    select,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    scope: Scope | None = None  # None runs every test
+    arguments: Sequence[str] = ()  # for the runner
+    shard: tuple[int, int] = (1, 1)
+    measures: Measures = field(default_factory=Measures)
+    junit_xml: Path | None = None
+    keep_stdout: bool = False  # so the runner prints to standard error
+
+
+class Tested(Struct, frozen=True):
+    run: Run
+    results: list[Result]  # cached passes too
+    changes: list[str]
+    notices: list[str]
+
+
+def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
+    started, settings = time.time(), load_settings(root)
+    check_scope(request.scope or Scope())
+    with Store.open(root) as store:
+        runner = runner_for(root, settings, store, request.arguments, request.keep_stdout)
+        situation = Situation(root, store, runner)
+        chosen = select(situation, request.scope, request.arguments) if request.scope else None
+        observed = None
+        if chosen is None or chosen.tests or chosen.may_find_more:
+            plan = _plan(situation, chosen, request)
+            observed = runner.run(situation.now.files, plan, request.measures, lambda *n: progress("running tests", *n))
+        with store.transaction():
+            if situation.dependencies.baseline().run != situation.baseline.run:  # another run has ended meanwhile
+                situation = situation.against_the_latest()
+            run, results = _Keeper(situation, request, observed, chosen).keep(started, settings)
+        notices = [*store.take_notices(), *(chosen.notices if chosen else ()), *(observed.notices if observed else ())]
+    if request.junit_xml is not None:
+        _write_junit(request.junit_xml, run, results)
+    return Tested(run, results, chosen.changes if chosen else [], notices)
+
+
+def is_up_to_date(root: Path, request: Request) -> bool:
+    """Whether the files that tests may depend on are as the last run left them."""
+    settings = load_settings(root)
+    with Store.open(root) as store:
+        situation = Situation(root, store, runner_for(root, settings, store, request.arguments))
+    report = request.junit_xml and request.junit_xml.resolve()
+    paths = (each.node.removeprefix("file:") for each in situation.differences if each.node.startswith("file:"))
+    return bool(situation.baseline.run) and all(root / path == report for path in paths)
+
+
+def _plan(situation: Situation, chosen: Selection | None, request: Request) -> Plan:
+    if chosen is None:
+        return Plan(shard=request.shard)
+    ranks: dict[str, int | None] = dict.fromkeys(situation.tests)
+    ranks.update((test, reasons[0].rank) for test, reasons in chosen.tests.items())
+    return Plan(ranks, chosen.new_in, not chosen.keeps_order, request.shard)
+
+
+class _Keeper:
+    """Stores a run. With nothing `observed`, the runner was not needed."""
+
+    def __init__(
+        self, situation: Situation, request: Request, observed: Observed | None, chosen: Selection | None
+    ) -> None:
+        self._situation, self._request, self._observed, self._chosen = situation, request, observed, chosen
+        self._id = situation.suite.latest_run_id() + 1
+
+    def keep(self, started: float, settings: Settings) -> tuple[Run, list[Result]]:
+        situation, observed = self._situation, self._observed or Observed("passed")
+        gone = vanished(situation.tests, observed, situation.now.files)
+        standing = {id: test for id, test in situation.tests.items() if id not in gone}
+        reached = {id: reasons for id, reasons in situation.reached.items() if id not in gone}
+        changed = dict(after_run(standing, reached, observed.results, self._id))
+        standing |= changed
+        situation.suite.tests.drop(gone)
+        situation.suite.tests.put(changed)
+        has_run_all = self._has_run_all(observed)
+        if self._observed is not None or (situation.baseline.run and situation.now != situation.baseline):
+            self._keep_dependencies(gone, standing, has_run_all)
+        results = [*observed.results.values(), *self._spared(standing, observed)]
+        coverage = situation.suite.coverage.all()
+        run = Run(
+            id=self._id,
+            started=started,
+            seconds=time.time() - started,
+            kind="affected" if self._chosen else "full" if has_run_all else "partial",
+            ending=observed.ending,
+            counts=count_statuses(result.status for result in results),
+            totals=count_standings(standing.values(), self._id),
+            coverage=coverage_totals(coverage.values()) if coverage else None,
+            problem=observed.problem,
+        )
+        situation.suite.add_run(run, settings.test.max_runs)
+        return run, results
+
+    def _has_run_all(self, observed: Observed) -> bool:
+        ended = {id for id, result in observed.results.items() if result.status in ("passed", "failed", "skipped")}
+        is_whole = observed.whole_suite and observed.has_collected and not observed.problem
+        return is_whole and ended.issuperset([*observed.found, *observed.results])
+
+    def _keep_dependencies(self, gone: set[str], standing: dict[str, KnownTest], has_run_all: bool) -> None:
+        situation, observed = self._situation, self._observed
+        baseline: Baseline = situation.now
+        if observed is not None:
+            from testcarve.impact.links import updated
+
+            known = DependencyMap() if has_run_all else situation.map
+            ended = (id for id, result in observed.results.items() if result.status in ("passed", "skipped"))
+            replaced = {f"test:{id}" for id in (*gone, *ended)} | situation.runner.gone(baseline.files, known.contexts)
+            known = updated(known, observed.trails, observed.facts, replaced)
+            situation.dependencies.save_map(known)
+            nodes = {*known.links, *known.former, *situation.runner.watched(known)}
+            baseline = situation.world.look_again(baseline, own_files(situation.root), nodes, observed.written)
+            is_listed = observed.has_collected and not observed.problem and standing.keys() >= observed.found.keys()
+            baseline = replace(baseline, arguments=arguments_digest(self._request.arguments) if is_listed else "")
+        elif situation.differences and situation.ripples.may_add_tests:
+            baseline = replace(baseline, arguments="")
+        if situation.differences or observed is not None:
+            situation.runner.prepare(baseline.files)
+        situation.dependencies.save_baseline(replace(baseline, run=self._id))
+
+    def _spared(self, standing: dict[str, KnownTest], observed: Observed) -> list[Result]:
+        """Those that were asked for, and did not have to run."""
+        if self._chosen is None:
+            return []
+        spared = []
+        for id, test in standing.items():
+            is_asked_for = (id in observed.found or not observed.has_collected) and is_in_shard(id, self._request.shard)
+            is_spared = is_asked_for and not test.due and id not in observed.results and id not in self._chosen.tests
+            if is_spared and test.result.status in ("passed", "skipped"):
+                status = "cached-pass" if test.result.status == "passed" else test.result.status
+                spared.append(replace(test.result, status=status, seconds=0, retried=False))
+        return spared
+
+
+def _write_junit(file: Path, run: Run, results: list[Result]) -> None:
+    from testcarve.impact.junit import junit_xml
+
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(junit_xml(run, results))
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {file} ({error.strerror}); give --junit-xml a path that can be written"
+        ) from error
