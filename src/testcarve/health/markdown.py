@@ -74,7 +74,7 @@ def _protection(protection: Protection) -> Iterator[str]:
         yield from ("## Protection", f"Unknown: {_code(protection.problem)}")
         return
     files = [(_cell(file.path), *(str(file.totals[name]) for name in VERDICTS)) for file in protection.files]
-    yield from _section("Protection", ("File", *VERDICTS), files, "No function was found.")
+    yield from _section("Protection", ("File", *VERDICTS), files, "No function has a verdict yet.")
     gaps = [
         (_cell(gap.symbol), f"{gap.calls:,}", gap.risk, _cell(gap.reason), _cell(gap.command))
         for gap in protection.gaps

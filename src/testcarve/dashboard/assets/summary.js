@@ -58,7 +58,7 @@ function withoutVerdicts(protection) {
 }
 
 function protectionPanel(protection) {
-  const excuse = withoutVerdicts(protection) ?? (sum(protection.totals) ? null : hint("No function was found."));
+  const excuse = withoutVerdicts(protection) ?? (sum(protection.totals) ? null : hint("No function has a verdict yet."));
   if (excuse) return [heading("Protection"), excuse];
   const { totals } = protection;
   return [
