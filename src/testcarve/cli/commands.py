@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from testcarve.cli import health, output, recording, reports, suite
+from testcarve.cli import health, output, protection, recording, reports, suite
 from testcarve.cli.options import Json, Root, project_root
 from testcarve.model.errors import TestcarveError, UsageError
 
@@ -208,4 +208,5 @@ def doctor(root: Root = None, as_json: Json = False) -> None:
 
 
 suite.register(app)
+protection.register(app)
 health.register(app)

@@ -1,11 +1,15 @@
 """What git knows of the project's earlier states."""
 
 import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 from testcarve.model.errors import UsageError
 from testcarve.project.files import git_environment
+
+_HUNK = re.compile(rb"^diff --git .*|^\+\+\+ b/(.*?)\t?$|^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 def has_commits(root: Path) -> bool:
@@ -28,6 +32,26 @@ def staged(root: Path) -> dict[str, bytes | None]:
     if not has_commits(root):
         raise UsageError("cannot tell what is staged: git has no commit here")
     return _contents(root, "HEAD", _differing(root, "--cached", "HEAD"))
+
+
+def recent_lines(root: Path, days: int, suffixes: set[str]) -> dict[str, list[range]]:
+    """The lines of the working tree that differ from the last commit before those days, or else from the first."""
+    older = _git(root, "rev-list", "-1", "--first-parent", f"--before={days}.days.ago", "HEAD")
+    base = older or _git(root, "rev-list", "-1", "--first-parent", "--max-parents=0", "HEAD")
+    if not base or not suffixes:
+        return {}
+    patterns = [f"*{suffix}" for suffix in suffixes]
+    untracked = _paths(_git(root, "ls-files", "-z", "--others", "--exclude-standard", "--", *patterns))
+    found = {path: [range(sys.maxsize)] for path in untracked}
+    plain = ["-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--relative", "--dst-prefix=b/"]
+    diff = _git(root, "-c", "core.quotePath=false", "diff", *plain, base.decode().strip(), "--", *patterns)
+    lines: list[range] = []
+    for path, first, length in _HUNK.findall(diff or b""):
+        if first:
+            lines.append(range(int(first), int(first) + max(int(length or 1), 1)))
+        else:
+            lines = found.setdefault(os.fsdecode(path), []) if path else []
+    return found
 
 
 def _differing(root: Path, *sides: str) -> list[str]:

@@ -62,7 +62,10 @@ def protection(root: Path) -> Protection:
 
 
 def _verdicts(root: Path) -> tuple[list[FunctionVerdict], list[Gap]]:
-    return [], []
+    from testcarve.workflows.protecting import survey
+
+    found = survey(root)
+    return found.functions, found.gaps
 
 
 def tracefile(root: Path) -> Tracefile:

@@ -1,10 +1,13 @@
-"""Resolves the TARGETs of a command line to recorded functions."""
+"""Resolves the TARGETs of a command line to functions."""
 
+import difflib
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from testcarve.model.errors import NothingToTestError, UsageError
+from testcarve.model.protection import Code, Function
 from testcarve.model.trace import Symbol
 
 
@@ -46,3 +49,40 @@ def resolve_targets(root: Path, targets: Sequence[str], symbols: Mapping[str, Sy
             raise NothingToTestError(f"no current recording has a call in {target}; record a run that uses it")
         chosen.update(symbol.id for symbol in found)
     return chosen if targets else set(symbols)
+
+
+def functions_in(target: tuple[str, str, int], functions: Iterable[Function]) -> list[Function]:
+    """A function's name, or one of its lines, stands for it alone. The name of a class stands for all in it."""
+    path, name, line = target
+    found = [each for each in functions if not path or each.path == path or each.path.startswith(f"{path}/")]
+    if line:
+        around = [each for each in found if each.path == path and each.first <= line <= each.last]
+        return sorted(around, key=lambda each: each.first)[-1:]
+    if not name:
+        return found
+    names = [(each.symbol.partition("::")[2], each) for each in found]
+    named = [each for own, each in names if name in (own, own.partition("#")[0])]
+    return named or [each for own, each in names if own.startswith(f"{name}.")]
+
+
+def why_not_found(target: tuple[str, str, int], code: Code) -> str:
+    path, name, line = target
+    if path in code.unreadable:
+        return f"{path} does not parse ({code.unreadable[path]})"
+    if code.is_test_code(path):
+        return f"{path} belongs to the tests; name the code that they test"
+    names = [each.symbol.partition("::")[2] for each in code.functions.values() if each.path == path]
+    if not (names and (name or line)):
+        return f"{path or 'the project'} holds no function"
+    if line:
+        return f"line {line} of {path} is in no function"
+    alike = [own for own in names if own.endswith(f".{name}")] or difflib.get_close_matches(name, names)
+    return f"{path} has no function {name}" + (f"; did you mean {alike[0]}?" if alike else "")
+
+
+def as_target(root: Path, symbol: str, folder: Path) -> str:
+    """The symbol as it is written in a command that runs in that folder."""
+    if folder == root:
+        return symbol
+    path, colons, name = symbol.partition("::")
+    return os.path.relpath(root / path, folder).replace(os.sep, "/") + colons + name

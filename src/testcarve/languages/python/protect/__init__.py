@@ -1,0 +1,1 @@
+"""Reads and breaks Python functions, to see which tests protect them."""

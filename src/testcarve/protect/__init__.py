@@ -1,0 +1,1 @@
+"""Tells which tests protect each function, and proves it."""

@@ -1,0 +1,25 @@
+"""Keeps what breaking each function has shown."""
+
+from collections.abc import Collection, Mapping
+
+from testcarve.model.protection import Proof
+from testcarve.store.store import Store
+
+
+class ProofStore:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.proofs = store.shelf("proofs", Proof)  # by symbol
+        self.footings = store.shelf("footings", list[str])  # by the name that a witness has for each
+
+    def add(self, proofs: Mapping[str, Proof], footings: Mapping[str, list[str]]) -> None:
+        with self._store.transaction():
+            self.proofs.put(proofs)
+            self.footings.put(footings)
+
+    def tidy(self, gone: Collection[str] = ()) -> None:
+        """Drops the proofs of these symbols, and the footings that no witness stands on."""
+        with self._store.transaction():
+            self.proofs.drop(gone)
+            used = {witness.footing for proof in self.proofs.all().values() for witness in proof.witnesses}
+            self.footings.drop(set(self.footings.names()) - used)
