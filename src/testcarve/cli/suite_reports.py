@@ -38,6 +38,9 @@ def _show_run(tested: Tested) -> None:
     _show_some("failing", failing, _MOST_FAILURES)
     counts = ", ".join(f"{number:,} {status}" for status, number in run.counts.items() if number)
     say(f"tested     {counts or 'nothing'} in {run.seconds:.1f} s")
+    if tested.coverage and (totals := run.coverage):
+        lines, branches = count(totals.lines, "line"), count(totals.branches, "branch")
+        say(f"covered    {totals.lines_covered:,} of {lines} and {totals.branches_covered:,} of {branches}")
     if due := run.totals.get("due"):
         say(f"due        {count(due, 'test')} that other changes reach; `testcarve test --affected` runs them")
 

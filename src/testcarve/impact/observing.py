@@ -62,6 +62,7 @@ class World:
 
     def _look(self, files: Iterable[str], others: Iterable[str], inputs: Iterable[str], old: Baseline) -> Baseline:
         own = {path: stamp for path in files if (stamp := self._stamp(path, old.files.get(path)))}
+        own = {path: stamp for path, stamp in own.items() if path not in old.reports}
         outer = {path: self._stamp(path, old.other_files.get(path)) for path in others if path not in own}
         return replace(old, files=own, other_files=outer, inputs={node: self._fingerprint(node) for node in inputs})
 
@@ -105,7 +106,8 @@ class World:
             if kind in ("exists", "size"):
                 found = os.stat(whole)
                 return "folder" if stat.S_ISDIR(found.st_mode) else str(found.st_size) if kind == "size" else "file"
-            names = _printable("/".join(sorted(set(os.listdir(whole)) - _LITTER)))
+            reports = {os.path.basename(path) for path in self._baseline.reports if os.path.dirname(path) == name}
+            names = _printable("/".join(sorted(set(os.listdir(whole)) - _LITTER - reports)))
         except (OSError, ValueError):
             return ""
         return names if kind == "searched" else content_digest(names.encode())
@@ -133,7 +135,7 @@ def _is_among(path: str, written: Collection[str]) -> bool:
 
 def differences(before: Baseline, now: Baseline) -> Iterator[Difference]:
     old, new = {**before.other_files, **before.files}, {**now.other_files, **now.files}
-    for path in {**old, **new}:
+    for path in (path for path in {**old, **new} if path not in now.reports):
         if _digest(old.get(path)) != _digest(new.get(path)):
             yield Difference(f"file:{path}", _digest(old.get(path)), _digest(new.get(path)))
     for node, fingerprint in before.inputs.items():

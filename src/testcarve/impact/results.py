@@ -26,21 +26,27 @@ def vanished(tests: Mapping[str, KnownTest], observed: Observed, files: Collecti
 
 
 def after_run(
-    tests: Mapping[str, KnownTest], reached: Mapping[str, list[Reason]], results: Mapping[str, Result], run: int
+    tests: Mapping[str, KnownTest],
+    reached: Mapping[str, list[Reason]],
+    results: Mapping[str, Result],
+    run: int,
+    measured: set[str],
 ) -> Iterator[tuple[str, KnownTest]]:
     """The records that change. A test that a change `reached` starts a new revision, and is due until it has run."""
     for id in {**reached, **results}:
         known, result = tests.get(id), results.get(id)
         if known is not None and id in reached:
             by_path = {reason.path: reason for reason in (*known.due, *reached[id])}
-            known = replace(known, revision=run, due=tuple(by_path.values())[-_MOST_REASONS:], passes=0, failures=0)
+            known = replace(
+                known, revision=run, due=tuple(by_path.values())[-_MOST_REASONS:], passes=0, failures=0, measured=()
+            )
         if result is not None and (result.status != "cancelled" or known is None or known.result.status not in FAILING):
-            known = _with_result(known or KnownTest(result, run, run), result, run)
+            known = _with_result(known or KnownTest(result, run, run), result, run, measured)
         if known is not None:
             yield id, known
 
 
-def _with_result(known: KnownTest, result: Result, run: int) -> KnownTest:
+def _with_result(known: KnownTest, result: Result, run: int, measured: set[str]) -> KnownTest:
     if result.peak_bytes is None:
         result = replace(result, peak_bytes=known.result.peak_bytes)
     if result.status == "cancelled":
@@ -48,4 +54,5 @@ def _with_result(known: KnownTest, result: Result, run: int) -> KnownTest:
     has_passed, has_failed = result.status == "passed", result.retried or result.status in ("failed", "timed-out")
     passes, failures = known.passes + has_passed, known.failures + has_failed
     is_flaky = (has_passed and failures) or (has_failed and passes)
-    return KnownTest(result, run, known.revision, (), passes, failures, run if is_flaky else known.flaked_in)
+    flaked_in, by_now = run if is_flaky else known.flaked_in, tuple(sorted(measured.union(known.measured)))
+    return KnownTest(result, run, known.revision, (), passes, failures, flaked_in, by_now)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from testcarve.impact.links import bits_of, call_path, users
 from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, SUITE, DependencyMap, Step
 
 TESTS = "tests:"  # a step that reaches its contexts themselves
+
+_MOST_LIMITS = 4  # under which one node is followed, before it is followed for all tests
 
 
 class Trace(NamedTuple):
@@ -28,25 +30,29 @@ def spread(known: DependencyMap, starts: Iterable[Step], follow: Callable[[Step]
     """How the changes reach each test that they do, by the test's place among the contexts."""
     all_contexts = (1 << len(known.contexts)) - 1
     tests = sum(1 << at for at, name in enumerate(known.contexts) if name.startswith("test:"))
+    shared = all_contexts & ~tests
     waiting = deque(Trace(step, None) for step in starts)
-    seen: dict[str, int] = {}
+    seen: dict[str, dict[int, int]] = defaultdict(dict)  # node -> tests -> contexts
     reached: dict[int, Trace] = {}
-    taken = 0
-    while waiting and tests & ~taken:
+    while waiting and tests:
         trace = waiting.popleft()
-        node, _, contexts = trace.step
-        if node in seen and not contexts & ~seen[node]:
+        node, _, contexts, able = trace.step
+        earlier = seen[node]
+        if any(not able & ~others and not contexts & ~done for others, done in earlier.items()):
             continue
-        seen[node] = seen.get(node, 0) | contexts
-        using = tests if node == EVERYTHING else all_contexts if node == TESTS else users(known.links, node)
-        for at in bits_of(using & contexts & ~taken):
-            name = known.contexts[at]
-            if name.startswith("test:"):
-                reached[at] = trace
-            elif name:
-                waiting.append(Trace(Step(f"context:{name}", _context_text(name), ANY_CONTEXT), trace))
-        taken |= using & contexts
-        waiting.extend(Trace(later, trace) for later in follow(trace.step) if later.contexts)
+        if len(earlier) >= _MOST_LIMITS:
+            able = ANY_CONTEXT
+        earlier[able] = earlier.get(able, 0) | contexts
+        using = contexts & (
+            tests if node == EVERYTHING else all_contexts if node == TESTS else users(known.links, node)
+        )
+        reached.update(dict.fromkeys(bits_of(using & tests & able), trace))
+        tests &= ~(using & able)
+        for name in filter(None, (known.contexts[at] for at in bits_of(using & shared))):
+            waiting.append(Trace(Step(f"context:{name}", _context_text(name), ANY_CONTEXT, able), trace))
+        for later in follow(trace.step):
+            if later.contexts and later.tests & able & tests:
+                waiting.append(Trace(later._replace(tests=later.tests & able), trace))
     return reached
 
 

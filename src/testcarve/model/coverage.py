@@ -1,10 +1,29 @@
 """Which lines and branches of the project its tests run."""
 
 from collections.abc import Collection
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from testcarve.model.suite import CoverageTotals
+
+Arc: TypeAlias = tuple[int, int]  # a step from one line to the next
+
+
+class FileArcs(Struct, frozen=True):
+    """What each context took of one file."""
+
+    digest: str
+    marks: tuple[int, ...]  # one for each line, by which it is found again after an edit
+    arcs: tuple[Arc, ...] = ()
+    taken: dict[str, list[int]] = {}  # places in `arcs`
+
+
+class Lines(Struct, frozen=True):
+    """What one test ran of one file."""
+
+    lines: list[int]
+    branches: list[Arc]
 
 
 class FileCoverage(Struct, frozen=True):

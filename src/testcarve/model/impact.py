@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from testcarve.model.coverage import Arc, FileArcs, FileCoverage
 from testcarve.model.suite import Ending, Reason, Result
 
 SUITE = "suite"
@@ -49,6 +50,7 @@ class Baseline(Struct, frozen=True):
     conditions: dict[str, str] = {}  # what every test depends on, such as the interpreter
     arguments: str = ""  # the digest of those with which the runner would find no new test
     salt: str = ""
+    reports: tuple[str, ...] = ()  # files that testcarve itself writes into the project
 
 
 class Difference(NamedTuple):
@@ -65,6 +67,7 @@ class Step(NamedTuple):
     node: str
     text: str = ""
     contexts: int = ANY_CONTEXT
+    tests: int = ANY_CONTEXT  # no other test can notice this, nor anything that follows from it
 
 
 class Change(NamedTuple):
@@ -99,6 +102,9 @@ class Measures:
     coverage: bool = False
     memory: bool = False
 
+    def names(self) -> set[str]:
+        return {name for name, is_asked in vars(self).items() if is_asked}
+
 
 @dataclass
 class Observed:
@@ -114,6 +120,7 @@ class Observed:
     has_collected: bool = False
     trails: dict[str, set[Link]] = field(default_factory=dict)
     facts: dict[str, set[str]] = field(default_factory=dict)
+    arcs: dict[str, dict[str, set[Arc]]] = field(default_factory=dict)  # by context and path
     written: set[str] = field(default_factory=set)  # paths
     notices: list[str] = field(default_factory=list)
 
@@ -128,6 +135,11 @@ class SuiteRunner(Protocol):
         self, files: Mapping[str, Stamp], plan: Plan, measures: Measures, tick: Callable[[int, int], None]
     ) -> Observed:
         """`tick` hears how many tests have ended, and of how many. To cancel the run, raise from it."""
+
+    def counted_files(self, run: Collection[str]) -> list[str]:
+        """The files that coverage is given for, when these have run."""
+
+    def coverage(self, files: Mapping[str, FileArcs]) -> list[FileCoverage]: ...
 
     def watched(self, known: DependencyMap) -> set[str]:
         """The inputs that matter, though no context is linked to them."""

@@ -58,6 +58,7 @@ class KnownTest(Struct, frozen=True, gc=False):
     passes: int = 0  # at this revision
     failures: int = 0
     flaked_in: int = 0  # the last run in which it was seen to have both outcomes at one revision
+    measured: tuple[str, ...] = ()  # "coverage" and "memory", if they have been at this revision
 
 
 class CoverageTotals(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """What is kept of the project's suite."""
 
-from testcarve.model.coverage import FileCoverage
+from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.suite import KnownTest, Run
 from testcarve.store.store import Store
 
@@ -9,6 +9,7 @@ class SuiteStore:
     def __init__(self, store: Store) -> None:
         self.tests = store.shelf("tests", KnownTest)  # by id
         self.coverage = store.shelf("coverage", FileCoverage)  # by path
+        self.arcs = store.shelf("arcs", FileArcs)  # by path
         self._runs = store.shelf("runs", Run)
 
     def runs(self) -> list[Run]:

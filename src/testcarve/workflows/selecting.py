@@ -37,11 +37,17 @@ class Scope:
 class Situation:
     """The stored suite, and how the world differs from the one in which its results hold."""
 
-    def __init__(self, root: Path, store: Store, runner: SuiteRunner, with_calls: bool = False) -> None:
+    def __init__(
+        self, root: Path, store: Store, runner: SuiteRunner, with_calls: bool = False, report: Path | None = None
+    ) -> None:
+        """The `report` is about to be written by testcarve, and so is no change."""
         self.root, self.runner, self._with_calls, self._store = root, runner, with_calls, store
         self.suite, self.dependencies = SuiteStore(store), DependencyStore(store)
         with store.transaction():
             self.baseline, self.tests = self.dependencies.baseline(), self.suite.tests.all()
+        if report is not None and report.resolve().is_relative_to(root):
+            reports = {*self.baseline.reports, report.resolve().relative_to(root).as_posix()}
+            self.baseline = replace(self.baseline, reports=tuple(sorted(reports)))
         self.world = World(root, self.baseline)
         self.now = self.world.look(own_files(root), runner.conditions())
         self.differences = list(differences(self.baseline, self.now)) if self.baseline.run else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from msgspec.structs import replace
 
 from testcarve.impact.results import after_run, vanished
 from testcarve.impact.sharding import is_in_shard
-from testcarve.model.coverage import coverage_totals
+from testcarve.model.coverage import Lines, coverage_totals
 from testcarve.model.errors import UsageError
 from testcarve.model.impact import Baseline, DependencyMap, Measures, Observed, Plan
-from testcarve.model.suite import KnownTest, Result, Run, count_standings, count_statuses
+from testcarve.model.suite import KnownTest, Reason, Result, Run, count_standings, count_statuses
 from testcarve.project.settings import Settings, load_settings
 from testcarve.store import Store
+from testcarve.workflows.covering import Coverage, by_test
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.selecting import (
     Scope,
@@ -45,6 +46,7 @@ class Tested(Struct, frozen=True):
     run: Run
     results: list[Result]  # cached passes too
     changes: list[str]
+    coverage: dict[str, Mapping[str, Lines]]  # by test and path, if this run measured it
     notices: list[str]
 
 
@@ -53,8 +55,11 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
     check_scope(request.scope or Scope())
     with Store.open(root) as store:
         runner = runner_for(root, settings, store, request.arguments, request.keep_stdout)
-        situation = Situation(root, store, runner)
+        situation = Situation(root, store, runner, report=request.junit_xml)
         chosen = select(situation, request.scope, request.arguments) if request.scope else None
+        coverage = Coverage(situation) if request.measures.coverage else None
+        if chosen is not None:
+            _add_unmeasured(chosen, situation, request.measures, coverage)
         observed = None
         if chosen is None or chosen.tests or chosen.may_find_more:
             plan = _plan(situation, chosen, request)
@@ -62,11 +67,13 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
         with store.transaction():
             if situation.dependencies.baseline().run != situation.baseline.run:  # another run has ended meanwhile
                 situation = situation.against_the_latest()
-            run, results = _Keeper(situation, request, observed, chosen).keep(started, settings)
+                coverage = coverage and Coverage(situation)
+            run, results = _Keeper(situation, request, observed, chosen).keep(started, settings, coverage)
+        lines = dict(by_test(situation, observed)) if coverage and observed else {}
         notices = [*store.take_notices(), *(chosen.notices if chosen else ()), *(observed.notices if observed else ())]
     if request.junit_xml is not None:
         _write_junit(request.junit_xml, run, results)
-    return Tested(run, results, chosen.changes if chosen else [], notices)
+    return Tested(run, results, chosen.changes if chosen else [], lines, notices)
 
 
 def is_up_to_date(root: Path, request: Request) -> bool:
@@ -74,9 +81,16 @@ def is_up_to_date(root: Path, request: Request) -> bool:
     settings = load_settings(root)
     with Store.open(root) as store:
         situation = Situation(root, store, runner_for(root, settings, store, request.arguments))
-    report = request.junit_xml and request.junit_xml.resolve()
-    paths = (each.node.removeprefix("file:") for each in situation.differences if each.node.startswith("file:"))
-    return bool(situation.baseline.run) and all(root / path == report for path in paths)
+    return bool(situation.baseline.run) and not any(each.node.startswith("file:") for each in situation.differences)
+
+
+def _add_unmeasured(chosen: Selection, situation: Situation, measures: Measures, coverage: Coverage | None) -> None:
+    """Or the picture would be of the affected tests alone."""
+    asked = measures.names()
+    for id, test in situation.tests.items() if asked and chosen.new_in is None else ():
+        if "::" in id and (not asked.issubset(test.measured) or (coverage and coverage.has_lost(id))):
+            chosen.tests.setdefault(id, [Reason(("it has not been measured on this code",))])
+    chosen.may_find_more |= coverage is not None and not coverage.is_current()
 
 
 def _plan(situation: Situation, chosen: Selection | None, request: Request) -> Plan:
@@ -96,12 +110,12 @@ class _Keeper:
         self._situation, self._request, self._observed, self._chosen = situation, request, observed, chosen
         self._id = situation.suite.latest_run_id() + 1
 
-    def keep(self, started: float, settings: Settings) -> tuple[Run, list[Result]]:
+    def keep(self, started: float, settings: Settings, measured: Coverage | None) -> tuple[Run, list[Result]]:
         situation, observed = self._situation, self._observed or Observed("passed")
         gone = vanished(situation.tests, observed, situation.now.files)
         standing = {id: test for id, test in situation.tests.items() if id not in gone}
         reached = {id: reasons for id, reasons in situation.reached.items() if id not in gone}
-        changed = dict(after_run(standing, reached, observed.results, self._id))
+        changed = dict(after_run(standing, reached, observed.results, self._id, self._request.measures.names()))
         standing |= changed
         situation.suite.tests.drop(gone)
         situation.suite.tests.put(changed)
@@ -109,6 +123,9 @@ class _Keeper:
         if self._observed is not None or (situation.baseline.run and situation.now != situation.baseline):
             self._keep_dependencies(gone, standing, has_run_all)
         results = [*observed.results.values(), *self._spared(standing, observed)]
+        if measured is not None and observed.has_collected:
+            measured.keep(observed, standing)
+        situation.suite.coverage.drop(set(situation.suite.coverage.names()).difference(situation.now.files))
         coverage = situation.suite.coverage.all()
         run = Run(
             id=self._id,

@@ -63,7 +63,7 @@ class Files:
         text = fsdecode(path)
         whole = normpath(text if isabs(text) else join(getcwd(), text))
         is_standard = whole.startswith(self._standard) and not is_installed(whole)
-        return "" if is_standard or whole.startswith(self._ignored) or "__pycache__" in whole else whole
+        return "" if is_standard or join(whole, "").startswith(self._ignored) or "__pycache__" in whole else whole
 
     def _is_made(self, path: str) -> bool:
         while path not in self._made and dirname(path) != path:

@@ -94,9 +94,7 @@ class Loading:
         bootstrap._sanity_check = check
 
     def note_search_path(self) -> None:
-        for entry in sys.path:
-            if type(entry) is str:
-                self._tracker.note("path", os.path.abspath(entry))
+        self._tracker.note("path", *(os.path.abspath(entry) for entry in sys.path if type(entry) is str))
 
     def note_extensions(self) -> None:
         """Native modules are loaded without an `exec`."""

@@ -11,7 +11,6 @@ import pytest
 
 from testcarve_runtime.suite import session
 from testcarve_runtime.suite.session import Listed
-from testcarve_runtime.suite.survivors import note_survivors
 
 _WORD = re.compile(r"[^\W\d]\w*")
 
@@ -75,7 +74,7 @@ class Adapter:
         with self._tracker.within(_context_of(fixturedef)):
             outcome: Any = yield
         if outcome.excinfo is None:
-            note_survivors(self._tracker, [outcome.get_result(), getattr(request, "cls", None)])
+            self._session.survivors.look_into_fixture(outcome.get_result(), getattr(request, "cls", None))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:

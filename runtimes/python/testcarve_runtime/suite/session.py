@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from testcarve_runtime.suite.survivors import note_survivors
+from testcarve_runtime.suite.survivors import Survivors
 from testcarve_runtime.suite.tracker import SUITE, Tracker
 
 _NEW = 1  # the rank of a test that the plan does not know
@@ -33,6 +33,12 @@ class Session:
         self.tracker, self.settings, self._folder = tracker, settings, folder
         self.before_finishing: list[Callable[[], None]] = []
         self.timed_out = False  # the current test
+        self.survivors = Survivors(tracker)
+        self._memory = None
+        if settings["memory"]:
+            from testcarve_runtime.suite.memory import PeakMemory
+
+            self._memory = PeakMemory()
 
     def path_of(self, file: str | os.PathLike[str]) -> str:
         """From the root."""
@@ -58,6 +64,7 @@ class Session:
         ranked = [(found, at) for at, test in enumerate(tests) if (found := rank(test)) is not None]
         chosen = [at for _, at in (sorted(ranked) if plan["reorder"] else ranked)]
         self.tracker.journal.write("collected", tests=tests, chosen=chosen, others=others, whole_files=whole_files)
+        self.survivors.look()
         return chosen
 
     def begin(self, test: str) -> None:
@@ -65,6 +72,8 @@ class Session:
         self.tracker.journal.write("began", id=test)
         self.tracker.switch(f"test:{test}")
         self.timed_out = False
+        if self._memory:
+            self._memory.begin()
         if self.settings["timeout"] and hasattr(signal, "setitimer"):
             signal.signal(signal.SIGALRM, self._time_out)
             signal.setitimer(signal.ITIMER_REAL, self.settings["timeout"])
@@ -76,7 +85,10 @@ class Session:
     def end(self, test: str, status: str, seconds: float, error: str = "", detail: str = "", **more: Any) -> None:
         if self.settings["timeout"] and hasattr(signal, "setitimer"):
             signal.setitimer(signal.ITIMER_REAL, 0)
+        if self._memory:
+            more["peak_bytes"] = self._memory.end()
         self.tracker.switch(SUITE)
+        self.survivors.look_if_cheap()
         self.report(test, "timed-out" if self.timed_out else status, seconds, error, detail, **more)
 
     def report(self, test: str, status: str, seconds: float, error: str = "", detail: str = "", **more: Any) -> None:
@@ -99,7 +111,7 @@ class Session:
         """The runner has come to an orderly end."""
         for action in self.before_finishing:
             action()
-        note_survivors(self.tracker)
+        self.survivors.look()
         self.tracker.switch(SUITE)
         self.tracker.journal.write("finished")
 

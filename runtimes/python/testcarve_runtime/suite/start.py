@@ -27,6 +27,10 @@ def start(settings: dict[str, Any], folder: str) -> None:
     environment = Environment(tracker, settings["needed"])
     session.current = session.Session(tracker, settings, folder)
     session.current.before_finishing += loading.note_extensions, loading.note_search_path
+    if settings["coverage"]:
+        from testcarve_runtime.suite.covering import Covering
+
+        session.current.before_finishing.append(Covering(tracker, settings["coverage"]).harvest)
     handlers: dict[str, Handler] = loading.handlers() | files.handlers() | environment.handlers()
     busy: set[int] = set()
 

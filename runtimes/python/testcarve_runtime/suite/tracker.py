@@ -116,11 +116,11 @@ class Tracker:
         elif link not in self._links:
             self._add(link)
 
-    def note(self, kind: str, value: str) -> None:
-        """A fact about the whole run."""
-        if (kind, value) not in self._facts:
-            self._facts.add((kind, value))
-            self.journal.write("fact", kind=kind, value=value)
+    def note(self, kind: str, *values: str) -> None:
+        """Facts about the whole run."""
+        if new := [value for value in values if (kind, value) not in self._facts]:
+            self._facts.update((kind, value) for value in new)
+            self.journal.write("facts", kind=kind, values=new)
 
     def place(self, frame: FrameType) -> str:
         code = frame.f_code

@@ -70,6 +70,7 @@ class _Cutter:
         self._document(unit["name"], node, _span(node))
         scope = Scope(unit["name"], node, Reading(lambda *_: None), outer, is_method)
         scope.reading = reading = self._reading(f"{name}.", scope)
+        reading.evaluates_annotations = False
         reading.read([node.args.defaults, node.args.kw_defaults, node.body])
         unit.update(digest=digest(reading.tokens), decorators=_decorators(node))
         self._scopes.append((scope, unit))
@@ -125,8 +126,8 @@ class _Cutter:
         reading.calls += [ast.Call(decorator, [], []) for decorator in node.decorator_list]
         named = [*node.bases, *(keyword.value for keyword in node.keywords if keyword.arg == "metaclass")]
         bases = [dotted(base.value if isinstance(base, ast.Subscript) else base) or "?" for base in named]
-        self._add(
-            f"{prefix}{node.name}@class", "class", node, owner, reading, decorators=_decorators(node), bases=bases
-        )
+        is_steered = any(dotted(keyword.value) not in ("ABCMeta", "abc.ABCMeta") for keyword in node.keywords)
+        more = {"decorators": _decorators(node), "bases": bases, "traits": ["metaclass"] if is_steered else []}
+        self._add(f"{prefix}{node.name}@class", "class", node, owner, reading, **more)
         self._document(prefix + node.name, node, _span(node))
         self._body(node.body, prefix + node.name)

@@ -9,11 +9,11 @@ from typing import Any
 
 from testcarve_runtime.outline import dotted
 from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
-from testcarve_runtime.units.reading import Reading
+from testcarve_runtime.units.reading import COMPUTED, Reading
 
 _HARMLESS_CALLS = frozenset({*CHANGING_METHODS, "get", "items", "keys", "values"})
 _CHECKS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "verify", "check")
-_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _OF_A_CLASS = ("cls", "mcs", "mcls", "klass", "metacls")
 _YIELDS = (ast.Yield, ast.YieldFrom)
 
@@ -64,7 +64,8 @@ def _callees(calls: Iterable[ast.Call]) -> Iterator[str]:
 
 
 def _shared(reading: Reading) -> dict[str, Any]:
-    return {"attributes": sorted(reading.attributes), "texts": sorted(reading.texts)}
+    attributes = reading.attributes | {name for _, name in reading.first_attributes}
+    return {"attributes": sorted(attributes), "texts": sorted(reading.texts)}
 
 
 def statement_facts(reading: Reading) -> dict[str, Any]:
@@ -93,9 +94,14 @@ def function_facts(scope: Scope) -> dict[str, Any]:
         "checks": not reading.kinds.isdisjoint((ast.Assert, ast.Raise))
         or any(name and name.lstrip("_").startswith(_CHECKS) for name in members),
         "setter": any(value and not scope.parameters.isdisjoint(_names_in(value)) for _, value in changes),
+        "answers": bool(reading.results),
+        "reflects": _reflects(reading, members),
         "blind": bool(changes) and _tells_nothing(scope),
     }
+    of_others = reading.attributes | {name for root, name in reading.first_attributes if root != scope.receiver}
     return _shared(reading) | {
+        "own": sorted({name for _, name in reading.first_attributes} - of_others),
+        "tested": sorted(set(_tested(reading))),
         "reads": outer(reading.chains),
         "imports": scope.imports(),
         "calls": outer(_callees(reading.calls)),
@@ -105,6 +111,29 @@ def function_facts(scope: Scope) -> dict[str, Any]:
     }
 
 
+def _tested(reading: Reading) -> Iterator[str]:
+    """The attributes that a condition or a look-up depends on."""
+    for part in (part for guard in reading.guards for part in ast.walk(guard)):
+        if type(part) is ast.Attribute:
+            yield part.attr
+        elif type(part) is ast.Name and "." in reading.aliases.get(part.id, ""):
+            yield reading.aliases[part.id].removesuffix("[]").rpartition(".")[2]
+        elif type(part) is ast.Constant and type(part.value) is str and part.value in _fields_set(reading):
+            yield part.value
+
+
+def _fields_set(reading: Reading) -> set[str]:
+    return {holder.removesuffix("[]").rpartition(".")[2] for holder, _ in reading.changes}
+
+
+def _reflects(reading: Reading, called: list[str | None]) -> bool:
+    """It may read an attribute whose name stands nowhere."""
+    names = (call.args[1] for call in reading.calls if dotted(call.func) == "getattr" and len(call.args) > 1)
+    is_computing = any(type(name) in COMPUTED or dotted(name) in reading.computed for name in names)
+    attributes = {*reading.attributes, *(name for _, name in reading.first_attributes)}
+    return is_computing or "__dict__" in attributes or not {"dir", "vars", "getmembers"}.isdisjoint(called)
+
+
 def _names_in(node: ast.AST) -> Iterator[str]:
     return (part.id for part in ast.walk(node) if type(part) is ast.Name)
 
@@ -112,8 +141,9 @@ def _names_in(node: ast.AST) -> Iterator[str]:
 def _lasting_changes(scope: Scope) -> Iterator[tuple[str, ast.AST | None]]:
     """What a call may leave changed.
 
-    That is a name of the module, `self:field`, `class:field`, `cell:function` for the variables of a closure, `kept:`
-    for what only the function itself reads, or `given:parameter`. A field that ends in [] is changed in place.
+    That is a name of the module, `self:field`, `new:field` in a constructor, `class:field`, `cell:function` for the
+    variables of a closure, `kept:` for what only the function itself reads, or `given:parameter`. A field
+    that ends in [] is changed in place.
     """
     reading = scope.reading
     rebound = [
@@ -138,8 +168,11 @@ def _classify(scope: Scope, holder: str) -> Iterator[str]:
     elif root == owner.receiver:
         is_of_class = root in _OF_A_CLASS or field.startswith("__class__")
         first, dot, _ = field.removeprefix("__class__").removeprefix(".").partition(".")
-        if is_of_class or owner.node.name not in _CONSTRUCTORS or field.endswith("[]") or _is_guarded(scope, holder):
-            yield f"{'class' if is_of_class else 'self'}:{first}{'[]' if dot else ''}"
+        first += "[]" if dot else ""
+        if owner.node.name not in _CONSTRUCTORS or _is_guarded(scope, holder):
+            yield f"{'class' if is_of_class else 'self'}:{first}"
+        elif first.endswith("[]") or field.startswith("__class__"):
+            yield f"{'class' if is_of_class else 'new'}:{first}"
     elif owner is not scope:
         yield f"cell:{owner.name}"
     elif root in scope.kept or (root in scope.parameters and scope.reading.results and _is_guarded(scope, holder)):

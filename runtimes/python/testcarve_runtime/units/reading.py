@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from typing import Any
@@ -13,7 +14,10 @@ from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
+COMPUTED = (ast.JoinedStr, ast.BinOp, ast.Call)
+
 _LONGEST_NAME = 200
+_IN_A_FORMAT = re.compile(r"\.([A-Za-z_]\w*)(?=[\w.\[\]]*(?:![rsa])?(?::[^{}]{0,12})?\})")
 _IMPORTERS = frozenset({"import_module", "importorskip", "__import__"})
 _UNREAD = frozenset({"ctx", "type_comment", "kind"})
 _FIELDS: dict[type, tuple[str, ...]] = {}
@@ -41,6 +45,8 @@ class Reading:
         self.classes: list[str] = []  # those being read
         self.chains: set[str] = set()  # `a.b.c`, whole
         self.attributes: set[str] = set()
+        self.first_attributes: set[tuple[str, str]] = set()  # those taken straight from a name, and not in `attributes`
+        self.evaluates_annotations = True
         self.texts: set[int] = set()
         self.bound: set[str] = set()
         self.declared: dict[str, type] = {}  # `global` and `nonlocal`
@@ -49,6 +55,7 @@ class Reading:
         self.acts: list[ast.Call] = []  # calls whose result is not used
         self.changes: list[tuple[str, ast.AST | None]] = []  # what is changed, and the value or call that does it
         self.aliases: dict[str, str] = {}
+        self.computed: set[str] = set()  # names that are given the result of an operation
         self.guards: list[ast.AST] = []
         self.results: list[ast.expr] = []
         self.kinds: set[type] = set()
@@ -90,8 +97,10 @@ class Reading:
         while type(owner) is ast.Attribute:
             names.append(owner.attr)
             owner = owner.value
-        self.attributes.update(names)
+        read = names if type(node.ctx) is ast.Load else names[1:]
+        self.attributes.update(read[:-1] if type(owner) is ast.Name else read)
         if type(owner) is ast.Name:
+            self.first_attributes.update((owner.id, name) for name in read[-1:])
             self.tokens.append(chain := ".".join([owner.id, *reversed(names)]))
             self.chains.add(chain)
         else:
@@ -105,6 +114,8 @@ class Reading:
             self.texts.add(text_mark(value.replace("\\", "/").rpartition("/")[2]))
             if "." in value or ":" in value:
                 self.texts.add(text_mark("." + value.replace(":", ".").rpartition(".")[2]))
+        if type(value) is str and "{" in value:
+            self.attributes.update(_IN_A_FORMAT.findall(value))
 
     def _expression(self, node: ast.Expr) -> None:
         if not is_idle(node):
@@ -116,6 +127,8 @@ class Reading:
         self.calls.append(node)
         callee, first = node.func, node.args[0] if node.args else None
         name = callee.attr if type(callee) is ast.Attribute else callee.id if type(callee) is ast.Name else ""
+        if name in ("get", "setdefault", "hasattr", "getattr"):
+            self.guards.append(node)
         if name in ("setattr", "delattr") and type(callee) is ast.Name and first is not None:
             self._change(first, node, "[]")
         elif name in CHANGING_METHODS and type(callee) is ast.Attribute:
@@ -136,15 +149,20 @@ class Reading:
             self._change(target, node.value)
             if type(target) is ast.Name and (holder := holder_of(node.value)):
                 self.aliases[target.id] = holder
+            elif type(target) is ast.Name and type(node.value) in COMPUTED:
+                self.computed.add(target.id)
         self._parts(node)
 
     def _annotated(self, node: ast.AnnAssign) -> None:
         self._change(node.target, node.value)
-        self._parts(node)
+        if self.evaluates_annotations or self.classes:
+            self.read(node.annotation)
+        self.read([node.target, node.value]) if node.value else self.read_apart(node.target)
 
     def _augmented(self, node: ast.AugAssign) -> None:
         self._change(node.target, node.value, "[]")
         self.chains.update(filter(None, [dotted(node.target)]))
+        self.attributes.update([node.target.attr] if type(node.target) is ast.Attribute else [])
         self._parts(node)
 
     def _delete(self, node: ast.Delete) -> None:
@@ -171,6 +189,10 @@ class Reading:
 
     def _branch(self, node: ast.If | ast.IfExp | ast.Try) -> None:
         self.guards += node.body[:1] if isinstance(node, ast.Try) else [node.test]
+        self._parts(node)
+
+    def _either(self, node: ast.BoolOp) -> None:
+        self.guards += node.values[:-1]
         self._parts(node)
 
     def _return(self, node: ast.Return) -> None:
@@ -218,6 +240,7 @@ _SPECIAL: dict[type, Callable[[Reading, Any], None]] = {
     ast.Delete: Reading._delete,
     ast.Import: Reading._import,
     ast.ImportFrom: Reading._import_from,
+    ast.BoolOp: Reading._either,
     ast.Return: Reading._return,
     ast.comprehension: Reading._loop_in_expression,
     ast.ClassDef: Reading._class,

@@ -10,6 +10,7 @@ RUNTIMES = _PACKAGE / "runtimes" if (_PACKAGE / "runtimes").is_dir() else _PACKA
 BOOT = RUNTIMES / "python" / "boot"
 WORKER = RUNTIMES / "python" / "run_worker.py"
 OUTLINER = RUNTIMES / "python" / "run_outliner.py"
+COVERAGE_REPORT = RUNTIMES / "python" / "run_coverage_report.py"
 
 
 def runtime_version() -> str:

@@ -49,7 +49,7 @@ class Caches:
         effects, (path, unit) = self._effects, function
         text = f"{function.label} keeps that in a cache"
         if any(map(conventions.is_caching, unit.decorators)):
-            yield Step(f"field:::{unit.member}" if "." in unit.name else f"name:{path}::{unit.member}", text)
+            yield Step(f"field:{unit.member} " if "." in unit.name else f"name:{path}::{unit.member}", text)
             yield Step(f"call:{function.id}", text)
         yield from self.unseen_callers(function)
         for reader in self.naming(function):
@@ -62,7 +62,7 @@ class Caches:
         for keeper in (function, *(each for each in setters if each and "setter" in each.unit.traits)):
             yield from effects.in_modules(keeper)
             yield from effects.in_classes(keeper)
-            yield from effects.in_objects(keeper)
+            yield from effects.in_objects(keeper, is_setter=keeper is not function)
             yield from effects.in_closures(keeper)
         if contexts & self._usage.at_import:
             yield from effects.in_libraries(function, any_call=False)

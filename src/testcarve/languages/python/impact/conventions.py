@@ -8,6 +8,7 @@ _PLAIN_DECORATORS = frozenset({
     "dataclass", "fixture", "parametrize", "skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure",
     "usefixtures", "filterwarnings", "patch", "object", "dict", "no_type_check",
 })  # fmt: skip
+_INERT = re.compile(r"object|ABC|ABCMeta|Generic|Protocol|final|total_ordering|Exception|(Value|Type|Key|Runtime)Error")
 _CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 _REGISTERING = re.compile(r"regist|receiver|listen|connect|subscribe|hook|task|route|handler|signal", re.IGNORECASE)
 _ONLY_TELLING = frozenset({
@@ -33,6 +34,11 @@ RUNNER_SETTINGS = frozenset({
 def is_plain_decorator(name: str) -> bool:
     """It neither keeps the function's results nor files the function anywhere."""
     return name.rpartition(".")[2] in _PLAIN_DECORATORS or "mark." in name
+
+
+def reads_no_member(name: str) -> bool:
+    """Of a base or a decorator of a class."""
+    return bool(_INERT.fullmatch(name.rpartition(".")[2]))
 
 
 def is_caching(name: str) -> bool:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from testcarve.languages.python.impact import conventions
+from testcarve.languages.python.impact.classes import Classes
 from testcarve.languages.python.impact.index import Index, Placed
 from testcarve.languages.python.impact.names import End
 from testcarve.languages.python.impact.usage import Usage
@@ -14,8 +15,8 @@ _SETS_ANY_NAME = frozenset({"setattr", "delattr", "vars", "__dict__"})
 
 
 class Effects:
-    def __init__(self, index: Index, usage: Usage) -> None:
-        self._index, self._usage = index, usage
+    def __init__(self, index: Index, usage: Usage, classes: Classes) -> None:
+        self._index, self._usage, self._classes = index, usage, classes
 
     def of_statement(self, statement: Placed) -> Iterator[Step]:
         """What its own text changes, and the functions that it ran."""
@@ -102,18 +103,29 @@ class Effects:
             )
 
     def in_classes(self, function: Placed) -> Iterator[Step]:
-        for write in function.unit.writes:
-            kind, _, field = write.partition(":")
-            if kind == "class" or (kind == "self" and field[:-2] in self._index.class_fields and field.endswith("[]")):
-                yield self._field(function, field.removesuffix("[]"))
+        owner = self._classes.of(function)
+        for kind, field, is_in_place in _fields_written(function):
+            if kind == "class" or (is_in_place and self._classes.has_field(owner, field)):
+                yield self._field(function, field, owner if kind != "class" else "")
 
-    def in_objects(self, function: Placed) -> Iterator[Step]:
-        """Only those of a class with an instance that outlives a test."""
-        survivors, parts = self._usage.facts("survivor"), function.unit.name.split(".")
-        owners = (f"{function.path}::{'.'.join(parts[:depth])}" for depth in range(1, len(parts)))
-        if "*" in survivors or not survivors.isdisjoint(owners):
-            fields = (write[5:].removesuffix("[]") for write in function.unit.writes if write.startswith("self:"))
-            yield from (self._field(function, field) for field in fields)
+    def in_objects(self, function: Placed, is_setter: bool = False) -> Iterator[Step]:
+        """Only in an object that outlives a test, and a field of it that was seen to change or looks like a cache."""
+        parts, owner = function.unit.name.split("."), self._classes.of(function)
+        names = [f"{function.path}::{'.'.join(parts[:depth])}" for depth in range(1, len(parts))]
+
+        def is_seen(what: str, field: str) -> bool:
+            facts = self._usage.facts(what)
+            return "*" in facts or any(f"{name}.{each}" in facts for name in names for each in (field, "*"))
+
+        def is_cache(field: str, is_in_place: bool) -> bool:
+            if is_setter:
+                return is_in_place and self._classes.is_looked_up(owner, field)
+            return self._classes.is_filled_once(function, field)
+
+        for kind, field, is_in_place in _fields_written(function):
+            is_altered = is_seen("altered", field) and function.unit.member != "__init__"
+            if kind == "self" and (is_altered or (is_seen("filled", field) and is_cache(field, is_in_place))):
+                yield self._field(function, field, owner)
 
     def in_closures(self, function: Placed) -> Iterator[Step]:
         """A closure that only ever runs where it was made keeps nothing for later."""
@@ -128,14 +140,16 @@ class Effects:
                     text = f"{function.label} keeps that in a closure"
                     yield from (Step(f"call:{each.id}", text) for each in siblings)
 
-    def _field(self, function: Placed, field: str) -> Step:
+    def _field(self, function: Placed, field: str, owner: str = "") -> Step:
         """With no `field`, it is not known which."""
         if not field:
-            return Step(
-                f"members:{function.path}::{function.unit.name.partition('.')[0]}", f"{function.label} keeps that"
-            )
-        within = function.path if function.path in self._usage.test_files else ""
-        return Step(f"field:{within}::{field}", f"{function.label} keeps that in .{field}")
+            top = function.unit.name.partition(".")[0]
+            return Step(f"members:{function.path}::{top}", f"{function.label} keeps that")
+        is_of_tests = function.path in self._usage.test_files
+        return Step(
+            f"field:{field} {owner or (self._classes.of(function) if is_of_tests else '')}",
+            f"{function.label} keeps that in .{field}",
+        )
 
     def _foreign(self, placed: Placed, chain: str) -> list[End]:
         return [end for end in self._index.ends(placed, chain) if end.kind == "library"]
@@ -163,3 +177,10 @@ class Effects:
 
 def _state(writer: Placed, end: End) -> Step:
     return Step(f"state:{end.path}::{end.name}", f"{writer.label} leaves that in {end.name}")
+
+
+def _fields_written(function: Placed) -> Iterator[tuple[str, str, bool]]:
+    """Each with how it is reached, and whether it is changed in place."""
+    for kind, _, field in (write.partition(":") for write in function.unit.writes):
+        if kind in ("self", "new", "class"):
+            yield kind, field.removesuffix("[]"), field.endswith("[]")

@@ -7,10 +7,12 @@ from functools import cached_property
 from testcarve.impact.spreading import TESTS
 from testcarve.languages.python.impact import conventions
 from testcarve.languages.python.impact.caches import Caches
+from testcarve.languages.python.impact.classes import Classes
 from testcarve.languages.python.impact.effects import Effects
 from testcarve.languages.python.impact.index import Index, Placed, text_mark
 from testcarve.languages.python.impact.libraries import Libraries
 from testcarve.languages.python.impact.usage import Usage
+from testcarve.languages.python.impact.views import Views
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Step
 
@@ -18,7 +20,9 @@ from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Step
 class Rules:
     def __init__(self, index: Index, usage: Usage, libraries: Libraries) -> None:
         self.index, self.usage, self._libraries = index, usage, libraries
-        self.effects = Effects(index, usage)
+        self._classes = Classes(index)
+        self._views = Views(index, usage, self._classes, self.follow, self.reading)
+        self.effects = Effects(index, usage, self._classes)
         self._caches = Caches(index, usage, self.effects)
         self._rules: dict[str, Callable[[str, int], Iterable[Step]]] = {
             "call": self._call,
@@ -84,8 +88,8 @@ class Rules:
     def _unit(self, id: str, contexts: int) -> Iterator[Step]:
         return (step._replace(contexts=step.contexts & contexts) for step in self.statement(self.index.units[id]))
 
-    def statement(self, statement: Placed) -> Iterator[Step]:
-        """It may do something else when it runs."""
+    def statement(self, statement: Placed, is_named: bool = True) -> Iterator[Step]:
+        """It may do something else when it runs. A member that is new or gone `is_named` by no code as yet."""
         path, unit = statement
         yield from (Step(f"{kind}:{path}") for kind in ("module", "loads"))
         if unit.kind == "main":
@@ -97,7 +101,7 @@ class Rules:
         elif unit.kind == "def" and unit.member.startswith("test") and is_test_file(path):
             yield from self.member(statement)
         elif (owner := f"{path}::{unit.owner}@class") in self.index.units:
-            yield Step(f"unit:{owner}")
+            yield Step(f"unit:{owner}", tests=self._views.tests_seeing(statement) if is_named else ANY_CONTEXT)
 
     def bound_by(self, statement: Placed) -> Iterator[Step]:
         path = statement.path
@@ -150,9 +154,9 @@ class Rules:
                 yield from (step._replace(contexts=contexts) for step in found)
 
     def _field(self, node: str, contexts: int) -> Iterator[Step]:
-        within, _, name = node.partition("::")
-        for reader in self.index.mentioning(name):
-            if within in ("", reader.path) and "blind" not in reader.unit.traits:
+        name, _, owner = node.partition(" ")
+        for reader in self._classes.readers(owner, name):
+            if "blind" not in reader.unit.traits:
                 yield self.reading(reader, f".{name}", contexts)
 
     def _wild(self, path: str, contexts: int) -> Iterator[Step]:

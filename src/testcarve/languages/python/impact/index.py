@@ -38,9 +38,6 @@ class Index:
         self.names = Names(outlines, modules)
         placed = [Placed(path, unit) for path, outline in outlines.items() for unit in outline.units]
         self.units = {each.id: each for each in placed}
-        self.class_fields = {
-            name for _, unit in placed if unit.owner and unit.kind == "statement" for name in unit.binds
-        }
         self._readers: dict[str, list[Placed]] = defaultdict(list)
         self._members: dict[str, list[Placed]] = defaultdict(list)
         for each in placed:

@@ -38,7 +38,7 @@ class SourceChanges:
                 is_rebound = edit.unit.kind in ("statement", "import") and _is_rebound(edit, before, after)
                 what = "the parameters of " if edit.is_of_parameters else ""
                 label = f"{what}{Placed(path, edit.unit).label} {'changed' if is_rebound else happened}"
-                yield label, list(self._of_edit(path, edit))
+                yield label, list(self._of_edit(path, edit, is_rebound or all(edit)))
             for old, new in doc_edits(before, after):
                 name = f"{path}::{new.name}" if new.name else path
                 yield f"the docstring of {name} changed", list(self._of_docstring(path, old, new))
@@ -49,7 +49,7 @@ class SourceChanges:
         if path in self._usage.test_files or posixpath.basename(path) == "conftest.py":
             yield Step(TESTS, "", self._usage.tests_served_by(path))
 
-    def _of_edit(self, path: str, edit: Edit) -> Iterator[Step]:
+    def _of_edit(self, path: str, edit: Edit, was_there: bool) -> Iterator[Step]:
         placed, versions = Placed(path, edit.unit), [Placed(path, unit) for unit in edit if unit]
         known_calls = edit.before.calls if edit.before else ()
         new_calls = (
@@ -69,7 +69,7 @@ class SourceChanges:
             yield Step(f"loads:{path}")
         else:
             for version in versions:
-                yield from self._rules.statement(version)
+                yield from self._rules.statement(version, is_named=was_there)
                 yield from self._for_the_runner(version)
             if edit.unit.kind != "main":
                 yield from self._effects.foreseen(placed, new_calls)
@@ -129,7 +129,7 @@ class SourceChanges:
         if definition and (
             self._usage.names("doc") or not self._is_plain(definition) or self._has_foreign_base(definition)
         ):
-            yield from self._rules.statement(definition)
+            yield from self._rules.statement(definition, is_named=False)
 
     def _has_foreign_base(self, definition: Placed) -> bool:
         ends = (end for base in definition.unit.bases for end in self._index.ends(definition, base))

@@ -24,6 +24,8 @@ class Unit(Struct, frozen=True, omit_defaults=True, gc=False):
     reads: tuple[str, ...] = ()  # dotted names that start at no local variable
     annotations: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()  # of anything
+    own: tuple[str, ...] = ()  # those of them that it takes only from its receiver
+    tested: tuple[str, ...] = ()  # those that a condition or a look-up depends on
     texts: tuple[int, ...] = ()  # the marks of its strings that may name something
     imports: tuple[tuple[str, str, str], ...] = ()  # the name that is bound, the module, and what is taken from it
     calls: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from testcarve.model.coverage import Arc
 from testcarve.model.impact import Link
 from testcarve.model.suite import Result
 
@@ -17,12 +18,13 @@ class _Record(msgspec.Struct, gc=False):
     new: list[Link] = []
     links: list[int] = []
     kind: str = ""
-    value: str = ""
+    values: list[str] = []
     result: Result | None = None
     tests: list[tuple[str, int, str, str]] = []
     chosen: list[int] = []
     others: list[str] = []
     whole_files: bool = False
+    arcs: dict[str, list[Arc]] = {}
 
 
 class Journal:
@@ -32,6 +34,7 @@ class Journal:
         self.read = 0
         self.links: list[Link] = []
         self.trails: dict[str, set[int]] = defaultdict(set)
+        self.arcs: dict[str, dict[str, set[Arc]]] = defaultdict(lambda: defaultdict(set))
         self.running: tuple[str, float] | None = None  # a test, and when it was first seen to run
         self.has_finished = False
 
@@ -68,8 +71,11 @@ class Journals:
         if record.r == "trail":
             journal.links += record.new
             journal.trails[record.context].update(record.links)
-        elif record.r == "fact":
-            self.facts[record.kind].add(record.value)
+        elif record.r == "facts":
+            self.facts[record.kind].update(record.values)
+        elif record.r == "covered":
+            for path, arcs in record.arcs.items():
+                journal.arcs[record.context][path].update(arcs)
         elif record.r == "began":
             journal.running = record.id, time.monotonic()
         elif record.r == "ended" and record.result is not None:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from testcarve.languages.python.launching import top_names
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.runtime import BOOT, RUNTIMES, runtime_version
-from testcarve.languages.python.suite.frameworks import Framework
+from testcarve.languages.python.suite.frameworks import Framework, framework_of
 from testcarve.languages.python.suite.journals import Journals
 from testcarve.model.impact import Observed, Plan
 from testcarve.model.suite import FAILING, Ending, Result
@@ -71,8 +71,8 @@ def launch(
     status: int | None
     sys.stdout.flush()
     try:
-        whole = [str(project.interpreter.path), *command]
-        status, _ = run_command(whole, variables, look, sys.stderr if keep_stdout else None, project.root)
+        whole, where = [str(project.interpreter.path), *command], framework_of(project).folder(project)
+        status, _ = run_command(whole, variables, look, sys.stderr if keep_stdout else None, where)
     except _OverdueError:
         status = None
     journals.catch_up(with_children=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testcarve.languages.python.interpreter import locate_interpreter
-from testcarve.languages.python.suite.arguments import read_arguments
+from testcarve.languages.python.suite.arguments import settings_among
+from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.digests import content_digest
 from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Stamp
 from testcarve.model.suite import Reason
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from testcarve.languages.python.impact.outlining import Outlines
     from testcarve.languages.python.impact.ripples import PythonRipples
     from testcarve.languages.python.project import PythonProject
+    from testcarve.languages.python.suite.frameworks import Framework
 
 # Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
 _MAP_FORMAT = "1"
@@ -31,7 +33,7 @@ class PythonRunner:
     ) -> None:
         """With `keep_stdout`, what the runner prints goes to standard error."""
         self._root, self._settings, self._store, self._keep_stdout = root, settings, store, keep_stdout
-        self._arguments = read_arguments(arguments, root)
+        self._arguments = arguments
 
     @cached_property
     def _python(self) -> Path:
@@ -44,6 +46,12 @@ class PythonRunner:
         return open_project(self._root, self._settings)
 
     @cached_property
+    def framework(self) -> Framework:
+        from testcarve.languages.python.suite.frameworks import framework_of
+
+        return framework_of(self.project)
+
+    @cached_property
     def outlines(self) -> Outlines:
         from testcarve.languages.python.impact.outlining import Outlines
 
@@ -52,9 +60,10 @@ class PythonRunner:
     def conditions(self) -> dict[str, str]:
         real = self._python.resolve()
         python = f"{self._python.parent.resolve()} {real} {real.stat().st_size}".replace(str(self._root), "")
+        options = settings_among(self._arguments, self._root, lambda: self.framework.name)
         return {
             "the interpreter": content_digest(os.fsencode(python)),
-            "the runner's options": content_digest(os.fsencode("\0".join(self._arguments.settings))),
+            "the runner's options": content_digest(os.fsencode("\0".join(options))),
             "the setting test.runner": self._settings.test.runner,
             "the way that testcarve follows tests": _MAP_FORMAT,
         }
@@ -64,23 +73,34 @@ class PythonRunner:
     ) -> Observed:
         from concurrent.futures import ThreadPoolExecutor
 
-        from testcarve.languages.python.suite import launching, trails
-        from testcarve.languages.python.suite.frameworks import framework_of
+        from testcarve.languages.python.suite import coverage_report, launching, trails
 
-        project, outlines = self.project, self.outlines
-        framework = framework_of(project)
-        command = framework.command(project, self._arguments.words)
+        project, outlines, framework = self.project, self.outlines, self.framework
+        words, _, narrows = framework.arguments(project, self._arguments)
+        asked = {"coverage": measures.coverage and coverage_report.spare_coverage(), "memory": measures.memory}
+        command = framework.command(project, words)
         with (
-            launching.run_folder(project, plan, self._store.cache_folder, runner=framework.name) as folder,
+            launching.run_folder(project, plan, self._store.cache_folder, narrows=narrows, **asked) as folder,
             ThreadPoolExecutor(1) as beside,
         ):
             outlined = beside.submit(outlines.of_files, files)
             journals, status = launching.launch(project, command, folder, tick, self._keep_stdout)
             learnt = trails.Trails(self._root, journals, trails.Places(outlined.result()))
         observed = launching.outcome(journals, status, framework)
-        observed.whole_suite = observed.whole_files and not self._arguments.narrows
+        observed.whole_suite = observed.whole_files and not narrows
         observed.trails, observed.facts, observed.written = learnt.by_context(), learnt.facts(), learnt.written()
+        observed.arcs = learnt.arcs()
         return observed
+
+    def counted_files(self, run: Collection[str]) -> list[str]:
+        from testcarve.languages.python.suite.coverage_report import counted_files
+
+        return counted_files(self.project, run)
+
+    def coverage(self, files: Mapping[str, FileArcs]) -> list[FileCoverage]:
+        from testcarve.languages.python.suite.coverage_report import report
+
+        return report(self.project, files)
 
     def watched(self, known: DependencyMap) -> set[str]:
         from testcarve.languages.python.suite.trails import watched

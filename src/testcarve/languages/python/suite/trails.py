@@ -7,8 +7,10 @@ from pathlib import Path
 
 from testcarve.languages.python.impact.units import Outline, Unit
 from testcarve.languages.python.suite.journals import Journal, Journals
+from testcarve.model.coverage import Arc
 from testcarve.model.impact import SUITE, Link
 
+_CHILD = "context:child:"
 _PATH_KINDS = frozenset({"file", "exists", "size", "folder", "settings"})
 # The interpreter reads these itself, where no hook hears it.
 _FOR_EVERY_TEST = (
@@ -94,9 +96,22 @@ class Trails:
         libraries = (fact.partition(":") for fact in given["library"])
         return facts | {
             "library": {f"{name}:{path}" for name, _, file in libraries for path in self._paths({file})},
-            "survivor": given["survivor"],
+            "filled": given["filled"],
+            "altered": given["altered"],
             "compiled": set(map(self._places.symbol, given["compiled"])),
         }
+
+    def arcs(self) -> dict[str, dict[str, set[Arc]]]:
+        """A context has those of the child processes that lived while it ran."""
+        found: dict[str, dict[str, set[Arc]]] = defaultdict(lambda: defaultdict(set))
+        for journal in self._journals.leaders.values():
+            for context in journal.arcs.keys() | journal.trails.keys() if journal.arcs else ():
+                nodes = (journal.links[number][0] for number in journal.trails.get(context, ()))
+                children = [self._journals.children[node[len(_CHILD) :]] for node in nodes if node.startswith(_CHILD)]
+                for by_path in (journal.arcs.get(context, {}), *(child.arcs[SUITE] for child in children)):
+                    for path, arcs in by_path.items():
+                        found[context if context.startswith(("test:", "fixture:")) else SUITE][path] |= arcs
+        return found
 
     def written(self) -> set[str]:
         return set(map(self._relative, self._made | self._journals.facts["wrote"]))
@@ -105,9 +120,9 @@ class Trails:
         if id(journal) not in self._links:
             self._links[id(journal)] = list(map(self._link, journal.links))
         trail = set(map(self._links[id(journal)].__getitem__, numbers))
-        for link in [link for link in trail if link[0].startswith("context:child:")] if self._journals.children else ():
+        for link in [link for link in trail if link[0].startswith(_CHILD)] if self._journals.children else ():
             trail.remove(link)
-            child = self._journals.children[link[0].removeprefix("context:child:")]
+            child = self._journals.children[link[0].removeprefix(_CHILD)]
             trail |= self._trail(child, child.trails[SUITE])
         trail.discard(("", ""))
         return trail
