@@ -12,6 +12,7 @@ from types import MethodType
 from typing import Any
 
 from testcarve_runtime.suite import session
+from testcarve_runtime.suite.django_files import follow_files
 from testcarve_runtime.suite.unittest_collecting import mark_the_runner
 from testcarve_runtime.suite.unittest_running import Follower
 
@@ -29,6 +30,7 @@ def has_database(test: Any) -> bool:
 def start_following() -> None:
     follower.needs = lambda test: [f"context:{DATABASE}"] if has_database(test) else []
     follower.install()
+    follow_files()
 
 
 def follow_workers(suite: Any) -> None:
@@ -41,11 +43,11 @@ def follow_workers(suite: Any) -> None:
 def _start_worker(usual: Callable[..., None], *args: Any) -> None:
     session.current.tracker.lead()
     mark_the_runner()
-    start_following()
     follower.start_afresh()
     signal.signal(signal.SIGTERM, _on_being_stopped)
     multiprocessing.util.Finalize(None, session.current.finish, exitpriority=0)
     usual(*args)
+    start_following()
 
 
 def _on_being_stopped(number: int, _: object) -> None:

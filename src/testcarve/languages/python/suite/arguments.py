@@ -59,21 +59,19 @@ _WITH_PATHS = ("--ignore=", "--start-directory=", "--top-level-directory=", "--p
 def read_arguments(given: Sequence[str], folder: Path, runner: str) -> Arguments:
     """Paths are given from the working directory, and `folder` is the runner's."""
     dialect = _DIALECTS[runner]
-    picking, shaping = dialect.picking.split(), dialect.shaping.split()
+    picking, shaping, with_value = (set(names.split()) for names in dialect[:3])
     words, settings, narrows, labels = [], [], False, 0
     for options, group in _groups(given, dialect):
-        is_path = _NEVER_PATHS.isdisjoint(options)
-        passed = [_from(folder, word, bool(options) or dialect.takes_ids) if is_path else word for word in group]
+        has_paths, keeps_paths = _NEVER_PATHS.isdisjoint(options), bool(options) or dialect.takes_ids
+        passed = [_from(folder, word, keeps_paths) if has_paths else word for word in group]
         words += passed
         labels += not options
-        if not options and labels == 3 and given[0] == "discover":  # START PATTERN TOP
-            settings += passed
-        elif not options or any(option in picking for option in options):
-            narrows = True
-        if not all(option in picking or option in shaping for option in options):
-            settings += passed
-        if options and len(group) > 1 and options[-1] not in dialect.with_value.split():
-            narrows = narrows or os.path.exists(group[1].partition("::")[0]) or not dialect.takes_ids
+        is_top_level = not options and labels == 3 and given[0] == "discover"  # START PATTERN TOP
+        may_be_label = len(group) > 1 and options[-1] not in with_value
+        is_path = may_be_label and os.path.exists(group[1].partition("::")[0])
+        narrows |= not options or not picking.isdisjoint(options) or is_path or (may_be_label and not dialect.takes_ids)
+        if is_top_level or not (picking | shaping).issuperset(options):
+            settings += passed[:1] if is_path and dialect.takes_ids and _is_of_tests(group[1]) else passed
     return Arguments(words, settings, narrows)
 
 
@@ -102,6 +100,10 @@ def _options_in(word: str, with_value: list[str]) -> tuple[list[str], bool]:
     options = [f"-{letter}" for letter in word[1:]]
     count = next((n for n, option in enumerate(options, 1) if option in with_value), len(options))
     return options[:count], count < len(options)
+
+
+def _is_of_tests(path: str) -> bool:
+    return os.path.isdir(path) or path.partition("::")[0].endswith(".py")
 
 
 def _from(folder: Path, word: str, keeps_path: bool) -> str:
