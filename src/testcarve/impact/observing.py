@@ -27,7 +27,7 @@ class World:
     def __init__(self, root: Path, baseline: Baseline) -> None:
         self._root, self._baseline = str(root), baseline
         self._salt = baseline.salt or os.urandom(8).hex()
-        self._started = time.time_ns()
+        self.started = time.time_ns()
 
     def look(self, files: Iterable[str], conditions: dict[str, str]) -> Baseline:
         """The project's files, and all else that the baseline watches."""
@@ -49,7 +49,7 @@ class World:
             if path in earlier:
                 is_steady = _digest(earlier[path]) == _digest(stamp)
             else:
-                is_steady = stamp is None or not self._started <= self._modified(path) <= time.time_ns()
+                is_steady = stamp is None or not self.started <= self._modified(path) <= time.time_ns()
             return stamp if is_steady else Stamp(-1, 0, UNSETTLED)
 
         own = {path: settled(path, after.files.get(path), before.files) for path in {**before.files, **after.files}}
@@ -88,7 +88,7 @@ class World:
             return None
         except (OSError, ValueError):
             return Stamp(0, 0, "unreadable")
-        return Stamp(size, modified if modified < self._started - _COARSEST_CLOCK else 0, digest)
+        return Stamp(size, modified if modified < self.started - _COARSEST_CLOCK else 0, digest)
 
     def _fingerprint(self, node: str) -> str:
         kind, _, name = node.partition(":")

@@ -55,7 +55,7 @@ class Situation:
     def against_the_latest(self) -> Situation:
         """The same files, set against what is stored by now."""
         latest = Situation(self.root, self._store, self.runner)
-        latest.world, latest.now = self.world, replace(latest.now, files=self.now.files)
+        latest.world.started, latest.now = self.world.started, replace(latest.now, files=self.now.files)
         latest.differences = list(differences(latest.baseline, latest.now))
         return latest
 
@@ -103,6 +103,12 @@ class Selection:
 
 
 def select(situation: Situation, scope: Scope, arguments: Sequence[str]) -> Selection:
+    for path in scope.only:
+        is_known = path in situation.baseline.files or any(
+            r.path == path for t in situation.tests.values() for r in t.due
+        )
+        if not (is_known or (situation.root / path).exists()):
+            raise UsageError(f"--only {path} does not exist, and did not at the last run; check its spelling")
     if not situation.baseline.run:
         return _without_a_map(situation, scope)
     earlier = _differences_in_git(situation, scope)

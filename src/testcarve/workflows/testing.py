@@ -53,6 +53,8 @@ class Tested(Struct, frozen=True):
 def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
     started, settings = time.time(), load_settings(root)
     check_scope(request.scope or Scope())
+    if request.junit_xml is not None:  # now, so that a bad path costs no run and no old report is taken for this one's
+        _write(request.junit_xml, b"")
     with Store.open(root) as store:
         runner = runner_for(root, settings, store, request.arguments, request.keep_stdout)
         situation = Situation(root, store, runner, report=request.junit_xml)
@@ -72,7 +74,9 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
         lines = dict(by_test(situation, observed)) if coverage and observed else {}
         notices = [*store.take_notices(), *(chosen.notices if chosen else ()), *(observed.notices if observed else ())]
     if request.junit_xml is not None:
-        _write_junit(request.junit_xml, run, results)
+        from testcarve.impact.junit import junit_xml
+
+        _write(request.junit_xml, junit_xml(run, results))
     return Tested(run, results, chosen.changes if chosen else [], lines, notices)
 
 
@@ -181,12 +185,10 @@ class _Keeper:
         return spared
 
 
-def _write_junit(file: Path, run: Run, results: list[Result]) -> None:
-    from testcarve.impact.junit import junit_xml
-
+def _write(file: Path, content: bytes) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(junit_xml(run, results))
+        file.write_bytes(content)
     except OSError as error:
         raise UsageError(
             f"cannot write {file} ({error.strerror}); give --junit-xml a path that can be written"

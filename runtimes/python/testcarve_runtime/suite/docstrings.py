@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import gc
 import sys
-from opcode import opmap
+from collections.abc import Iterable, Iterator
+from opcode import opmap, opname
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from testcarve_runtime.codes import identity
 from testcarve_runtime.suite.origins import RUNNER, STANDARD
 from testcarve_runtime.suite.tracker import Tracker
 
 _NAME = "__doc__"
+_MOST_WRAPPERS = 20
 _ONLY_COPY = frozenset({"functools", "dataclasses", "enum", "typing", "unittest", "collections", "abc", "types"})
 _LOAD_CONST, _LOAD_ATTR, _STORE_ATTR, _STORE_NAME = map(
     opmap.get, ("LOAD_CONST", "LOAD_ATTR", "STORE_ATTR", "STORE_NAME")
 )
-_LOADS = frozenset(code for name, code in opmap.items() if name.startswith(("LOAD_FAST", "LOAD_DEREF", "CACHE")))
+_FARTHEST = 32  # bytes that the next few instructions lie in
 _getframe = sys._getframe
 
 
@@ -53,6 +56,8 @@ class Docstrings:
             text = real.__get__(owner)
             if type(text) is str and text in places:
                 self._heard(text, _getframe(1))
+            elif text is None and type(owner) is FunctionType:
+                self._heard_none(owner, _getframe(1))
             return text
 
         namespace[_NAME] = property(read, real.__set__, real.__delete__, "")
@@ -72,21 +77,38 @@ class Docstrings:
             constants[body[at - 1]] = ClassDoc(text)
 
     def _heard(self, text: str, frame: FrameType) -> None:
+        self._report(self._places[text], frame)
+
+    def _heard_none(self, function: FunctionType, frame: FrameType) -> None:
+        """A new docstring would be read."""
+        self._report(self._places_behind(function), frame)
+
+    def _places_behind(self, function: object) -> Iterator[str]:
+        for _ in range(_MOST_WRAPPERS):
+            if type(function) is not FunctionType:
+                return
+            if probe := self._tracker.probes.by_code.get(identity(function.__code__)):
+                yield probe.place
+            function = vars(function).get("__wrapped__")
+
+    def _report(self, places: Iterable[str], frame: FrameType) -> None:
         kind, name = self._tracker.origins[frame.f_code.co_filename]
-        if kind is RUNNER or (kind is STANDARD and name in _ONLY_COPY) or not _is_reading(frame):
+        if kind is RUNNER or (kind is STANDARD and name in _ONLY_COPY) or not (reading := _reading(frame)):
             return
         asker = self._tracker.origins.asker(frame)
-        for place in () if asker.is_runner else self._places[text]:
-            self._tracker.use(f"doc:{place}", asker.frame)
+        for place in () if asker.is_runner else places:
+            self._tracker.use(f"{reading}:{place}", asker.frame)
 
 
-def _is_reading(frame: FrameType) -> bool:
-    """`property(f)` and `wrapper.__doc__ = f.__doc__` only hand the text on."""
+def _reading(frame: FrameType) -> str:
+    """The kind of link. `property(f)` and `wrapper.__doc__ = f.__doc__` make none, as they only hand the text on."""
     code, at = frame.f_code, frame.f_lasti
     body = code.co_code
     if body[at] != _LOAD_ATTR:
-        return any(type(constant) is str and constant == _NAME for constant in code.co_consts)
-    at += 2
-    while body[at] in _LOADS:
-        at += 2
-    return not (body[at] == _STORE_ATTR and code.co_names[body[at + 1]] == _NAME)
+        return "doc" if any(type(each) is str and each == _NAME for each in code.co_consts) else ""
+    following = [at for at in range(at + 2, min(at + _FARTHEST, len(body)), 2) if opname[body[at]] != "CACHE"]
+    names = [opname[body[at]] for at in following]
+    if names[0].endswith("_NONE") or names[:2] == ["LOAD_CONST", "IS_OP"]:
+        return "has_doc"
+    after = next((at for at in following if not opname[body[at]].startswith(("LOAD_FAST", "LOAD_DEREF"))), at)
+    return "" if body[after] == _STORE_ATTR and code.co_names[body[after + 1]] == _NAME else "doc"

@@ -34,7 +34,7 @@ class Files:
             "open": self._on_open,
             "os.listdir": self._on_listing,
             "os.scandir": self._on_listing,
-            "os.mkdir": lambda args, frame: self._on_making(args[0], args[2]),
+            "os.mkdir": lambda args, frame: self._on_making(args[0], args[2], is_folder=True),
             "os.rename": lambda args, frame: self._on_making(args[1], args[3]),
             "sqlite3.connect": self._on_database,
             "ctypes.dlopen": lambda args, frame: self._read("file", self._whole(args[0]), frame),
@@ -70,12 +70,12 @@ class Files:
             path = dirname(path)
         return path in self._made
 
-    def _on_making(self, path: Any, folder: int | None = None) -> None:
+    def _on_making(self, path: Any, folder: int | None = None, is_folder: bool = False) -> None:
         if folder in (None, -1) and (whole := self._whole(path)) and not self._is_made(whole):
             if not self._access(whole, os.F_OK):
                 self._made.add(whole)
                 self._tracker.note("made", whole)
-            else:
+            elif not is_folder:
                 self._tracker.note("wrote", whole)
 
     def _on_open(self, args: tuple[Any, ...], frame: FrameType | None) -> None:

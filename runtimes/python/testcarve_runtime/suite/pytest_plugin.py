@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -59,6 +60,10 @@ class Adapter:
         is_narrowed = config.getoption("lf", False) or any("::" in argument for argument in config.args)
         chosen = self._session.choose(listed, self._left_out, whole_files=not is_narrowed)
         if config.pluginmanager.hasplugin("django"):
+            if "django.test" in sys.modules or "django.template" in sys.modules:
+                from testcarve_runtime.suite.django_files import follow_files
+
+                follow_files()
             stages = [n for n, (_, run) in enumerate(groupby(items, _database_stage)) for _ in run]
             chosen.sort(key=stages.__getitem__)
         if spared := [items[at] for at in sorted(set(range(len(items))).difference(chosen))]:

@@ -57,6 +57,7 @@ class Tracker:
     def _begin(self, folder: str) -> None:
         self.journal = Journal(folder)
         self.context = SUITE
+        self._has_tested = False
         self._links: set[Link] = set()
         self._statements: dict[str, set[Link]] = {}
         self._facts: set[tuple[str, str]] = set()
@@ -67,9 +68,12 @@ class Tracker:
 
     def switch(self, context: str) -> str:
         """Returns the one that ends. A context may be taken up again."""
-        if self._children is not None:
+        is_between_tests = self.context == SUITE and self._has_tested
+        self._has_tested = self._has_tested or context.startswith("test:")
+        if self._children is not None and not is_between_tests:
             self._links.update((f"context:{child}", "") for child in self._children.since_last_look())
-        self._note_running_threads()
+        if self.context.startswith(("test:", "fixture:")):
+            self._note_running_threads()
         if not self.probes.is_intact():
             self._links.add(("anything:it runs under a profiler", ""))
         ended, links, statements = self.context, self._links, self._statements

@@ -36,6 +36,23 @@ def holder_of(node: ast.AST) -> str:
     return "globals[]" if name in ("globals", "vars", "locals") else ""
 
 
+def through_calls(node: ast.AST) -> str:
+    """`a.b.c` for `a.b(x).c`."""
+    if type(node) is ast.Attribute:
+        return (owner := through_calls(node.value)) and f"{owner}.{node.attr}"
+    if isinstance(node, ast.Call | ast.Subscript):
+        return through_calls(node.func if isinstance(node, ast.Call) else node.value)
+    return node.id if type(node) is ast.Name else ""
+
+
+def accessor_of(node: ast.AST) -> str:
+    """`a.b[]` for anything inside `a.b()`, which is likely to give the same object each time."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    is_accessor = type(node) is ast.Call and not node.args and not node.keywords
+    return f"{name}[]" if is_accessor and (name := through_calls(node)) and name != "super" else ""
+
+
 def _inside(node: ast.AST) -> str:
     holder = holder_of(node)
     return holder and f"{holder.removesuffix('[]')}[]"

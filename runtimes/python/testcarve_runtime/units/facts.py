@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from testcarve_runtime.outline import dotted
-from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
+from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of, through_calls
 from testcarve_runtime.units.reading import COMPUTED, Reading
 
 _HARMLESS_CALLS = frozenset({*CHANGING_METHODS, "get", "items", "keys", "values"})
 _CHECKS = ("assert", "raises", "warns", "fail", "deprecated_call", "expect", "verify", "check")
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _OF_A_CLASS = ("cls", "mcs", "mcls", "klass", "metacls")
+_NOT_FRESH = (ast.Name, ast.Attribute, ast.BoolOp, ast.IfExp)
 _YIELDS = (ast.Yield, ast.YieldFrom)
 
 
@@ -55,12 +56,7 @@ def _root(chain: str) -> str:
 
 
 def _callees(calls: Iterable[ast.Call]) -> Iterator[str]:
-    for call in calls:
-        callee: ast.expr = call.func
-        while type(callee) is ast.Call:
-            callee = callee.func
-        if name := dotted(callee) or holder_of(callee).removesuffix("[]"):
-            yield name
+    return filter(None, (through_calls(call.func) for call in calls))
 
 
 def _shared(reading: Reading) -> dict[str, Any]:
@@ -101,6 +97,7 @@ def function_facts(scope: Scope) -> dict[str, Any]:
     of_others = reading.attributes | {name for root, name in reading.first_attributes if root != scope.receiver}
     return _shared(reading) | {
         "own": sorted({name for _, name in reading.first_attributes} - of_others),
+        "borrows": sorted(_borrowed(scope)),
         "tested": sorted(set(_tested(reading))),
         "reads": outer(reading.chains),
         "imports": scope.imports(),
@@ -109,6 +106,12 @@ def function_facts(scope: Scope) -> dict[str, Any]:
         "writes": sorted({holder for holder, _ in changes}),
         "traits": [name for name, holds in traits.items() if holds],
     }
+
+
+def _borrowed(scope: Scope) -> set[str]:
+    """The fields of its receiver that get an object which others may hold too."""
+    given = (holder for holder, value in scope.reading.changes if isinstance(value, _NOT_FRESH))
+    return {holder.partition(".")[2] for holder in given if _root(holder) == scope.receiver and "[" not in holder}
 
 
 def _tested(reading: Reading) -> Iterator[str]:
@@ -164,7 +167,7 @@ def _classify(scope: Scope, holder: str) -> Iterator[str]:
         root = _root(holder)
     owner, field = scope.owner_of(root), holder.removeprefix(root).removeprefix(".")
     if owner is None:
-        yield holder.removesuffix("[]")
+        yield from () if root in scope.reading.fleeting else [holder.removesuffix("[]")]
     elif root == owner.receiver:
         is_of_class = root in _OF_A_CLASS or field.startswith("__class__")
         first, dot, _ = field.removeprefix("__class__").removeprefix(".").partition(".")

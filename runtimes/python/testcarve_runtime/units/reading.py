@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from testcarve_runtime.outline import dotted
-from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of
+from testcarve_runtime.units.changing import CHANGING_METHODS, accessor_of, holder_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -19,6 +19,7 @@ COMPUTED = (ast.JoinedStr, ast.BinOp, ast.Call)
 _LONGEST_NAME = 200
 _IN_A_FORMAT = re.compile(r"\.([A-Za-z_]\w*)(?=[\w.\[\]]*(?:![rsa])?(?::[^{}]{0,12})?\})")
 _IMPORTERS = frozenset({"import_module", "importorskip", "__import__"})
+_SETTERS = frozenset({"setattr", "delattr", "object.__setattr__", "dict.__setitem__"})
 _UNREAD = frozenset({"ctx", "type_comment", "kind"})
 _FIELDS: dict[type, tuple[str, ...]] = {}
 
@@ -56,6 +57,7 @@ class Reading:
         self.changes: list[tuple[str, ast.AST | None]] = []  # what is changed, and the value or call that does it
         self.aliases: dict[str, str] = {}
         self.computed: set[str] = set()  # names that are given the result of an operation
+        self.fleeting: set[str] = set()  # the variables of lambdas and comprehensions
         self.guards: list[ast.AST] = []
         self.results: list[ast.expr] = []
         self.kinds: set[type] = set()
@@ -129,7 +131,7 @@ class Reading:
         name = callee.attr if type(callee) is ast.Attribute else callee.id if type(callee) is ast.Name else ""
         if name in ("get", "setdefault", "hasattr", "getattr"):
             self.guards.append(node)
-        if name in ("setattr", "delattr") and type(callee) is ast.Name and first is not None:
+        if first is not None and dotted(callee) in _SETTERS:
             self._change(first, node, "[]")
         elif name in CHANGING_METHODS and type(callee) is ast.Attribute:
             self._change(callee.value, node, "[]")
@@ -141,7 +143,7 @@ class Reading:
         if isinstance(target, ast.Tuple | ast.List):
             for part in target.elts:
                 self._change(part, value)
-        elif (suffix or type(target) is not ast.Name) and (holder := holder_of(target)):
+        elif (suffix or type(target) is not ast.Name) and (holder := holder_of(target) or accessor_of(target)):
             self.changes.append((holder.removesuffix(suffix) + suffix, value))
 
     def _assign(self, node: ast.Assign) -> None:
@@ -204,8 +206,13 @@ class Reading:
         self._parts(node)
 
     def _loop_in_expression(self, node: ast.comprehension) -> None:
+        self.fleeting.update(part.id for part in ast.walk(node.target) if type(part) is ast.Name)
         self.read_apart(node.target)
         self.read([node.iter, node.ifs, node.is_async])
+
+    def _lambda(self, node: ast.Lambda) -> None:
+        self.fleeting.update(arg.arg for arg in node.args.args)
+        self._parts(node)
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self.bound.add(node.name)
@@ -243,6 +250,7 @@ _SPECIAL: dict[type, Callable[[Reading, Any], None]] = {
     ast.BoolOp: Reading._either,
     ast.Return: Reading._return,
     ast.comprehension: Reading._loop_in_expression,
+    ast.Lambda: Reading._lambda,
     ast.ClassDef: Reading._class,
     **dict.fromkeys((ast.Global, ast.Nonlocal), Reading._declaration),
     **dict.fromkeys((ast.If, ast.IfExp, ast.Try), Reading._branch),

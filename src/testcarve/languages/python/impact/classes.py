@@ -68,6 +68,11 @@ class Classes:
         """As the entries of a cache with a `get` and a `set` are."""
         return any(each.unit.member in _LOOK_UPS and field in each.unit.own for each in self.readers(name, field))
 
+    def is_borrowed(self, name: str, field: str) -> bool:
+        """An instance may share its value with others, and with objects that outlive it."""
+        methods = (self._index.functions_in(*each.split("::")) for each in self.kin(name) if name)
+        return any(field in method.unit.borrows for found in methods for method in found)
+
     def has_field(self, name: str, field: str) -> bool:
         """In the class itself, where all its instances share it."""
         return any(not name or owner in self.kin(name) for owner in self._fields.get(field, ()))

@@ -18,7 +18,7 @@ _LEAVING_NOTHING = (
     "pytest.", "typing.", "time.sleep", "functools.update_wrapper", "abc.update_abstractmethods", "sys.exit", "math.",
 )  # fmt: skip
 _PROCESS_WIDE = re.compile(
-    r"os\.(chdir|putenv|unsetenv|umask)|logging\.(disable|basicConfig|config\.)|warnings\.\w*filter|locale\.setlocale"
+    r"os\.(chdir|putenv|unsetenv|umask)|logging\.(disable|basicConfig|config\.|getLogger\.(set|add|remove))|warnings\.\w*filter|locale\.setlocale"
     r"|.*\.seed$|sys\.set|signal\.signal|time\.tzset|decimal\.setcontext|socket\.setdefaulttimeout|dotenv\."
 )
 # The runner looks these up in a file of tests.

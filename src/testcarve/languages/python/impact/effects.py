@@ -1,5 +1,6 @@
 """What a unit leaves changed for others to find."""
 
+import builtins
 import sys
 from collections.abc import Iterator
 
@@ -24,6 +25,8 @@ class Effects:
         yield from self.in_modules(statement)
         yield from self.in_libraries(statement)
         receivers = [call.rpartition(".")[0] for call in unit.calls if "." in call]
+        for chain in receivers:
+            yield from self._decorated(statement, chain)
         for chain in (*receivers, *unit.decorators, *(unit.passes if unit.calls else ())):
             yield from self.objects(statement, chain, any_value=bool(unit.acts))
         if "exec" in unit.acts:
@@ -72,6 +75,8 @@ class Effects:
                 yield Step(f"wild:{placed.path}")
             for end in self._index.ends(placed, chain):
                 is_class = any(binder.kind == "class" for binder in self._index.names.binders(end.path, end.name))
+                if end.kind == "name" and end.name in vars(builtins) and not self._index.definitions(placed, chain):
+                    continue
                 if end.kind == "module" and sets_any:
                     yield Step(f"wild:{end.path}", f"{placed.label} sets names of {end.path}")
                 elif end.kind == "name" and is_class and end.rest and unit.kind == "function":
@@ -81,6 +86,13 @@ class Effects:
         for call in unit.acts:
             if "." in call and not conventions.leaves_nothing(call):
                 yield from self.objects(placed, call.rpartition(".")[0], any_value=True)
+                yield from self._decorated(placed, call.rpartition(".")[0])
+
+    def _decorated(self, placed: Placed, chain: str) -> Iterator[Step]:
+        """A decorator may have made an object of a function, as `singledispatch` and a group of commands do."""
+        for path, unit in self._index.definitions(placed, chain):
+            if unit.kind == "def" and not all(map(conventions.is_plain_decorator, unit.decorators)):
+                yield _state(placed, End("name", path, unit.member))
 
     def objects(self, placed: Placed, chain: str, any_value: bool = False) -> Iterator[Step]:
         """A variable that a call has made may be changed by whatever it is handed to."""
@@ -124,7 +136,8 @@ class Effects:
 
         for kind, field, is_in_place in _fields_written(function):
             is_altered = is_seen("altered", field) and function.unit.member != "__init__"
-            if kind == "self" and (is_altered or (is_seen("filled", field) and is_cache(field, is_in_place))):
+            may_last = is_seen("filled", field) or (is_in_place and self._classes.is_borrowed(owner, field))
+            if kind == "self" and (is_altered or (may_last and is_cache(field, is_in_place))):
                 yield self._field(function, field, owner)
 
     def in_closures(self, function: Placed) -> Iterator[Step]:

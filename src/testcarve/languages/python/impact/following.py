@@ -126,7 +126,8 @@ class Rules:
             readers = readers + [reader for each in loose if is_origin for reader in index.readers(each)]
         binders = index.names.binders(path, name)
         if any(binder.kind == "class" for binder in binders):
-            readers = readers + index.mentioning("__subclasses__")
+            is_heir = any(binder.bases for binder in binders)
+            readers = readers + (index.mentioning("__subclasses__") if is_heir else [])
             yield Step(f"members:{node}", "", contexts)
         for reader in readers:
             if not is_in_place:

@@ -84,7 +84,7 @@ class Index:
             if chain in _SEE_ALL_NAMES or chain.startswith("sys.modules"):
                 yield f"module:{path}"
             if "__doc__" in unit.attributes or "getdoc" in unit.attributes or "getdoc" in unit.calls:
-                members = (".".join((end.name, *end.rest)) for end in ends if end.kind == "name")
+                members = (".".join((f"{end.path}::{end.name}", *end.rest)) for end in ends if end.kind == "name")
                 yield from (f"documented:{member.removesuffix('.__doc__')}" for member in members)
             if chain.endswith(".__dict__"):
                 yield from (f"module:{end.path}" for end in ends if end.name == "__dict__")

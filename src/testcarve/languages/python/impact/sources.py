@@ -25,6 +25,8 @@ class SourceChanges:
         is_found_by_runner = is_test_file(path) and posixpath.basename(path) != "__init__.py"
         if verb in ("is new", "is gone") and posixpath.basename(path) == "__init__.py":
             yield f"{path} {verb}", [Step(f"appears:{path}"), Step(TESTS, "", self._usage.tests_served_by(path))]
+        if verb in ("is new", "is gone") and posixpath.basename(path) == "manage.py":
+            yield f"{path} {verb}", [Step(EVERYTHING, "it decides which runner is used")]
         if not self._usage.is_loaded(path) and not (is_found_by_runner and verb == "is new"):
             if before.error or after.error or any(edits(before, after)):
                 yield f"{path} {verb}", []
@@ -117,18 +119,17 @@ class SourceChanges:
 
     def _of_docstring(self, path: str, before: Doc, after: Doc) -> Iterator[Step]:
         yield from (Step(node) for node in (f"whole:{path}", f"doc:{path}::{after.name}"))
-        nodes = [f"documented:{after.name}" if after.name else f"name:{path}::__doc__"]
+        if not (before.digest and after.digest):
+            yield Step(f"has_doc:{path}::{after.name}")
+        nodes = [f"documented:{path}::{after.name}" if after.name else f"name:{path}::__doc__"]
         for reader in (reader for node in nodes for reader in self._index.readers(node)):
             yield self._rules.reading(reader, "it")
-        if before.digest or not after.name:
-            return
-        # Reading a docstring that is not there leaves no link.
-        definition = self._index.units.get(f"{path}::{after.name}@def") or self._index.units.get(
-            f"{path}::{after.name}@class"
+        # Nothing hears of it when a class that has no docstring is asked for one.
+        definition = None if before.digest else self._index.units.get(f"{path}::{after.name}@class")
+        is_usual = any(
+            f"{name}@class" in self._index.units for name in (*self._usage.names("doc"), *self._usage.names("has_doc"))
         )
-        if definition and (
-            self._usage.names("doc") or not self._is_plain(definition) or self._has_foreign_base(definition)
-        ):
+        if definition and (is_usual or not self._is_plain(definition) or self._has_foreign_base(definition)):
             yield from self._rules.statement(definition, is_named=False)
 
     def _has_foreign_base(self, definition: Placed) -> bool:

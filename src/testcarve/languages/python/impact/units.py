@@ -26,6 +26,7 @@ class Unit(Struct, frozen=True, omit_defaults=True, gc=False):
     attributes: tuple[str, ...] = ()  # of anything
     own: tuple[str, ...] = ()  # those of them that it takes only from its receiver
     tested: tuple[str, ...] = ()  # those that a condition or a look-up depends on
+    borrows: tuple[str, ...] = ()  # fields of its receiver that it sets to an object from elsewhere
     texts: tuple[int, ...] = ()  # the marks of its strings that may name something
     imports: tuple[tuple[str, str, str], ...] = ()  # the name that is bound, the module, and what is taken from it
     calls: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ import msgspec
 
 from testcarve.model.coverage import Arc
 from testcarve.model.impact import Link
-from testcarve.model.suite import Result
+from testcarve.model.suite import FAILING, Result
 
 
 class _Record(msgspec.Struct, gc=False):
@@ -80,7 +80,8 @@ class Journals:
             journal.running = record.id, time.monotonic()
         elif record.r == "ended" and record.result is not None:
             journal.running = None
-            if self.results.get(record.result.id, record.result).status in ("passed", record.result.status):
+            earlier = self.results.get(record.result.id)  # a runner may run one test twice
+            if earlier is None or (earlier.status not in FAILING and record.result.status != "skipped"):
                 self.results[record.result.id] = record.result
         elif record.r == "collected":
             self.has_collected, self.whole_files = True, record.whole_files

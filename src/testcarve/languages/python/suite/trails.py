@@ -132,7 +132,7 @@ class Trails:
         kind, _, name = node.partition(":")
         if kind in ("call", "signature"):
             name = self._symbol(name)
-        elif kind == "doc":
+        elif kind in ("doc", "has_doc"):
             name = self._places.documented(name)
         elif kind in _PATH_KINDS:
             if self._is_made(name):

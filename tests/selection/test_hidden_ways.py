@@ -1,0 +1,64 @@
+"""Whatever way a test depends on a change, it is selected. A full run of pytest says which tests fail."""
+
+import re
+import shutil
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from hidden_ways import WAYS
+from small_suite import ActiveProject
+
+OUTSIDE = {"PYTHONPATH": "../outside"}
+UNFOLLOWED = ("shell_script", "child_without_variables")
+# These read every variable, class or source, so much selects them.
+ALWAYS = (*UNFOLLOWED, "variable_by_prefix", "new_subclass", "source_read", "signature_read", "function_doc")
+
+
+@pytest.fixture(scope="module")
+def learnt(tmp_path_factory, interpreter):
+    project = ActiveProject(tmp_path_factory.mktemp("ways"), interpreter).write({"shop/__init__.py": ""})
+    for way in WAYS.values():
+        project.write(way.files)
+    project.testcarve("test", **OUTSIDE)
+    return project
+
+
+@contextmanager
+def made(project, name, text):
+    path = project.root / name
+    top = next(each for each in (path, *path.parents) if each.parent.exists())
+    project.write({name: text})
+    yield
+    shutil.rmtree(top) if top.is_dir() else top.unlink()
+
+
+@pytest.mark.parametrize("name", WAYS)
+def test_every_failure_is_selected(learnt, name):
+    way = WAYS[name]
+    with ExitStack() as edits:
+        for file, old, new in way.edits:
+            edits.enter_context(learnt.edited(file, old, new) if old else made(learnt, file, new))
+        selected = {test["id"] for test in learnt.json("affected", **OUTSIDE, **way.variables)["tests"]}
+        files = ["tests", "-k", name] if way.is_wide else [f"tests/test_{name}.py"]
+        run = learnt.run("python", "-m", "pytest", "-pno:cacheprovider", *files, status=1, **OUTSIDE, **way.variables)
+
+    failed = set(re.findall(r"^(?:FAILED|ERROR) (\S+)", run.stdout, re.MULTILINE))
+    assert failed and failed <= selected
+    strays = {test for test in selected if not test.startswith(tuple(f"tests/test_{n}.py" for n in (name, *ALWAYS)))}
+    assert way.is_wide or not strays
+
+
+def test_nothing_is_selected_for_comments_layout_and_unread_docstrings(learnt):
+    edits = [
+        ("shop/lru.py", "    return 41", '    """New words."""\n\n    return (\n        41  # why not\n    )'),
+        ("shop/constant.py", "A = 2", '"""A module."""\n# A comment.\nA = 0x2'),
+        ("shop/attribute_in_a_format.py", "'a'", '"a"\n    """An attribute\'s docstring."""'),
+        ("shop/loop_in_a_thread.py", "import queue, threading", "import threading\nimport queue"),
+        ("shop/module_dict.py", "\n", "\r\n"),
+    ]
+    with ExitStack() as stack:
+        for edit in edits:
+            stack.enter_context(learnt.edited(*edit))
+
+        assert learnt.json("affected", **OUTSIDE)["tests"] == []
