@@ -6,6 +6,7 @@ As under pytest, the set-up of a class or module is a part of its first test, an
 from __future__ import annotations
 
 import signal
+import sys
 import time
 import unittest
 from collections import defaultdict
@@ -107,6 +108,7 @@ class Follower:
             usual(*args)
         except TimedOut as error:
             if self._running is not None and self._running.is_in_body:
+                _free_the_loop(self._running.test)
                 raise
             raise TimeoutError(*error.args) from None
 
@@ -207,6 +209,13 @@ class Follower:
                 if event in ("startTest", "stopTest"):
                     self._running.is_in_body = event == "startTest"
         return usual(result, test, *args, **options)
+
+
+def _free_the_loop(test: object) -> None:
+    """On 3.10 one task runs all the parts of an asynchronous test, and the teardown would wait for it."""
+    task = vars(test).get("_asyncioCallsTask")
+    if task is not None and task.get_loop().is_running() and sys.modules["asyncio"].current_task() is not task:
+        task.cancel()
 
 
 def _contexts(test: object) -> tuple[str, str]:
