@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from select import select
 from typing import IO, NamedTuple
@@ -33,6 +33,18 @@ class Measure:
 
 def measure(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]) -> Measure:
     return measure_in_turns([Job(command, folder, variables)])[0]
+
+
+def measure_machine(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]) -> Measure:
+    """With the CPU time of the whole machine. That of a sandbox which is killed is added to no process's."""
+    before = _busy_seconds()
+    run = measure(command, folder, variables)
+    return replace(run, cpu_seconds=_busy_seconds() - before)
+
+
+def _busy_seconds() -> float:
+    user, nice, system = Path("/proc/stat").read_text().split()[1:4]
+    return (int(user) + int(nice) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def measure_in_turns(jobs: Sequence[Job], core: int | None = None) -> list[Measure]:

@@ -1,4 +1,4 @@
-"""Measures what recording and generating cost, and prints the tables of docs/performance.md."""
+"""Measures what recording, generating and running a suite cost, and prints the tables of docs/performance.md."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import suites
 from measuring import Job, Measure, measure, measure_in_turns
 from subjects import HERE, TESTCARVE, Subject, environment, subject
 
@@ -19,7 +20,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate")
+PARTS = (*RUNS, "generate", "suite")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -122,22 +123,33 @@ def machine() -> str:
     return f"{platform.system()}, {os.cpu_count()} cores of {named[1] if named else platform.machine()}"
 
 
+def print_table(title: str, columns: Sequence[str], found: Iterator[Sequence[str]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}", flush=True)
+    for row in found:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", default=sys.executable, help="the interpreter of the measured programs")
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; may be repeated")
-    parser.add_argument("--package", action="append", choices=sorted({*WORKLOADS, *DRIVERS}), help="likewise")
-    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long)")
+    parser.add_argument(
+        "--package", action="append", choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS}), help="likewise"
+    )
+    parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long, 5 suite)")
     parser.add_argument("--elapsed", action="store_true", help="run one command at a time, and use elapsed time")
     options = parser.parse_args()
-    python, version = environment(options.python)
+    parts = options.part or PARTS
+    python, version = environment(options.python, *(["suite"] if set(parts) == {"suite"} else []))
     print(f"CPython {version} on {machine()}; recording in {'elapsed' if options.elapsed else 'CPU'} time.")
-    for part in options.part or PARTS:
-        columns = GENERATING_COLUMNS if part == "generate" else RECORDING_COLUMNS
-        print("\n### Generating" if part == "generate" else f"\n### Recording a run of {RUNS[part]} s")
-        print(f"\n| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
-        for row in rows(part, python, options):
-            print(f"| {' | '.join(row)} |", flush=True)
+    for part in parts:
+        if part == "suite":
+            found = suites.rows(options.python, options.package, options.repeats)
+            print_table("Running a suite", suites.COLUMNS, found)
+        elif part == "generate":
+            print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
+        else:
+            print_table(f"Recording a run of {RUNS[part]} s", RECORDING_COLUMNS, rows(part, python, options))
 
 
 if __name__ == "__main__":
