@@ -1,14 +1,18 @@
-"""Entry point in the sandbox: `run_worker.py serve|suite SETTINGS`."""
+"""Entry point in the sandbox: `run_worker.py serve|suite|prove SETTINGS`."""
 
+import importlib
 import json
 import sys
 
-from testcarve_runtime.worker import listing, serve, suite
+_JOBS = {"serve": "worker.serve", "suite": "worker.suite", "prove": "proving.serve"}
 
 if __name__ == "__main__":
     with open(sys.argv[2], encoding="utf-8") as file:
         settings = json.load(file)
-    listing.backwards = settings["shift"] > 0
-    entry = {"serve": serve.main, "suite": suite.main}[sys.argv[1]]
+    if sys.argv[1] != "prove":  # the project's own tests list folders as they do at home
+        from testcarve_runtime.worker import listing
+
+        listing.backwards = settings["shift"] > 0
+    entry = importlib.import_module(f"testcarve_runtime.{_JOBS[sys.argv[1]]}").main
     del sys.path[0], sys.argv[1:]
     entry(settings)

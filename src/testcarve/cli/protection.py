@@ -11,8 +11,29 @@ _TARGET = "A folder, a file, file::Class.method or file:line."
 
 
 def register(app: typer.Typer) -> None:
+    app.command(options_metavar="[OPTIONS] [-- RUNNER ARGUMENTS]")(prove)
     app.command()(explain)
     app.command()(gaps)
+
+
+def prove(
+    context: typer.Context,
+    targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...", help=_TARGET)] = None,
+    again: Annotated[bool, typer.Option("--again", help="Break a function even if its result is remembered.")] = False,
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Break each function in a sandbox, to see which tests notice."""
+    from testcarve.cli import protection_reports
+    from testcarve.workflows import proving
+
+    project, request = project_root(root), proving.Request(targets or (), again, context.obj)
+    tested = proving.bring_up_to_date(project, request)
+    with output.progress_bar() as progress:
+        proved = proving.prove(project, request, tested, progress)
+    output.tell_notices(proved.notices)
+    output.print_json(proved) if as_json else protection_reports.show_proved(proved)
+    raise typer.Exit(int(bool(proved.failing)))
 
 
 def explain(

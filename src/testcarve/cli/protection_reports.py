@@ -8,10 +8,33 @@ from testcarve.cli.output import count, say
 
 if TYPE_CHECKING:
     from testcarve.workflows.protecting import Explained, Explanation, Gaps, Way
+    from testcarve.workflows.proving import Proved
 
 _MOST_TESTS = 10
+_MOST_FUNCTIONS = 25
 _MOST_DEPENDANTS = 5
 _EVIDENCE = {"proven": "proven", "run": "reaches", "inferred": "may reach", "static": "may reach"}
+
+
+def show_proved(proved: Proved) -> None:
+    if proved.tests_run:
+        say(f"tested     {count(proved.tests_run, 'test')}, to bring the suite up to date")
+    if proved.failing:
+        more = f" and {len(proved.failing) - 1:,} more" if proved.failing[1:] else ""
+        say(f"failing    {proved.failing[0]}{more}; a test that fails proves nothing")
+    broke = count(sum(each.was_broken for each in proved.functions), "function")
+    remembered = sum(each.is_remembered for each in proved.functions)
+    kept = f"; remembered {count(remembered, 'result')}" if remembered else ""
+    say(f"broke      {broke} in {'a sandbox' if proved.sandbox else 'a scratch copy'}, in {proved.seconds:.1f} s{kept}")
+    say(f"protected  {proved.totals['protected']:,} of {count(len(proved.functions), 'function')}")
+    for verdict in ("uncertain", "unreached", "unknown"):
+        found = [each for each in proved.functions if each.verdict == verdict]
+        if found:
+            say(f"{verdict:<11}{count(len(found), 'function')}")
+        for each in found[:_MOST_FUNCTIONS]:
+            say(f"             {each.symbol}{'' if verdict == 'unreached' else f': {each.reason}'}")
+        if len(found) > _MOST_FUNCTIONS:
+            say(f"             and {len(found) - _MOST_FUNCTIONS:,} more (--json lists all)")
 
 
 def show_explanation(found: Explanation) -> None:

@@ -108,6 +108,9 @@ class Code(Protocol):
 
     def dependants(self, symbol: str) -> set[str]: ...
 
+    def tests_loading(self, symbol: str) -> list[str]:
+        """The tests that may load its file."""
+
     def static_tests(self, symbol: str) -> list[str]:
         """The tests whose text may lead to it."""
 

@@ -4,21 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, reduce
 from operator import or_
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from testcarve.model.impact import SUITE, DependencyMap
 from testcarve.model.protection import Code
 from testcarve.model.suite import KnownTest
 
-
-class Tracing(Protocol):
-    """What the stage that selects tests can tell."""
-
-    def dependent(self, symbol: str) -> int:
-        """The tests that an edit of the function would select. This is slow."""
-
-    def path(self, context: int, symbol: str) -> list[str]:
-        """The symbols through which a context came to the function, outermost first."""
+# The symbols through which a context came to a node, outermost first.
+CallPath = Callable[[DependencyMap, int, str], list[str]]
 
 
 class Reached(NamedTuple):
@@ -35,8 +28,8 @@ class Reached(NamedTuple):
 
 
 class Reach:
-    def __init__(self, known: DependencyMap, tests: Mapping[str, KnownTest], code: Code, tracing: Tracing) -> None:
-        self._known, self._code, self.tracing = known, code, tracing
+    def __init__(self, known: DependencyMap, tests: Mapping[str, KnownTest], code: Code, call_path: CallPath) -> None:
+        self._known, self._code, self._call_path = known, code, call_path
         named = ((at, name.removeprefix("test:")) for at, name in enumerate(known.contexts) if name.startswith("test:"))
         self.places = {test: at for at, test in named if test in tests}
         self._tests = sum(1 << at for at in self.places.values())
@@ -50,6 +43,9 @@ class Reach:
         if symbol not in self._found:
             self._found[symbol] = self._find(symbol)
         return self._found[symbol]
+
+    def of_any(self, symbols: Iterable[str]) -> int:
+        return reduce(or_, (self.of(symbol).tests for symbol in symbols), 0)
 
     def ids(self, tests: int) -> list[str]:
         digits = bin(tests)[:1:-1].ljust(len(self._known.contexts), "0")
@@ -69,12 +65,12 @@ class Reach:
         """From the test to the function. What is no symbol is a few words on how the two are linked."""
         at, reached = self.places[test], self.of(symbol)
         if reached.entering >> at & 1:
-            return (*self.tracing.path(at, symbol), symbol)
+            return (*self._call_path(self._known, at, f"call:{symbol}"), symbol)
         if reached.unfollowed >> at & 1:
             return (*[why for why, tests in self.unfollowed.items() if tests >> at & 1][:1], symbol)
         shared = [(bit, name) for bit, name in self._contexts_of(symbol) if self._users(f"context:{name}") >> at & 1]
         for bit, name in shared or self._contexts_of(symbol):
-            return (_described(name), *self.tracing.path(bit.bit_length() - 1, symbol), symbol)
+            return (_described(name), *self._call_path(self._known, bit.bit_length() - 1, f"call:{symbol}"), symbol)
         return ("a result that is kept from an earlier call", symbol)
 
     @cached_property

@@ -16,7 +16,7 @@ class Knowledge:
     tests: Mapping[str, KnownTest]
     changed: Collection[str]  # the tests that an edit has reached since the last run
     incomplete: str  # why no complete and current run is known; empty if one is
-    proofs: Mapping[str, Proof]
+    proofs: dict[str, Proof]
     footings: Mapping[str, Sequence[str]]
 
 
@@ -69,9 +69,11 @@ class Judge:
             return Assessment("protected", proof.reason, None, proven, reached.tests)
         static = self._static_tests(function, proof)
         if not (reached.has_run or reached.tests or static):
-            if self.knowledge.incomplete:
-                return Assessment("unknown", f"no test is known to reach it, and {self.knowledge.incomplete}")
-            return Assessment("unreached", "a complete run of the suite never executed it")
+            why = self.knowledge.incomplete
+            reason = f"no test is known to reach it, and {why}" if why else "a complete run never executed it"
+            if proof is not None and (proof.finding, proof.digest) == ("idle", function.digest):
+                return Assessment("unknown" if why else "unreached", f"{reason}; {proof.reason}", "idle")
+            return Assessment("unknown" if why else "unreached", reason)
         doubt, reason = self._doubt(function, proof)
         return Assessment("uncertain", reason, doubt, (), reached.tests, static)
 

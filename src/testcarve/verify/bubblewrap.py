@@ -29,18 +29,27 @@ def working_program() -> str | None:
     return program
 
 
-def command(program: str, writable: Path, cwd: Path, visible: Sequence[Path]) -> list[str]:
-    """What goes before a command to run it with no network, no other process in sight and one writable folder."""
+def command(
+    program: str, writable: Path, cwd: Path, visible: Sequence[Path], stand_ins: Sequence[tuple[Path, Path]] = ()
+) -> list[str]:
+    """What goes before a command to run it with no network, no other process in sight and one writable folder.
+
+    Each of the `stand_ins` is a folder inside that one, and the place at which it is seen too.
+    """
     hidden = [Path(folder).resolve() for folder in _HIDDEN if os.path.isdir(folder)]
     words: list[str | Path] = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     words += ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
     for folder in hidden:
         words += ["--tmpfs", folder]
-    for path in _covered(visible, [*hidden, Path("/dev/shm")]):
-        words += ["--ro-bind-try", path, path]
+    places = [place for _, place in stand_ins]
+    mounts = [("--bind", folder, place) for folder, place in stand_ins]
+    for above in ([*hidden, Path("/dev/shm")], *([place] for place in places if place not in hidden)):
+        mounts += [("--ro-bind-try", path, path) for path in _covered(visible, above) if path not in places]
+    for mount in sorted(dict.fromkeys(mounts), key=lambda mount: len(mount[2].parts)):
+        words += mount
     words += ["--bind", writable, writable]
     for folder in hidden:
-        words += ["--remount-ro", folder]
+        words += [] if folder in places else ["--remount-ro", folder]
     return [*map(str, words), "--chdir", str(cwd), "--"]
 
 

@@ -35,13 +35,17 @@ class Sandbox:
     temp: Path
     home: Path
 
-    def __init__(self, root: Path, files: Sequence[str], mode: Literal["auto", "require", "off"]) -> None:
+    def __init__(
+        self, root: Path, files: Sequence[str], mode: Literal["auto", "require", "off"], in_place: bool = False
+    ) -> None:
+        """With `in_place`, an OS sandbox shows the copy where the project is, and has a /tmp that can be written."""
         self.kind = None if mode == "off" else detect()
         if mode == "require" and self.kind is None:
             raise UsageError(
                 "an OS sandbox is required, and none works here: install bubblewrap (Linux) and allow user "
                 'namespaces, or set the sandbox to "auto" to rely on the guard inside the process'
             )
+        self.is_in_place = in_place and self.kind is not None
         self.left_out: list[str] = []
         self._root = root.resolve()
         self._files = files
@@ -55,8 +59,12 @@ class Sandbox:
             self.temp, self.home = self.base / "temp", self.base / "home"
             self.temp.mkdir()
             self.home.mkdir()
+            self._stand_ins = []
+            if self.is_in_place:
+                (self.base / "tmp").mkdir()
+                self._stand_ins = [(self.base / "tmp", Path("/tmp").resolve()), (self.project, self._root)]
             self.left_out = copy_files(self._root, self._files, self.project)
-            cleanups.callback(self._stop_all)
+            cleanups.callback(self.stop_all)
             # bwrap dies with the thread that started it, so one thread that lives as long as we do starts them all.
             self._starter = cleanups.enter_context(ThreadPoolExecutor(1, "sandbox"))
             self._cleanups = cleanups.pop_all()
@@ -78,7 +86,7 @@ class Sandbox:
     ) -> subprocess.Popen[bytes]:
         """Start `argv` in the copy. Of /tmp and /run it can read only the `visible` paths. Any thread may call this."""
         program = bubblewrap.working_program() if self.kind else None
-        confine = bubblewrap.command(program, self.base, self.project, visible) if program else []
+        confine = bubblewrap.command(program, self.base, self.project, visible, self._stand_ins) if program else []
         options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **popen_kwargs}
         if sys.platform == "win32":
             options.setdefault("creationflags", subprocess.CREATE_NEW_PROCESS_GROUP)
@@ -97,7 +105,7 @@ class Sandbox:
             _kill_group(process)
         process.wait()
 
-    def _stop_all(self) -> None:
+    def stop_all(self) -> None:
         for process in list(self._processes):
             self.stop(process)
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testcarve.impact.links import call_path
-from testcarve.impact.spreading import spread
 from testcarve.languages.python.protect.code import PythonCode
-from testcarve.model.impact import Step
 from testcarve.project.settings import Settings
 from testcarve.protect.completeness import why_incomplete
 from testcarve.protect.reach import Reach
@@ -35,11 +33,4 @@ class Inquiry:
         knowledge = Knowledge(
             situation.tests, changed, incomplete, self.proofs.proofs.all(), self.proofs.footings.all()
         )
-        self.judge = Judge(knowledge, self.code, Reach(situation.map, situation.tests, self.code, self))
-
-    def dependent(self, symbol: str) -> int:
-        found = spread(self.situation.map, [Step(f"call:{symbol}")], self.situation.ripples.follower())
-        return sum(1 << at for at in found)
-
-    def path(self, context: int, symbol: str) -> list[str]:
-        return call_path(self.situation.map, context, f"call:{symbol}")
+        self.judge = Judge(knowledge, self.code, Reach(situation.map, situation.tests, self.code, call_path))

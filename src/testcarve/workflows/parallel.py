@@ -11,9 +11,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def in_parallel(stage: str, work: Callable[[T], R], items: Sequence[T], progress: Progress) -> list[R]:
+def cores() -> int:
+    return min(os.cpu_count() or 1, 8)
+
+
+def in_parallel(stage: str, work: Callable[[T], R], items: Sequence[T], progress: Progress, most: int = 0) -> list[R]:
     """Results come in the order of `items`. On an interrupt it does not wait: leaving the sandbox ends the threads."""
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8) + 1)
+    threads = ThreadPoolExecutor(most or cores() + 1)
     try:
         progress(stage, 0, len(items))
         results = []

@@ -10,13 +10,16 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
-Send = Callable[[dict[str, Any]], None]
+Send = Callable[[dict[str, Any] | None], None]  # None says that the job has finished
 
 _EXTRA_MEMORY = 2 << 30
 
 
-def in_child(job: Callable[[Send], None], seconds: float) -> tuple[list[dict[str, Any]], bool]:
-    """Returns what the job sent, and whether it finished. It may be silent for `seconds` at a time."""
+def in_child(job: Callable[[Send], None], seconds: float | Callable[[int], float]) -> tuple[list[dict[str, Any]], bool]:
+    """Returns what the job sent, and whether it finished.
+
+    It may be silent for `seconds` at a time, which may depend on the number of messages so far.
+    """
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
@@ -35,14 +38,13 @@ def in_child(job: Callable[[Send], None], seconds: float) -> tuple[list[dict[str
         finally:
             os._exit(0)
     os.close(writing)
-    received = bytearray()
-    while (
-        not (received.endswith(b"\nnull\n") or received == b"null\n") and select.select([reading], [], [], seconds)[0]
-    ):
-        chunk = os.read(reading, 1 << 20)
-        if not chunk:
+    received, heard = bytearray(), 0
+    while not (received.endswith(b"\nnull\n") or received == b"null\n"):
+        is_ready = select.select([reading], [], [], seconds(heard) if callable(seconds) else seconds)[0]
+        if not (is_ready and (chunk := os.read(reading, 1 << 20))):
             break
         received += chunk
+        heard += chunk.count(b"\n")
     os.close(reading)
     _end(child)
     messages = [json.loads(line) for line in received.split(b"\n")[:-1]]

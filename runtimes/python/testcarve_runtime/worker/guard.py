@@ -66,7 +66,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         _CHECKS[event](*arguments)
 
 
-def _refuse(attempt: str, *, counts: bool = True) -> NoReturn:
+def refuse(attempt: str, *, counts: bool = True) -> NoReturn:
     if counts:
         violations.append(f"tried to {attempt}")
     raise Refused(errno.EACCES, f"testcarve does not let a test {attempt}")
@@ -75,7 +75,7 @@ def _refuse(attempt: str, *, counts: bool = True) -> NoReturn:
 def _change(verb: str, path: str) -> None:
     if not is_inside(path, _writable):
         is_bytecode = "__pycache__" in path.split(os.sep) or path.startswith(sys.pycache_prefix or ())
-        _refuse(f"{verb} {path}", counts=not is_bytecode)
+        refuse(f"{verb} {path}", counts=not is_bytecode)
 
 
 def _write(path: AnyPath) -> None:
@@ -92,7 +92,7 @@ def _read(verb: str, path: AnyPath) -> None:
         return
     real = resolve(path)
     if not is_inside(real, _readable + _writable + _installed) and exists(real):
-        _refuse(f"{verb} {real}")
+        refuse(f"{verb} {real}")
 
 
 def _open(path: AnyPath, mode: str | None, flags: int) -> None:
@@ -169,7 +169,7 @@ def _network(verb: str, address: object) -> None:
         and _is_called_from("importlib._bootstrap", "_find_and_load")
     )
     place = ":".join(map(str, address[:2])) if isinstance(address, tuple) else address
-    _refuse(f"{verb} {place}", counts=not is_probe)
+    refuse(f"{verb} {place}", counts=not is_probe)
 
 
 def _connect(_: object, address: object) -> None:
@@ -193,7 +193,7 @@ def _start(program: object, *_: object) -> NoReturn:
     """Name the program only: its arguments may hold secrets."""
     if isinstance(program, list | tuple) and program:
         program = program[0]
-    _refuse(f"start {os.fsdecode(program) if isinstance(program, str | bytes | os.PathLike) else 'a program'}")
+    refuse(f"start {os.fsdecode(program) if isinstance(program, str | bytes | os.PathLike) else 'a program'}")
 
 
 def _is_fork(pid: int) -> bool:
@@ -209,7 +209,7 @@ def _is_fork(pid: int) -> bool:
 def _kill(pid: int, number: int | None = None) -> None:
     only_asks = number == 0 and os.name == "posix"
     if not only_asks and pid != getpid() and not _is_fork(abs(pid)):
-        _refuse(f"signal process {pid}" if pid > 0 else f"signal process group {-pid}")
+        refuse(f"signal process {pid}" if pid > 0 else f"signal process group {-pid}")
 
 
 _CHECKS: dict[str, Callable[..., None]] = {
@@ -236,7 +236,7 @@ _CHECKS: dict[str, Callable[..., None]] = {
     "socket.gethostbyname": _look_up,
     "socket.gethostbyaddr": _look_up,
     "socket.getnameinfo": _look_up,
-    "syslog.syslog": lambda *_: _refuse("write to the system log"),
+    "syslog.syslog": lambda *_: refuse("write to the system log"),
     "os.system": lambda command: _start("a shell"),
     "os.spawn": lambda mode, program, *_: _start(program),
     **dict.fromkeys(("subprocess.Popen", "os.exec", "os.posix_spawn", "os.startfile", "pty.spawn"), _start),

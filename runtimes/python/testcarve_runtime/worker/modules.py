@@ -75,6 +75,11 @@ class Modules:
             self._codes[path] = codes.link(compile(tree, self.file(path), "exec", dont_inherit=True), meters)
         return self._codes[path]
 
+    def compile_all(self) -> None:
+        """Once, for all the forks that will import them."""
+        for path in self.sources:
+            self._code(path)
+
     def load_all(self) -> dict[str, str]:
         """Returns why a test could not import a module, for each that failed."""
         failures = {}

@@ -111,6 +111,9 @@ class PythonCode:
     def dependants(self, symbol: str) -> set[str]:
         return {self._index.units[id].label for id in self._graph.naming(symbol)}
 
+    def tests_loading(self, symbol: str) -> list[str]:
+        return self._graph.tests_loading(symbol)
+
     def static_tests(self, symbol: str) -> list[str]:
         return self._graph.tests_reaching(symbol)
 

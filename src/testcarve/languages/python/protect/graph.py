@@ -24,6 +24,9 @@ class CallGraph:
         reaching = self._reached.get(symbol, 0)
         return [self._tests[at][0] for at in bits_of(reaching and reaching & self._tests_loading(symbol))]
 
+    def tests_loading(self, symbol: str) -> list[str]:
+        return [self._tests[at][0] for at in bits_of(self._tests_loading(symbol))]
+
     def paths(self, symbol: str) -> dict[str, tuple[str, ...]]:
         ways: dict[str, tuple[str, ...]] = {symbol: (symbol,)}
         waiting = deque(ways)

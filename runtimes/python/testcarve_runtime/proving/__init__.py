@@ -1,0 +1,1 @@
+"""Runs the project's own tests against broken code, inside the sandbox."""

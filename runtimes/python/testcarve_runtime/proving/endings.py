@@ -1,0 +1,81 @@
+"""Says how a test ended. testcarve.model.trials.Ending has the fields."""
+
+from __future__ import annotations
+
+import os
+import traceback
+import unittest
+from functools import cache, cached_property
+from typing import Any
+
+from testcarve_runtime.proving.cases import Case, Ran
+from testcarve_runtime.proving.checking import EVERYWHERE, Checks, written_function
+from testcarve_runtime.proving.containing import is_of_the_sandbox
+from testcarve_runtime.redaction import Redactor
+
+_OF_UNITTEST = os.path.dirname(unittest.__file__)
+_LONGEST_ERROR = 200
+
+
+class Endings:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings, self._project = settings, os.path.join(settings["project"], "")
+        self._test_files = frozenset(settings["test_files"])
+        self._side_of = cache(self._find_side)
+        self._checks = Checks(self._side_of)
+
+    def of_run(self, case: Case, ran: Ran, refusals: list[str], is_broken: bool) -> dict[str, Any]:
+        """Under a break, only the type of an error is told, as its text is slow to clear of secrets."""
+        error = ran.error
+        if error is None and (ran.skipped or is_broken):
+            return {"status": "skipped" if ran.skipped else "passed"}
+        if error is None:
+            return {"status": "passed", "checks": self._has_check_from(case, 0)}
+        said = type(error).__name__ if is_broken else self._described(error)
+        if refusals or is_of_the_sandbox(error):
+            return {"status": "stopped", "error": self._cleaned(f"it {refusals[-1]}") if refusals else said}
+        is_failed = type(error).__name__ == "Failed" and not isinstance(error, Exception)  # pytest's own
+        if is_failed and str(error).startswith("Timeout"):
+            return {"status": "hung"}
+        frames = list(traceback.walk_tb(error.__traceback__))
+        file = frames[-1][0].f_code.co_filename if frames else ""
+        is_by_test = self._side_of(file) == "tests" or (file.startswith(_OF_UNITTEST) and self._is_tests_call(frames))
+        if is_failed or (isinstance(error, AssertionError) and is_by_test):
+            return {"status": "failed", "error": said}
+        function = written_function(case.function)
+        lines = (line for frame, line in frames if function and frame.f_code is function.__code__)
+        checks = not ran.in_teardown and self._has_check_from(case, next(lines, None) or 0)
+        return {"status": "crashed", "error": said, "checks": checks}
+
+    def of_load(self, error: BaseException, refusals: list[str]) -> dict[str, Any]:
+        if refusals or is_of_the_sandbox(error):
+            return {"status": "stopped", "error": self._described(error)}
+        return {"status": "unloaded", "error": self._described(error)}
+
+    def _is_tests_call(self, frames: list[Any]) -> bool:
+        sides = [side for frame, _ in frames if (side := self._side_of(frame.f_code.co_filename))]
+        return sides[-1:] == ["tests"]
+
+    def _has_check_from(self, case: Case, line: int) -> bool:
+        function = written_function(case.function)
+        last = self._checks.last_line(function, case.owner) if function else EVERYWHERE * case.compares
+        return last >= max(line, 1)
+
+    def _find_side(self, file: str) -> str:
+        whole = os.path.abspath(file)
+        if file.startswith("<") or not whole.startswith(self._project) or "site-packages" in whole:
+            return ""
+        return "tests" if whole.removeprefix(self._project).replace(os.sep, "/") in self._test_files else "project"
+
+    def _described(self, error: BaseException) -> str:
+        return self._cleaned("".join(traceback.format_exception_only(error)[-1:]))
+
+    def _cleaned(self, text: str) -> str:
+        line: str = self._redactor.text(text).strip().partition("\n")[0]
+        return line.replace(self._project, "")[:_LONGEST_ERROR].encode(errors="replace").decode()
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        redactor = Redactor(os.urandom(16), self._settings["secret_names"])
+        redactor.learn_environment(os.environ.copy())
+        return redactor

@@ -1,0 +1,173 @@
+"""The worker that tries the project's own tests: one request a line in, one answer a line out.
+
+It loads none of the project. A *warm* fork of it collects the tests once, and is forked again for each lineup. A lineup
+that must see the project being imported is *fresh*, and has a fork that collects only its files.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import IO, Any, NoReturn
+
+from testcarve_runtime.proving.breaks import Emptier
+from testcarve_runtime.proving.cases import Collect, Collected, Nothing
+from testcarve_runtime.proving.containing import contain
+from testcarve_runtime.proving.endings import Endings
+from testcarve_runtime.proving.running import in_fork, run_lineup
+from testcarve_runtime.proving.swapping import LiveCode
+from testcarve_runtime.worker.forking import Send
+from testcarve_runtime.worker.modules import Modules
+
+
+class Worker:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings, self._project = settings, settings["project"]
+        self._collect: Collect = importlib.import_module(f"{__package__}.with_{settings['runner']}").collect
+        self._emptier, self._endings = Emptier(self._project), Endings(settings)
+        self._modules = Modules(self._project, settings["sources"], metered=False) if settings["sources"] else None
+        self._warm: tuple[IO[bytes], IO[bytes]] | None = None
+        self._warm_files: frozenset[str] = frozenset()
+
+    def warm_up(self, files: list[str]) -> Any:
+        """Returns the tests of these files."""
+        if not files:
+            return []
+        (requests, to_warm), (from_warm, answers) = os.pipe(), os.pipe()
+        child = os.fork()
+        if child == 0:
+            os.close(to_warm)
+            self._serve_warm(files, open(requests, "rb"), open(answers, "wb"))  # noqa: SIM115
+        os.close(requests)
+        os.close(answers)
+        self._warm = open(to_warm, "wb"), open(from_warm, "rb")  # noqa: SIM115
+        is_ready = select.select([from_warm], [], [], self._settings["seconds_to_start"])[0]
+        found = json.loads((is_ready and self._warm[1].readline()) or b"{}")
+        if found.get("can_fork"):
+            self._warm_files = frozenset(files)
+        else:
+            os.kill(child, signal.SIGKILL)
+        return found.get("tests", [])
+
+    def run(self, **request: Any) -> Any:
+        broken, on_disk = request["broken"], nullcontext()
+        if broken is not None and broken["fault"] is None:
+            try:
+                emptied = self._emptier.emptied(broken["path"], broken["line"])
+            except (OSError, SyntaxError, KeyError, ValueError):
+                return {"problem": f"{broken['path']} is not in the sandbox as it was read"}
+            if emptied is None:
+                return {"is_idle": True}
+            broken.update(name=emptied.name, body=emptied.body)
+            on_disk = self._emptier.on_disk(broken["path"], emptied.source)  # type: ignore[assignment]
+        if not request["tests"]:
+            return {}
+        files = list(dict.fromkeys(test.partition("::")[0] for test, _ in request["tests"]))
+        with on_disk:
+            if not request["fresh"] and self._warm_files.issuperset(files) and (found := self._ask_warm(request)):
+                return {"endings": found}
+            return {"endings": self._run_fresh(files, request), "is_fresh": True}
+
+    def _ask_warm(self, request: dict[str, Any]) -> Any:
+        assert self._warm is not None
+        with suppress(OSError, ValueError):
+            _tell(self._warm[0], request)
+            return json.loads(self._warm[1].readline())
+        self._warm_files = frozenset()
+        return None
+
+    def _run_fresh(self, files: list[str], request: dict[str, Any]) -> Any:
+        broken = request["broken"]
+        if self._modules is not None:
+            self._modules.compile_all()
+            if broken is not None:
+                self._modules.mutator(broken["path"])
+
+        def job(send: Send) -> None:
+            modules = self._metered() if request.get("measures") else self._modules
+            if modules is not None and broken is not None:
+                modules.seed(broken["path"], broken["fault"], at_import=True)
+
+            def then(collected: Collected) -> NoReturn:
+                run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
+                send(None)
+                os._exit(0)
+
+            self._hand_over(files, then)
+
+        return in_fork(job, request, self._settings["seconds_to_start"])
+
+    def _metered(self) -> Modules | None:
+        return self._modules and Modules(self._project, self._settings["sources"], metered=True)
+
+    def _hand_over(self, files: list[str], then: Callable[[Collected], NoReturn]) -> NoReturn:
+        try:
+            self._collect(self._settings, files, then)
+        except BaseException as error:
+            then(Nothing(error))
+        then(Nothing(RuntimeError("the runner did not come to its tests")))
+
+    def _serve_warm(self, files: list[str], requests: IO[bytes], answers: IO[bytes]) -> NoReturn:
+        def then(collected: Collected) -> NoReturn:
+            try:
+                live = LiveCode(os.path.join(os.path.realpath(self._project), ""))
+                if modules is not None:
+                    modules.index_functions()
+                can_fork = collected.can_fork and threading.active_count() == 1
+                _tell(answers, {"tests": list(collected.cases), "can_fork": can_fork})
+                gc.freeze()  # or a collection in a child would copy every page
+                for line in requests:
+                    _tell(answers, self._run_warm(collected, json.loads(line), live, modules))
+            finally:
+                os._exit(0)
+
+        try:
+            modules = self._metered()
+            self._hand_over(files, then)
+        finally:
+            os._exit(0)
+
+    def _run_warm(self, collected: Collected, request: dict[str, Any], live: LiveCode, modules: Modules | None) -> Any:
+        broken = request["broken"]
+        if modules is not None and broken is not None:
+            modules.mutator(broken["path"])
+
+        def job(send: Send) -> None:
+            if modules is not None and broken is not None:
+                modules.seed(broken["path"], broken["fault"], at_import=False)
+            elif broken is not None:
+                live.replace(
+                    os.path.join(self._project, broken["path"]), broken["line"], broken["name"], broken["body"]
+                )
+            run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
+
+        return in_fork(job, request, self._settings["seconds_to_start"])
+
+
+def _tell(pipe: IO[bytes], message: Any) -> None:
+    pipe.write(json.dumps(message).encode() + b"\n")
+    pipe.flush()
+
+
+def main(settings: dict[str, Any]) -> None:
+    requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    os.chdir(settings["folder"])
+    contain(settings)
+    worker = Worker(settings)
+    sys.path.insert(0, settings["folder"])  # as `python -m` and `python manage.py` have it
+    os.dup2(nowhere, 2)
+    gc.freeze()
+    for line in requests:
+        request = json.loads(line)
+        _tell(answers, getattr(worker, request.pop("do"))(**request))

@@ -1,0 +1,133 @@
+"""Python's `Rig`. Each thread that asks at the same time gets a lane: a sandbox of its own, with a worker in it."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import msgspec
+
+from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.protect.surroundings import variables, visible_paths
+from testcarve.languages.python.runtime import WORKER
+from testcarve.languages.python.suite.frameworks import framework_of
+from testcarve.model.errors import TestcarveError
+from testcarve.model.trace import Source
+from testcarve.model.trials import Attempt, Break, Ending, Lineup
+from testcarve.project.files import is_foreign_folder
+from testcarve.verify.mending import Mender
+from testcarve.verify.sandbox import Sandbox
+from testcarve.verify.workers import Workers
+
+_TIMEOUTS_TO_START = 6
+
+
+class Setup(NamedTuple):
+    collected: Sequence[str]  # the files whose tests are kept warm
+    test_files: Collection[str]  # all that belong to the tests
+    arguments: Sequence[str] = ()  # for the runner
+    read: Collection[str] = ()  # what the tests are known to read, though git may ignore it
+    sources: Sequence[Source] = ()  # in which faults are seeded, and branches measured
+
+
+class _Lane(NamedTuple):
+    workers: Workers
+    mender: Mender
+    cleanups: ExitStack
+
+
+class PythonRig:
+    def __init__(self, project: PythonProject, setup: Setup) -> None:
+        if not hasattr(os, "fork"):
+            raise TestcarveError("broken code is tried in forked processes, and this system has no fork(); use WSL")
+        self._project, self._setup, self._framework = project, setup, framework_of(project)
+        self._files = sorted({*project.files, *_ignored_data(project.root, setup.read)})
+        self._idle: SimpleQueue[_Lane] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._cleanups: list[ExitStack] | None = []
+        self._tests: list[str] | None = None
+        self.caveats: list[str] = []
+
+    def close(self) -> None:
+        with self._lock:
+            waiting, self._cleanups = self._cleanups or [], None
+        for cleanups in waiting:
+            cleanups.close()
+
+    def tests(self) -> list[str]:
+        """Those of the collected files."""
+        if self._tests is None:
+            self._idle.put(self._new_lane())
+        return self._tests or []
+
+    def run(self, tests: Lineup, broken: Break | None, fresh: bool) -> Attempt:
+        return self._ask({"tests": tests, "broken": broken, "fresh": fresh})
+
+    def measure(self, tests: Lineup, seconds: float) -> list[Ending]:
+        """Runs them unbroken, to see what each reaches, until one hangs or the time is up."""
+        return self._ask({"tests": tests, "broken": None, "fresh": False, "measures": True, "seconds": seconds}).endings
+
+    def _ask(self, request: dict[str, Any]) -> Attempt:
+        try:
+            lane = self._idle.get_nowait()
+        except Empty:
+            lane = self._new_lane()
+        try:
+            attempt = lane.workers.ask({"do": "run", **request}, Attempt)
+        except TestcarveError:
+            lane.cleanups.close()
+            if request["broken"] is None:
+                raise
+            return Attempt(problem="broken, it ends the process that runs the tests")
+        has_changed = attempt.is_fresh or any(ending.left_changes for ending in attempt.endings)
+        self._idle.put(lane) if not has_changed or lane.mender.mend() else lane.cleanups.close()
+        return attempt
+
+    def _new_lane(self) -> _Lane:
+        project, cleanups = self._project, ExitStack()
+        with self._lock:
+            if self._cleanups is None:
+                raise TestcarveError("the sandbox has been closed")
+            self._cleanups.append(cleanups)
+            sandbox = cleanups.enter_context(
+                Sandbox(project.root, self._files, project.settings.generate.sandbox, True)
+            )
+            workers = cleanups.enter_context(closing(Workers(lambda **pipes: self._start(sandbox, pipes))))
+            # Ending the worker first lets a thread that waits for it give up its pipes.
+            cleanups.callback(sandbox.stop_all)
+        self.caveats = list(sandbox.caveats())
+        self._tests = workers.ask({"do": "warm_up", "files": self._setup.collected}, list[str])
+        return _Lane(workers, Mender(sandbox, project.root), cleanups)
+
+    def _start(self, sandbox: Sandbox, pipes: dict[str, Any]) -> subprocess.Popen[bytes]:
+        project, setup = self._project, self._setup
+        place = project.root if sandbox.is_in_place else sandbox.project
+        environment, roots = variables(project, sandbox, self._framework.folder(project))
+        settings = {
+            "base": str(sandbox.base),
+            "project": str(place),
+            "original": str(project.root),
+            "folder": str(place / self._framework.subfolder(project)),
+            "roots": roots,
+            "is_confined": sandbox.is_in_place,
+            "runner": self._framework.name,
+            "arguments": self._framework.arguments(project, setup.arguments).settings,
+            "test_files": list(setup.test_files),
+            "sources": [msgspec.structs.asdict(source) for source in setup.sources],
+            "seconds_to_start": _TIMEOUTS_TO_START * project.settings.generate.timeout,
+            "secret_names": project.settings.privacy.secret_names,
+        }
+        file = sandbox.base / "settings.json"
+        file.write_bytes(msgspec.json.encode(settings))
+        command = [str(project.interpreter.path), str(WORKER), "prove", str(file)]
+        return sandbox.popen(command, environment, visible_paths(project, self._files), **pipes)
+
+
+def _ignored_data(root: Path, read: Iterable[str]) -> list[str]:
+    inside = (Path(path) for path in read if not os.path.isabs(path) and ".." not in Path(path).parts)
+    own = (path for path in inside if not any(is_foreign_folder(root / above) for above in path.parents[:-1]))
+    return [path.as_posix() for path in own if (root / path).is_file()]

@@ -1,0 +1,47 @@
+"""Running the project's own tests against broken code, and what a language gives for that."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol, TypeAlias
+
+from msgspec import Struct
+
+Lineup: TypeAlias = Sequence[tuple[str, float]]  # each test, with the seconds of processor time that it may take
+
+
+class Break(Struct, frozen=True):
+    """The function that starts on the line is emptied. With a `fault`, that fault of the file is seeded instead."""
+
+    path: str
+    line: int
+    fault: int | None = None
+
+
+class Ending(Struct, frozen=True, gc=False):
+    """How a test ended.
+
+    `failed`: at one of its own checks. `crashed`: with any other error. `unloaded`: its file did not load. `stopped`:
+    the sandbox refused it something. `hung`: it ran out of time, or its process died. `missing`: it was not collected.
+    """
+
+    test: str
+    status: Literal["passed", "skipped", "missing", "failed", "crashed", "unloaded", "stopped", "hung"]
+    error: str = ""
+    checks: bool = False  # if it passed unbroken, it has a check; if it crashed, one was still to come
+    seconds: float = 0
+    reached: frozenset[str] = frozenset()  # branches and statements, where they are measured
+    calls: int = 0
+    left_changes: bool = False  # it may have changed a file of the sandbox
+
+
+class Attempt(Struct, frozen=True):
+    endings: list[Ending] = []
+    is_fresh: bool = False
+    is_idle: bool = False  # the function does nothing, so nothing was run
+    problem: str = ""  # why the break could not be made
+
+
+class Rig(Protocol):
+    """Any thread may call it. Each call finds the sandbox as it was at first."""
+
+    def run(self, tests: Lineup, broken: Break | None, fresh: bool) -> Attempt:
+        """In this order; under a break, until one fails. With `fresh`, the project is loaded after it is broken."""

@@ -1,0 +1,76 @@
+"""The order in which tests are tried against a broken function: the likeliest to notice, for the least time."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+from testcarve.protect.verdicts import Judge, is_flaky
+
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}")
+_STEM = 6
+_OF_EACH_KIND = 4
+_QUICK_SECONDS = 0.01
+
+
+class Lineups:
+    def __init__(self, judge: Judge) -> None:
+        self._reach, self._tests = judge.reach, judge.knowledge.tests
+        self._varying = self._reach.varying
+        self.usable = self._checking = self._witnesses = 0
+        self._by_word: dict[str, int] = defaultdict(int)
+        for id, at in self._reach.places.items():
+            self.usable |= (self._tests[id].result.status == "passed" and not is_flaky(self._tests[id])) << at
+            self._checking |= judge.code.checks(id) << at
+            for word in _words(judge.code.written_as(id)):
+                self._by_word[word] |= 1 << at
+        # The rows of one parametrized test say much the same, so each test gets a turn before any gets a second.
+        turns: Counter[str] = Counter()
+        merits = {}
+        for id in sorted(self._reach.places, key=self.seconds):
+            turns[written := judge.code.written_as(id)] += 1
+            merits[id] = self._slowness(id), self.may_vary(id), turns[written]
+        self._by_merit = [(id, self._reach.places[id]) for id in sorted(merits, key=merits.__getitem__)]
+
+    def seconds(self, test: str) -> float:
+        return self._tests[test].result.seconds
+
+    def may_vary(self, test: str) -> bool:
+        return bool(self._tests[test].flaked_in or self._varying >> self._reach.places[test] & 1)
+
+    def favour(self, witness: str) -> None:
+        """It is known to pass unbroken, which saves a run for each further function that it proves."""
+        self._witnesses |= 1 << self._reach.places[witness]
+
+    def against(self, symbol: str, tests: int) -> Iterator[str]:
+        """A few that call it themselves, that are named like it, and that enter it. Then the rest, slow ones last.
+
+        Those keep the order of the suite otherwise, so that they share their fixtures.
+        """
+        checking = tests & self._checking
+        entering = checking & self._reach.of(symbol).entering or checking
+        alike = sorted(filter(None, (entering & self._by_word.get(word, 0) for word in _words(symbol))), key=_size)
+        first: set[str] = set()
+        calling = entering & self._reach.calling(symbol)
+        nearest = calling or next(iter(alike), entering)
+        for kind in filter(None, (nearest & self._witnesses, calling, *alike[:2], entering)):
+            found = (test for test, at in self._by_merit if kind >> at & 1 and test not in first)
+            for test in islice(found, _OF_EACH_KIND):
+                first.add(test)
+                yield test
+        for kind in (checking, tests & ~checking):
+            yield from sorted((test for test in self._reach.ids(kind) if test not in first), key=self._slowness)
+
+    def _slowness(self, test: str) -> int:
+        return math.ceil(math.log(max(self.seconds(test) / _QUICK_SECONDS, 1), 4))
+
+
+def _words(id: str) -> set[str]:
+    path, _, name = id.partition("::")
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return {word.lower().rstrip("s")[:_STEM] for word in _WORD.findall(f"{stem} {name}")}
+
+
+def _size(tests: int) -> tuple[int, int]:
+    return tests.bit_count(), tests
