@@ -59,7 +59,7 @@ def test_a_file_that_needs_python_m_pytest_is_added_to_and_updated(small, confte
     assert [notice for notice in report["notices"] if "pytest" in notice] == [
         "the tests import the project from its root, so they were verified as `python -m pytest` runs them"
     ]
-    assert "3 passed" in small.pytest().stdout
+    assert "2 passed" in small.pytest().stdout
     with small.edited("lib.py", ">= 500", ">= 501"):
         assert len(small.json("update")["updated"]) == 1
 

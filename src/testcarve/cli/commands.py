@@ -160,7 +160,7 @@ def generate(
     is_fruitless = not proposal.tests and all(function.status == "skipped" for function in proposal.functions)
     if as_json:
         files = [change.path for change in proposal.changes]
-        fields = {name: value for name, value in asdict(proposal).items() if name != "changes"}
+        fields = {name: value for name, value in asdict(proposal).items() if name not in ("changes", "proofs")}
         output.print_json(fields, recorded=recorded, files=files, diff=diff(proposal.changes), applied=applied)
     elif applied:
         _say_written(proposal.changes)

@@ -67,6 +67,9 @@ def show_summary(proposal: Proposal) -> None:
         say(f"verified   {count(tests, 'test')}, {place}, under another clock, order and hash seed")
     if proposal.earlier_tests:
         say(f"kept       {count(proposal.earlier_tests, 'test')} from earlier runs")
+    if proposal.own_tests:
+        branches, faults = count(proposal.branches_left_out, "branch"), count(proposal.faults_left_out, "fault")
+        say(f"left out   {branches} and {faults}, which the project's own tests cover")
     say(f"covered    {proposal.branches_kept:,} of {count(proposal.branches_run, 'branch')} that the run took")
     protected = sum(function.protected for function in proposal.functions)
     faults = f"the tests catch {proposal.faults_caught:,} of {count(proposal.faults_sampled, 'sampled fault')}"

@@ -26,7 +26,7 @@ class Fault(Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Verified:
-    """A test that has passed. One that an earlier run wrote has a `path` and a `name` instead of a scenario."""
+    """A test that has passed. One that is in the project already has a `path` and a `name` instead of a scenario."""
 
     replay: Replay
     scenario: Scenario | None = None

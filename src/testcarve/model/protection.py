@@ -43,6 +43,11 @@ class Proof(Struct, frozen=True, omit_defaults=True):
     lineup: str = ""  # without a witness: the digest of the tests that reached the function, at their revisions
 
 
+class Proofs(Struct, frozen=True):
+    by_symbol: dict[str, Proof] = {}
+    footings: dict[str, list[str]] = {}  # by the name that a witness has for each
+
+
 class RealUse(Struct, frozen=True):
     """What the recordings say of one function."""
 

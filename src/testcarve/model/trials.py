@@ -45,3 +45,15 @@ class Rig(Protocol):
 
     def run(self, tests: Lineup, broken: Break | None, fresh: bool) -> Attempt:
         """In this order; under a break, until one fails. With `fresh`, the project is loaded after it is broken."""
+
+
+class Listing(Struct, frozen=True):
+    tests: list[str] = []
+    unloaded: dict[str, str] = {}  # why, by path; an empty one stands for every file
+
+
+class MeasuringRig(Rig, Protocol):
+    def listing(self) -> Listing: ...
+
+    def measure(self, tests: Lineup, seconds: float) -> list[Ending]:
+        """Runs them unbroken, to see what each reaches, until one hangs or the time is up."""

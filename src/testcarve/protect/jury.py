@@ -11,7 +11,17 @@ _FIRST_FEW = 6
 _MOST_OBJECTIONS = 12
 _MOST_HANGS = 2
 _ROUNDS_IF_IT_VARIES = 3
-_SLOWER, _LEAST_SECONDS = 5, 0.5
+_SLOWER = 5
+
+
+class Standard(NamedTuple):
+    least_seconds: float  # of processor time, before a test is taken to hang
+    hangs_count: bool
+
+
+FOR_PROOF = Standard(0.5, hangs_count=False)
+# A generated test is credited with a fault that makes it hang, so the project's own tests are too.
+FOR_FAULTS = Standard(0.15, hangs_count=True)
 
 
 class Objection(NamedTuple):
@@ -36,11 +46,17 @@ class Hearing:
 
 class Jury:
     def __init__(
-        self, rig: Rig, seconds: Callable[[str], float], may_vary: Callable[[str], bool], patience: float
+        self,
+        rig: Rig,
+        seconds: Callable[[str], float],
+        may_vary: Callable[[str], bool],
+        patience: float,
+        standard: Standard,
     ) -> None:
         """`seconds` is how long a test usually takes, and `patience` how much longer it may take unbroken."""
         self._rig, self._seconds, self._may_vary, self._patience = rig, seconds, may_vary, patience
         self._controls: dict[tuple[str, bool], Ending] = {}
+        self._standard = standard
         self._flaky: set[str] = set()
 
     def hear(self, broken: Break, tests: Iterable[str], fresh: bool, hearing: Hearing) -> None:
@@ -77,6 +93,8 @@ class Jury:
             return Objection("blocked", _unbroken(control))
         if not was_alone or (ending.status == "hung" and self._limit(test, fresh) > 2 * limit):
             ending = self._alone(broken, test, fresh)
+        if ending.status == "hung" and self._standard.hangs_count and control.checks:
+            return None
         if objection := _weighed(ending, control):
             return objection
         for _ in range(_ROUNDS_IF_IT_VARIES if self._may_vary(test) and test not in self._flaky else 0):
@@ -97,7 +115,7 @@ class Jury:
     def _limit(self, test: str, fresh: bool) -> float:
         """Alone, a test also pays for the fixtures that it shares."""
         control = self._controls.get((test, fresh))
-        return _LEAST_SECONDS + _SLOWER * max(self._seconds(test), control.seconds if control else 0)
+        return self._standard.least_seconds + _SLOWER * max(self._seconds(test), control.seconds if control else 0)
 
 
 def _weighed(ending: Ending, control: Ending) -> Objection | None:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from testcarve.model.protection import Function, Proof, Witness
 from testcarve.model.trials import Break, Rig
-from testcarve.protect.jury import Hearing, Jury, Objection
+from testcarve.protect.jury import FOR_PROOF, Hearing, Jury, Objection
 from testcarve.protect.lineups import Lineups
 from testcarve.protect.verdicts import Judge, is_flaky
 
@@ -17,7 +17,7 @@ class Prover:
     def __init__(self, judge: Judge, rig: Rig, patience: float) -> None:
         self._judge, self._reach, self._tests = judge, judge.reach, judge.knowledge.tests
         self._lineups = Lineups(judge)
-        self._jury = Jury(rig, self._lineups.seconds, self._lineups.may_vary, patience)
+        self._jury = Jury(rig, self._lineups.seconds, self._lineups.may_vary, patience, FOR_PROOF)
         self._lock = threading.Lock()
 
     def prove(self, function: Function) -> Proof | None:

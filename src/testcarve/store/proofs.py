@@ -1,8 +1,8 @@
 """Keeps what breaking each function has shown."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from testcarve.model.protection import Proof
+from testcarve.model.protection import Proof, Proofs
 from testcarve.store.store import Store
 
 
@@ -10,12 +10,12 @@ class ProofStore:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.proofs = store.shelf("proofs", Proof)  # by symbol
-        self.footings = store.shelf("footings", list[str])  # by the name that a witness has for each
+        self.footings = store.shelf("footings", list[str])
 
-    def add(self, proofs: Mapping[str, Proof], footings: Mapping[str, list[str]]) -> None:
+    def add(self, proofs: Proofs) -> None:
         with self._store.transaction():
-            self.proofs.put(proofs)
-            self.footings.put(footings)
+            self.proofs.put(proofs.by_symbol)
+            self.footings.put(proofs.footings)
 
     def tidy(self, gone: Collection[str] = ()) -> None:
         """Drops the proofs of these symbols, and the footings that no witness stands on."""

@@ -13,6 +13,7 @@ from testcarve.model.language import Bench
 from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
 from testcarve.model.trace import Symbol
 from testcarve.verify.expecting import loosened
+from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.parallel import in_parallel
 from testcarve.workflows.progress import Progress
 
@@ -23,16 +24,20 @@ _ROUNDS = 10
 class Choice:
     layout: Layout
     earlier: list[Verified]
+    own: list[Verified]  # those that people have written
     faults: list[Fault]
-    caught: set[Fault]  # by the new tests or the earlier ones
+    caught: dict[Fault, Verified]  # by a new test, an earlier one, or one of the project's own
     reasons: dict[str, str]  # for a function, why one of its tests was withdrawn
 
     def tests(self) -> list[Verified]:
-        return [*self.earlier, *(test.verified for test in self.layout.tests)]
+        return [*self.earlier, *self.own, *(test.verified for test in self.layout.tests)]
 
 
 class Chooser:
-    def __init__(self, bench: Bench, symbols: Mapping[str, Symbol], progress: Progress, keep_all: bool) -> None:
+    def __init__(
+        self, bench: Bench, suite: OwnSuite, symbols: Mapping[str, Symbol], progress: Progress, keep_all: bool
+    ) -> None:
+        self._suite = suite
         self._bench, self._symbols, self._progress, self._keep_all = bench, symbols, progress, keep_all
         self._catches: dict[Fault, Catch] = {}
         self._proofs: dict[Verified, tuple[Fault, Catch]] = {}  # for tests that were first to catch no fault
@@ -47,17 +52,19 @@ class Chooser:
         every_fault = self._bench.faults()
         reached = {spot for test in earlier for spot in test.replay.reached if spot.rpartition("@")[0] in focus}
         faults = sample(every_fault, reached.union(*(test.replay.reached for test in candidates)), most_faults)
+        has_new = any(test.key not in written for test in candidates)
+        own = self._suite.tests() if has_new and not self._keep_all else []
         untried = faults
         for _ in range(_ROUNDS):
             self._try(untried, candidates, earlier)
-            tests = [*earlier, *candidates]
+            tests = [*earlier, *own, *candidates]
             new = [test for test in candidates if test.key not in written]
             selected = new if self._keep_all else select(tests, self._catches, written)
             steadier = self._steadier(selected)
             candidates = [*candidates, *filter(None, steadier.values())]
             withdrawn = set(steadier) or self._unprovable(selected, every_fault)
             if not withdrawn:
-                layout, withdrawn = self._run_final(self._chosen(selected, earlier))
+                layout, withdrawn = self._run_final(self._chosen(selected, [*earlier, *own]))
             if not withdrawn:
                 break
             candidates = [test for test in candidates if test not in withdrawn]
@@ -65,12 +72,12 @@ class Chooser:
         else:  # each replacement failed in turn, so settle for those that stand
             selected = [test for test in selected if test not in withdrawn]
             selected = [test for test in selected if test in self._steady and self._caught_by(test)]
-            while (result := self._run_final(self._chosen(selected, earlier)))[1]:
+            while (result := self._run_final(self._chosen(selected, [*earlier, *own])))[1]:
                 selected = [test for test in selected if test not in result[1]]
             layout = result[0]
-        standing = {*earlier, *(test.verified for test in layout.tests)}
-        caught = {fault for fault, catch in self._catches.items() if catch.test in standing}
-        return Choice(layout, earlier, faults, caught, self._reasons)
+        standing = {*earlier, *own, *(test.verified for test in layout.tests)}
+        caught = {fault: catch.test for fault, catch in self._catches.items() if catch.test in standing}
+        return Choice(layout, earlier, own, faults, caught, self._reasons)
 
     def _try(self, faults: Sequence[Fault], candidates: list[Verified], earlier: list[Verified]) -> None:
         lineups = Lineups([*earlier, *candidates], cover({test: behaviour(test) for test in candidates}))
@@ -81,6 +88,8 @@ class Chooser:
             self._catches.pop(fault, None)
             if catch is not None:
                 self._catches[fault] = catch
+        new = [fault for fault, catch in zip(faults, results, strict=True) if catch and catch.test.scenario]
+        self._catches |= self._suite.catches(new)
 
     def _caught_by(self, test: Verified) -> list[tuple[Fault, Catch]]:
         own = [(fault, catch) for fault, catch in self._catches.items() if catch.test is test]

@@ -14,11 +14,14 @@ from msgspec.structs import replace
 from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
 from testcarve.languages.python.bench import PythonBench
+from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.layout import Destination, Placer
-from testcarve.languages.python.project import open_project
+from testcarve.languages.python.project import PythonProject, open_project
+from testcarve.languages.python.protect.arriving import Catcher, proofs_of
 from testcarve.model.errors import NothingToTestError, UsageError
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.outcomes import Verified
+from testcarve.model.protection import Proofs
 from testcarve.model.trace import Call
 from testcarve.model.values import rewrite
 from testcarve.project.personal import replace_personal
@@ -26,8 +29,10 @@ from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change, apply_changes
 from testcarve.record.flows import flow_id
 from testcarve.store import Store
+from testcarve.store.proofs import ProofStore
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.choosing import Chooser
+from testcarve.workflows.choosing import Choice, Chooser
+from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
@@ -59,12 +64,16 @@ class Proposal(Struct, frozen=True):
     branches_run: int
     branches_kept: int  # of those that the run took, the ones that a test takes
     earlier_tests: int
+    own_tests: int  # written by people, that pass and check the code in focus
+    branches_left_out: int  # as those take them
+    faults_left_out: int
     untested_branches: list[str]  # where the others are
     lost_branches: list[str]  # those that the run took too late to record the call; the next recording waits
     sandbox: str | None
     notices: list[str]
     changes: list[Change]
     destination: str | None
+    proofs: Proofs  # they hold once the changes are made
 
 
 def check_request(root: Path, request: Request) -> Destination:
@@ -102,15 +111,17 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     with (
         Sandbox(root, project.files, settings.generate.sandbox) as sandbox,
         closing(PythonBench(project, evidence, placer, sandbox)) as bench,
+        closing(OwnSuite(project, evidence, focus, progress)) as suite,
     ):
         catalog = bench.catalog()
         drafter = Drafter(evidence, catalog)
         ranked, obstacles = rank_calls(evidence, drafter, wanted, request.keep_all)
         verifier = Verifier(bench, drafter, evidence, catalog)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
-        choice = Chooser(bench, evidence.symbols, progress, request.keep_all).choose(
+        choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all).choose(
             verified, focus, settings.generate.max_faults
         )
+        proofs = _proofs(project, choice, sandbox)
 
     entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
     run = {branch for branch in (*evidence.branches, *entries) if branch.rpartition("@")[0] in focus}
@@ -138,16 +149,20 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         branches_run=len(run),
         branches_kept=len(run - untested),
         earlier_tests=len(choice.earlier),
+        own_tests=len(choice.own),
+        branches_left_out=len(run) - len(run.difference(*(test.replay.reached for test in choice.own))),
+        faults_left_out=sum(map({*choice.own}.__contains__, choice.caught.values())),
         untested_branches=_places(untested, evidence),
         lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
-        notices=[*notices, *bench.notices, *sandbox.caveats()],
+        notices=[*notices, *bench.notices, *suite.notices(), *sandbox.caveats()],
         changes=[
             Change(p, placer.before.get(p, before[p]), data)
             for p, data in choice.layout.files.items()
             if data != before[p]
         ],
         destination=destination.into,
+        proofs=proofs,
     )
 
 
@@ -155,6 +170,24 @@ def apply(root: Path, proposal: Proposal) -> None:
     apply_changes(root, proposal.changes)
     with Store.open(root) as store:
         store.remember(_LAST_DESTINATION, proposal.destination)
+        kept = ProofStore(store)
+        kept.add(proposal.proofs)
+        kept.tidy()
+
+
+def _proofs(project: PythonProject, choice: Choice, sandbox: Sandbox) -> Proofs:
+    if not choice.layout.tests:
+        return Proofs()
+    catchers = [Catcher(name, test.verified.replay.reached, test.faults) for test, name in choice.layout.tests.items()]
+    for fault, test in choice.caught.items():
+        catchers += [Catcher(f"{test.path}::{test.name}", test.replay.reached, [fault])] if test.path else []
+
+    def read(path: str) -> bytes | None:
+        return file.read_bytes() if (file := sandbox.project / path).is_file() else None
+
+    with Store.open(project.root) as store:
+        outlines = Outlines(project.root, store, lambda: project.interpreter.path)
+        return proofs_of(catchers, choice.layout.files, read, outlines)
 
 
 def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:

@@ -127,11 +127,16 @@ def describe_functions(
     reached = frozenset().union(*(test.replay.reached for test in choice.tests()))
     faults = {*choice.caught, *(fault for test in choice.layout.tests for fault in test.faults)}
     protected = {fault.symbol for fault in faults}
+    ours = (test.replay.reached for test in {*choice.tests()}.difference(choice.own))
+    only_own = reached.difference(*ours) if choice.own else frozenset()
     at_import = {c.symbol for p in evidence.processes for c in p.calls.values() if c.importing}
     outcomes = []
     for symbol in sorted(focus, key=lambda name: (evidence.symbols[name].path, evidence.symbols[name].first_line)):
         calls, is_exact = evidence.counts.get(symbol, 0), symbol not in evidence.undercounted
-        if f"{symbol}@0" in reached or symbol in protected:
+        if f"{symbol}@0" in only_own:
+            reason = "the project's own tests cover it"
+            outcomes.append(FunctionOutcome(symbol, calls, is_exact, "tested", symbol in protected, reason))
+        elif f"{symbol}@0" in reached or symbol in protected:
             status: Literal["tested", "tested through a caller"] = (
                 "tested" if symbol in direct else "tested through a caller"
             )

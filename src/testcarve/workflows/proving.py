@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from testcarve.languages.python.protect.rig import PythonRig, Setup
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.model.protection import Code, Doubt, Function, Proof, Verdict
+from testcarve.model.protection import Code, Doubt, Function, Proof, Proofs, Verdict
 from testcarve.model.suite import FAILING
 from testcarve.project.settings import Settings, load_settings
 from testcarve.protect.proving import Prover
@@ -94,7 +94,7 @@ def prove(root: Path, request: Request, tested: testing.Tested | None = None, pr
         try:
             caveats = _break_each(waiting, inquiry, settings, request, proofs, progress)
         finally:
-            inquiry.proofs.add(dict(proofs), {})
+            inquiry.proofs.add(Proofs(dict(proofs)))
         unread = tuple(f"{path}::" for path in code.unreadable)
         inquiry.proofs.tidy([s for s in judge.knowledge.proofs if s not in code.functions and not s.startswith(unread)])
         notices = [*(tested.notices if tested else ()), *store.take_notices(), *(caveats or sandbox.caveats())]

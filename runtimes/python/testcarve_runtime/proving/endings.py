@@ -31,7 +31,7 @@ class Endings:
             return {"status": "skipped" if ran.skipped else "passed"}
         if error is None:
             return {"status": "passed", "checks": self._has_check_from(case, 0)}
-        said = type(error).__name__ if is_broken else self._described(error)
+        said = type(error).__name__ if is_broken else self.described(error)
         if refusals or is_of_the_sandbox(error):
             return {"status": "stopped", "error": self._cleaned(f"it {refusals[-1]}") if refusals else said}
         is_failed = type(error).__name__ == "Failed" and not isinstance(error, Exception)  # pytest's own
@@ -49,8 +49,8 @@ class Endings:
 
     def of_load(self, error: BaseException, refusals: list[str]) -> dict[str, Any]:
         if refusals or is_of_the_sandbox(error):
-            return {"status": "stopped", "error": self._described(error)}
-        return {"status": "unloaded", "error": self._described(error)}
+            return {"status": "stopped", "error": self.described(error)}
+        return {"status": "unloaded", "error": self.described(error)}
 
     def _is_tests_call(self, frames: list[Any]) -> bool:
         sides = [side for frame, _ in frames if (side := self._side_of(frame.f_code.co_filename))]
@@ -67,7 +67,7 @@ class Endings:
             return ""
         return "tests" if whole.removeprefix(self._project).replace(os.sep, "/") in self._test_files else "project"
 
-    def _described(self, error: BaseException) -> str:
+    def described(self, error: BaseException) -> str:
         return self._cleaned("".join(traceback.format_exception_only(error)[-1:]))
 
     def _cleaned(self, text: str) -> str:

@@ -38,9 +38,9 @@ class Worker:
         self._warm_files: frozenset[str] = frozenset()
 
     def warm_up(self, files: list[str]) -> Any:
-        """Returns the tests of these files."""
+        """Returns the tests of these files, and why any does not load."""
         if not files:
-            return []
+            return {}
         (requests, to_warm), (from_warm, answers) = os.pipe(), os.pipe()
         child = os.fork()
         if child == 0:
@@ -55,7 +55,7 @@ class Worker:
             self._warm_files = frozenset(files)
         else:
             os.kill(child, signal.SIGKILL)
-        return found.get("tests", [])
+        return found or {"unloaded": {"": "collecting it hangs or dies"}}
 
     def run(self, **request: Any) -> Any:
         broken, on_disk = request["broken"], nullcontext()
@@ -68,6 +68,8 @@ class Worker:
                 return {"is_idle": True}
             broken.update(name=emptied.name, body=emptied.body)
             on_disk = self._emptier.on_disk(broken["path"], emptied.source)  # type: ignore[assignment]
+        elif broken is not None and self._modules is not None:
+            request["fresh"] |= self._modules.mutator(broken["path"]).faults[broken["fault"]].function is None
         if not request["tests"]:
             return {}
         files = list(dict.fromkeys(test.partition("::")[0] for test, _ in request["tests"]))
@@ -88,8 +90,6 @@ class Worker:
         broken = request["broken"]
         if self._modules is not None:
             self._modules.compile_all()
-            if broken is not None:
-                self._modules.mutator(broken["path"])
 
         def job(send: Send) -> None:
             modules = self._metered() if request.get("measures") else self._modules
@@ -122,7 +122,8 @@ class Worker:
                 if modules is not None:
                     modules.index_functions()
                 can_fork = collected.can_fork and threading.active_count() == 1
-                _tell(answers, {"tests": list(collected.cases), "can_fork": can_fork})
+                unloaded = {path: self._endings.described(error) for path, error in collected.unloaded.items()}
+                _tell(answers, {"tests": list(collected.cases), "unloaded": unloaded, "can_fork": can_fork})
                 gc.freeze()  # or a collection in a child would copy every page
                 for line in requests:
                     _tell(answers, self._run_warm(collected, json.loads(line), live, modules))

@@ -1,4 +1,4 @@
-"""Python's `Rig`. Each thread that asks at the same time gets a lane: a sandbox of its own, with a worker in it."""
+"""Python's `MeasuringRig`. Each thread that is asking gets a lane: a sandbox of its own, with a worker in it."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from testcarve.languages.python.runtime import WORKER
 from testcarve.languages.python.suite.frameworks import framework_of
 from testcarve.model.errors import TestcarveError
 from testcarve.model.trace import Source
-from testcarve.model.trials import Attempt, Break, Ending, Lineup
+from testcarve.model.trials import Attempt, Break, Ending, Lineup, Listing
 from testcarve.project.files import is_foreign_folder
 from testcarve.verify.mending import Mender
 from testcarve.verify.sandbox import Sandbox
@@ -49,7 +49,7 @@ class PythonRig:
         self._idle: SimpleQueue[_Lane] = SimpleQueue()
         self._lock = threading.Lock()
         self._cleanups: list[ExitStack] | None = []
-        self._tests: list[str] | None = None
+        self._listing: Listing | None = None
         self.caveats: list[str] = []
 
     def close(self) -> None:
@@ -58,17 +58,15 @@ class PythonRig:
         for cleanups in waiting:
             cleanups.close()
 
-    def tests(self) -> list[str]:
-        """Those of the collected files."""
-        if self._tests is None:
+    def listing(self) -> Listing:
+        if self._listing is None:
             self._idle.put(self._new_lane())
-        return self._tests or []
+        return self._listing or Listing()
 
     def run(self, tests: Lineup, broken: Break | None, fresh: bool) -> Attempt:
         return self._ask({"tests": tests, "broken": broken, "fresh": fresh})
 
     def measure(self, tests: Lineup, seconds: float) -> list[Ending]:
-        """Runs them unbroken, to see what each reaches, until one hangs or the time is up."""
         return self._ask({"tests": tests, "broken": None, "fresh": False, "measures": True, "seconds": seconds}).endings
 
     def _ask(self, request: dict[str, Any]) -> Attempt:
@@ -81,7 +79,7 @@ class PythonRig:
         except TestcarveError:
             lane.cleanups.close()
             if request["broken"] is None:
-                raise
+                return Attempt([Ending(request["tests"][0][0], "hung")])
             return Attempt(problem="broken, it ends the process that runs the tests")
         has_changed = attempt.is_fresh or any(ending.left_changes for ending in attempt.endings)
         self._idle.put(lane) if not has_changed or lane.mender.mend() else lane.cleanups.close()
@@ -100,13 +98,14 @@ class PythonRig:
             # Ending the worker first lets a thread that waits for it give up its pipes.
             cleanups.callback(sandbox.stop_all)
         self.caveats = list(sandbox.caveats())
-        self._tests = workers.ask({"do": "warm_up", "files": self._setup.collected}, list[str])
+        self._listing = workers.ask({"do": "warm_up", "files": self._setup.collected}, Listing)
         return _Lane(workers, Mender(sandbox, project.root), cleanups)
 
     def _start(self, sandbox: Sandbox, pipes: dict[str, Any]) -> subprocess.Popen[bytes]:
         project, setup = self._project, self._setup
         place = project.root if sandbox.is_in_place else sandbox.project
-        environment, roots = variables(project, sandbox, self._framework.folder(project))
+        recorded_roots = [source.import_root for source in setup.sources if not source.script]
+        environment, roots = variables(project, sandbox, self._framework.folder(project), recorded_roots)
         settings = {
             "base": str(sandbox.base),
             "project": str(place),

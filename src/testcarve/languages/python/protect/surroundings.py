@@ -15,8 +15,12 @@ _WITHHELD = frozenset({
 _FOR_THE_RUNNER = ("PYTHON", "PYTEST_", "DJANGO_SETTINGS_MODULE", "TZ")
 
 
-def variables(project: PythonProject, sandbox: Sandbox, folder: Path) -> tuple[dict[str, str], list[str]]:
-    """Also the folders of the project that are on the search path at home. The runner starts in `folder`.
+def variables(
+    project: PythonProject, sandbox: Sandbox, folder: Path, roots: Sequence[str]
+) -> tuple[dict[str, str], list[str]]:
+    """Also the folders of the project that are on the search path at home.
+
+    The runner starts in `folder`, and `roots` go last on the search path.
 
     Without an OS sandbox, native code could use an address or a key from a variable, so most are withheld.
     """
@@ -30,8 +34,9 @@ def variables(project: PythonProject, sandbox: Sandbox, folder: Path) -> tuple[d
     passed.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
     # Or each lane would order a set differently, and a test could fail in one and pass in another.
     passed["PYTHONHASHSEED"] = seed if (seed := passed.get("PYTHONHASHSEED", "")).isdigit() else "11"
-    passed["PYTHONPATH"] = os.pathsep.join(map(str, _search_path(folder)))
-    searched = [*_search_path(folder), *project.interpreter.editable_roots]
+    given = list(dict.fromkeys([*_search_path(folder), *(project.root / root for root in roots)]))
+    passed["PYTHONPATH"] = os.pathsep.join(map(str, given))
+    searched = [*given, *project.interpreter.editable_roots]
     return passed, [path.relative_to(project.root).as_posix() for path in searched if path.is_relative_to(project.root)]
 
 

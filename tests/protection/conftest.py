@@ -1,0 +1,1 @@
+from interpreters import each_project, interpreter  # noqa: F401
