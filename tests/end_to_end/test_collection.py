@@ -71,7 +71,7 @@ def test_a_file_that_needs_pythonpath_is_added_to(project):
     done = project.testcarve("generate", "--apply", "--into", "tests/test_lib.py")
 
     assert "only with src on PYTHONPATH" in done.stderr
-    assert "3 passed" in project.pytest(PYTHONPATH="src").stdout
+    assert "2 passed" in project.pytest(PYTHONPATH="src").stdout
 
 
 @pytest.mark.parametrize(

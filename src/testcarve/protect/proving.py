@@ -3,13 +3,13 @@
 import threading
 from itertools import islice
 
-from testcarve.model.protection import Function, Proof, Witness
+from testcarve.model.protection import Finding, Function, Proof, Witness
 from testcarve.model.trials import Break, Rig
 from testcarve.protect.jury import FOR_PROOF, Hearing, Jury, Objection
 from testcarve.protect.lineups import Lineups
 from testcarve.protect.verdicts import Judge, is_flaky
 
-_MOST_NAMING, _MOST_LOADING = 25, 100  # of the tests that were not seen to reach a function
+_MOST_NAMING, _MOST_OTHERS = 25, 100  # of the tests that were not seen to reach a function
 _IDLE = "it does nothing, so there is nothing to break"
 
 
@@ -31,7 +31,7 @@ class Prover:
             return Proof(function.digest, "idle", _IDLE)
         if not (reached.has_run or reached.tests):
             return None
-        if tests and reached.runs_early and hearing.is_open():
+        if tests and reached.is_shared and hearing.is_open():
             self._jury.hear(broken, self._lineups.against(symbol, tests), True, hearing)
         if reached.has_run and hearing.is_open():
             self._try_unseen(symbol, broken, tests, hearing)
@@ -47,11 +47,12 @@ class Prover:
         reached, code, usable = self._reach.of(symbol), self._judge.code, self._lineups.usable
         with self._lock:
             named = self._reach.bits(code.static_tests(symbol)) & usable & ~tried
-            loading = self._reach.bits(code.tests_loading(symbol)) if reached.runs_early else 0
-        for tests, most in ((named, _MOST_NAMING), (loading & usable & ~tried & ~named, _MOST_LOADING)):
+            loading = self._reach.bits(code.tests_loading(symbol)) if reached.is_shared else 0
+        others = usable & ~tried & ~named if reached.is_shared else 0
+        for tests, most in ((named, _MOST_NAMING), (others & loading, _MOST_OTHERS), (others & ~loading, _MOST_OTHERS)):
             if tests and hearing.is_open():
                 more = Hearing()
-                self._jury.hear(broken, islice(self._lineups.against(symbol, tests), most), reached.runs_early, more)
+                self._jury.hear(broken, islice(self._lineups.against(symbol, tests), most), reached.is_shared, more)
                 if more.witness and more.witness.status == "unloaded" and tests != named:
                     text = "broken, it keeps its module from loading, so no test gets to check it"
                     hearing.objections[more.witness.test], more.witness = Objection("unchecked", text), None
@@ -72,9 +73,9 @@ class Prover:
         texts += ["not every test was tried"] if hearing.is_cut_short else []
         if reached.unfollowed:
             texts.append(f"a test may run it unseen: {next(iter(self._reach.unfollowed))}")
-        reason = "; ".join(texts) or "it runs before the tests do, and no test is known to use what it does"
-        finding = objections[0].finding if objections else "blocked" if hearing.problem else "survived"
-        finding = "survived" if passed and finding == "blocked" and not hearing.problem else finding
+        reason = "; ".join(texts) or "it runs before the tests do, and no test that passes is there to notice"
+        first = objections[0].finding if objections else "blocked"
+        finding: Finding = "survived" if passed and first == "blocked" and not hearing.problem else first
         return Proof(function.digest, finding, reason, lineup=self._judge.lineup(symbol))
 
     def _unusable(self, test: str) -> Objection:

@@ -21,6 +21,7 @@ class Reached(NamedTuple):
     unfollowed: int  # nothing was seen to run it, but not all that they do was seen
     has_run: bool
     runs_early: bool  # before the first test does
+    is_shared: bool  # it runs early or in a shared fixture, so any test may meet what it leaves
 
     @property
     def tests(self) -> int:
@@ -97,7 +98,9 @@ class Reach:
         has_run = bool(contexts) or is_compiled
         unfollowed = 0 if has_run else reduce(or_, self.unfollowed.values(), 0)
         runs_early = is_global or is_compiled or any(name.startswith("collect:") for name in names)
-        return Reached(entering, served & ~entering, relying, unfollowed, has_run, runs_early)
+        return Reached(
+            entering, served & ~entering, relying, unfollowed, has_run, runs_early, runs_early or bool(names)
+        )
 
     def _contexts_of(self, symbol: str) -> list[tuple[int, str]]:
         contexts = self._users(f"call:{symbol}") & ~self._tests

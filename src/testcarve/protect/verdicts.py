@@ -82,7 +82,7 @@ class Judge:
         tests, reached = self.knowledge.tests, self.reach.of(symbol)
         states = (
             f"{id} {tests[id].revision} {tests[id].result.status == 'passed'} {id in self._unsettled}"
-            for id in sorted(tests if reached.runs_early else self.reach.ids(reached.tests))
+            for id in sorted(tests if reached.is_shared else self.reach.ids(reached.tests))
         )
         return content_digest("\n".join(states).encode(errors="replace"))
 
