@@ -90,13 +90,13 @@ cache(
     """
     class A:
         def __init__(self):
-            self._ready = False
+            self.__ready = False
         def _load(self):
-            self._data, self._ready = compute(), True
+            self.__data, self.__ready = compute(), True
         def fetch(self):
-            if not self._ready:
+            if not self.__ready:
                 self._load()
-            return self._data
+            return self.__data
     _one = []
     def one():
         if not _one:
@@ -213,6 +213,14 @@ way(
         "../outside/keeper.py": "import functools\nclass Loader:\n    @functools.cache\n    def text(self, p):\n"
         "        with open(p) as f:\n            return f.read()\n",
     },
+)
+way(
+    "object_kept_by_a_library",
+    "import maker\nclass Rule:\n    def __init__(self):\n        self.least = 8\n    def limit(self):\n        return self.least\n"
+    "def rule():\n    return maker.one('shop.@@.Rule')\n",
+    "def test_first():\n    m.rule()\ndef test_second():\n    assert m.rule().limit() == 8\n",
+    ("8", "9"),
+    files={"../outside/maker.py": "import functools, pkgutil\none = functools.cache(lambda n: pkgutil.resolve_name(n)())"},
 )
 way(
     "left_by_a_test",

@@ -18,12 +18,14 @@ FUNCTION = "def test(): pass"
     ("files", "packages", "expected"),
     [
         ({"tests/test_a.py": FUNCTION}, [], "pytest"),
-        ({"tests/test_a.py": CASE}, [], "unittest"),
+        ({"tests/test_a.py": CASE}, [], "pytest"),
+        ({"tests/test_a.py": CASE, "tox.ini": "[testenv]\ncommands = python -m unittest"}, [], "unittest"),
+        ({"tests/test_a.py": CASE + "\ndef load_tests(loader, tests, pattern): pass"}, [], "unittest"),
         ({"tests/test_a.py": CASE, "pytest.ini": "[pytest]"}, [], "pytest"),
         ({"manage.py": MANAGE, "app/tests.py": CASE}, ["django", "pytest_django"], "django"),
         ({"web/manage.py": MANAGE, "web/app/tests.py": CASE}, ["django"], "django"),
         ({"manage.py": MANAGE, "app/tests.py": CASE, "pytest.ini": "[pytest]"}, ["django", "pytest_django"], "pytest"),
-        ({"demo/manage.py": MANAGE, "tests/test_a.py": CASE}, ["django"], "unittest"),
+        ({"demo/manage.py": MANAGE, "tests/test_a.py": CASE}, ["django"], "pytest"),
         ({"manage.py": "import flask", "tests/test_a.py": FUNCTION}, [], "pytest"),
     ],
 )

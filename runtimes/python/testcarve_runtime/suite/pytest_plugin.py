@@ -79,7 +79,8 @@ class Adapter:
         with self._tracker.within(_context_of(fixturedef)):
             outcome: Any = yield
         if outcome.excinfo is None:
-            self._session.survivors.look_into_fixture(outcome.get_result(), getattr(request, "cls", None))
+            held = outcome.get_result(), getattr(request, "cls", None)
+            self._session.survivors.look_into_fixture(_context_of(fixturedef), *held)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:

@@ -151,7 +151,8 @@ class Follower:
             before = dict(vars(kind))
             with self._within(class_context(kind)) as self._set_up[class_context(kind)]:
                 usual(suite, test, result)
-            self._session.survivors.look_into_fixture(*(v for k, v in vars(kind).items() if before.get(k) is not v))
+            made = [value for name, value in vars(kind).items() if before.get(name) is not value]
+            self._session.survivors.look_into_fixture(class_context(kind), *made)
         if result is self._result and self._running is not None:
             self._running.outcomes += (each for context in _contexts(test) for each in self._set_up.get(context, ()))
 

@@ -1,6 +1,7 @@
 """How each test runner is started with our adapter, and what its exit status means."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +10,12 @@ from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.suite.arguments import Arguments, read_arguments
 from testcarve.languages.python.suite.django_layout import is_run_by_manage, manage_folder
 from testcarve.languages.python.suite.unittest_layout import layout
+from testcarve.languages.python.stack import is_test_file
+from testcarve.languages.python.tool_settings import ToolSettings
 from testcarve.model.errors import UsageError
 
 _ADAPTERS = "testcarve_runtime.suite"
+_SCRIPTS = re.compile(r"^(tox\.ini|noxfile\.py|Makefile|justfile|\.gitlab-ci\.yml|\.github/workflows/.*)$")
 _OF_DISCOVERY = ("-s", "-t", "-p", "--start-directory", "--top-level-directory", "--pattern")
 
 
@@ -65,4 +69,15 @@ def framework_of(project: PythonProject) -> Framework:
 
 
 def _detected(project: PythonProject) -> str:
-    return "django" if is_run_by_manage(project) else project.stack.framework
+    """pytest runs unittest's tests too, but for `load_tests`. So it is used wherever it is, unless the project says no."""
+    if is_run_by_manage(project):
+        return "django"
+    if project.stack.framework == "pytest" or "pytest" not in project.interpreter.packages:
+        return project.stack.framework
+    tools = ToolSettings(project.root)
+    scripts = "".join(tools.text(path) for path in project.files if _SCRIPTS.search(path))
+    has_hook = any(
+        "def load_tests" in tools.text(path) for path in project.files if is_test_file(path) and path.endswith(".py")
+    )
+    is_told = project.settings.generate.framework == "unittest" or ("unittest" in scripts and "pytest" not in scripts)
+    return "unittest" if is_told or has_hook else "pytest"

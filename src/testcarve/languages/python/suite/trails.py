@@ -96,8 +96,7 @@ class Trails:
         libraries = (fact.partition(":") for fact in given["library"])
         return facts | {
             "library": {f"{name}:{path}" for name, _, file in libraries for path in self._paths({file})},
-            "filled": given["filled"],
-            "altered": given["altered"],
+            **{kind: given[kind] for kind in ("filled", "altered", "stocked", "held")},
             "compiled": set(map(self._places.symbol, given["compiled"])),
         }
 
