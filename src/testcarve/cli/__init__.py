@@ -20,6 +20,10 @@ def main() -> None:
         # This has nothing to parse, and importing the parser would add a tenth to a short recorded run.
         if own == ["record"] and command:
             recording.record_and_exit(find_root(Path.cwd()).resolve(), command, as_json=False)
+        if own[:1] == ["test"]:
+            from testcarve.cli.suite_reports import run_if_plain
+
+            run_if_plain(own[1:], command)
         from testcarve.cli.commands import run
 
         run(own, command)

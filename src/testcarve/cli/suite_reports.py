@@ -1,13 +1,17 @@
-"""What `test` and `affected` print."""
+"""What `test` and `affected` print, and the short way to the usual run."""
 
 from __future__ import annotations
 
+import gc
+import sys
 from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testcarve.cli.output import count, print_json, say, tell, tell_notices
 from testcarve.model.errors import TestcarveError
 from testcarve.model.suite import FAILING
+from testcarve.project.root import find_root
 
 if TYPE_CHECKING:
     from testcarve.workflows.selecting import Affected
@@ -15,6 +19,22 @@ if TYPE_CHECKING:
 
 _EXIT_STATUSES = {"passed": 0, "failed": 1, "cancelled": 3, "broken": 3}
 _MOST_CHANGES, _MOST_FAILURES = 5, 20
+
+
+def run_if_plain(options: list[str], arguments: list[str]) -> None:
+    """Runs and exits, unless the options need the parser. Importing that takes longer than a run with nothing to do."""
+    report = None
+    if options[-2:-1] == ["--junit-xml"]:
+        *options, _, report = options
+    if {"--affected", "--json"}.issuperset(options):
+        from testcarve.workflows.selecting import Scope
+        from testcarve.workflows.testing import Request, test
+
+        scope, as_json = Scope() if "--affected" in options else None, "--json" in options
+        request = Request(scope, arguments, junit_xml=None if report is None else Path(report), keep_stdout=as_json)
+        status = report_run(test(find_root(Path.cwd()), request), as_json)
+        gc.freeze()  # collecting on the way out would take a tenth of the time
+        sys.exit(status)
 
 
 def report_run(tested: Tested, as_json: bool) -> int:

@@ -91,6 +91,8 @@ def function_facts(scope: Scope) -> dict[str, Any]:
         or any(name and name.lstrip("_").startswith(_CHECKS) for name in members),
         "setter": any(value and not scope.parameters.isdisjoint(_names_in(value)) for _, value in changes),
         "answers": bool(reading.results),
+        "hands_back": bool(reading.results)
+        and all(dotted(each) in scope.parameters - reading.bound for each in reading.results),
         "reflects": _reflects(reading, members),
         "blind": bool(changes) and _tells_nothing(scope),
     }
@@ -178,10 +180,19 @@ def _classify(scope: Scope, holder: str) -> Iterator[str]:
             yield f"{'class' if is_of_class else 'new'}:{first}"
     elif owner is not scope:
         yield f"cell:{owner.name}"
-    elif root in scope.kept or (root in scope.parameters and scope.reading.results and _is_guarded(scope, holder)):
+    elif root in scope.kept or (
+        root in scope.parameters and _is_returned(scope, holder) and _is_guarded(scope, holder)
+    ):
         yield "kept:"
     elif root in scope.parameters:
         yield f"given:{root}"
+
+
+def _is_returned(scope: Scope, holder: str) -> bool:
+    reading = scope.reading
+    stored = {dotted(value) for each, value in reading.changes if each == holder and type(value) is ast.Name}
+    stored.update(name for name, alias in reading.aliases.items() if alias == holder)
+    return any(holder_of(result) in (holder, *stored) for result in reading.results)
 
 
 def _is_guarded(scope: Scope, holder: str) -> bool:

@@ -42,6 +42,9 @@ class Classes:
             self._kin[name] = _closure(_closure({name}, self._heirs), self._bases)
         return self._kin[name]
 
+    def has_heirs(self, name: str) -> bool:
+        return bool(self._heirs.get(name))
+
     def is_closed(self, name: str) -> bool:
         hooks = (f"{each}.__init_subclass__" for each in self.kin(name))
         return self._open.isdisjoint(self.kin(name)) and not any(hook in self._index.units for hook in hooks)
@@ -73,9 +76,9 @@ class Classes:
         methods = (self._index.functions_in(*each.split("::")) for each in self.kin(name) if name)
         return any(field in method.unit.borrows for found in methods for method in found)
 
-    def has_field(self, name: str, field: str) -> bool:
-        """In the class itself, where all its instances share it."""
-        return any(not name or owner in self.kin(name) for owner in self._fields.get(field, ()))
+    def having(self, name: str, field: str) -> list[str]:
+        """Those of its kin that have the field themselves, so that all their instances share it."""
+        return [owner for owner in self._fields.get(field, ()) if not name or owner in self.kin(name)]
 
     @cached_property
     def _fields(self) -> dict[str, list[str]]:

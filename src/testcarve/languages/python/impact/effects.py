@@ -2,11 +2,11 @@
 
 import builtins
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from testcarve.languages.python.impact import conventions
 from testcarve.languages.python.impact.classes import Classes
-from testcarve.languages.python.impact.index import Index, Placed
+from testcarve.languages.python.impact.index import Index, Placed, text_mark
 from testcarve.languages.python.impact.names import End
 from testcarve.languages.python.impact.usage import Usage
 from testcarve.model.impact import EVERYTHING, Step
@@ -16,8 +16,9 @@ _SETS_ANY_NAME = frozenset({"setattr", "delattr", "vars", "__dict__"})
 
 
 class Effects:
-    def __init__(self, index: Index, usage: Usage, classes: Classes) -> None:
-        self._index, self._usage, self._classes = index, usage, classes
+    def __init__(self, index: Index, usage: Usage, classes: Classes, holding: Callable[[list[str]], int]) -> None:
+        """`holding` gives the tests that can get at a lasting instance of one of some classes."""
+        self._index, self._usage, self._classes, self._holding = index, usage, classes, holding
 
     def of_statement(self, statement: Placed) -> Iterator[Step]:
         """What its own text changes, and the functions that it ran."""
@@ -27,7 +28,10 @@ class Effects:
         receivers = [call.rpartition(".")[0] for call in unit.calls if "." in call]
         for chain in receivers:
             yield from self._decorated(statement, chain)
-        for chain in (*receivers, *unit.decorators, *(unit.passes if unit.calls else ())):
+        is_handing_over = not all(
+            conventions.is_plain_decorator(c) or conventions.leaves_nothing(c) for c in unit.calls
+        )
+        for chain in (*receivers, *unit.decorators, *(unit.passes if is_handing_over else ())):
             yield from self.objects(statement, chain, any_value=bool(unit.acts))
         if "exec" in unit.acts:
             yield Step(f"wild:{statement.path}")
@@ -52,7 +56,7 @@ class Effects:
                     seen.add(function.id)
                     waiting += ((function, call) for call in function.unit.calls)
                     yield from self.in_modules(function)
-                    yield from self.in_classes(function)
+                    yield from self.in_classes(function, is_foreseen=True)
                     yield from self.in_closures(function)
                     yield from self.in_libraries(function, any_call=is_statement and bool(placed.unit.acts))
 
@@ -67,7 +71,8 @@ class Effects:
                 yield from (method for method in inner if method.unit.member in wanted)
                 further += ((definition, base) for base in unit.bases if base.partition(".")[0] != unit.member)
 
-    def in_modules(self, placed: Placed) -> Iterator[Step]:
+    def in_modules(self, placed: Placed, by_calls: bool = True) -> Iterator[Step]:
+        """`by_calls`, a method whose result is not used is taken to change its object."""
         unit = placed.unit
         sets_any = not _SETS_ANY_NAME.isdisjoint((*unit.calls, *unit.attributes))
         for chain in (chain for chain in unit.writes if ":" not in chain):
@@ -83,7 +88,7 @@ class Effects:
                     yield self._field(placed, end.rest[0])
                 elif end.kind == "name" and (end.rest or sets_any or not is_class):
                     yield _state(placed, end)
-        for call in unit.acts:
+        for call in unit.acts if by_calls else ():
             if "." in call and not conventions.leaves_nothing(call):
                 yield from self.objects(placed, call.rpartition(".")[0], any_value=True)
                 yield from self._decorated(placed, call.rpartition(".")[0])
@@ -114,20 +119,26 @@ class Effects:
                 EVERYTHING, f"{placed.label} changes the state of a library through {name}, which any test may meet"
             )
 
-    def in_classes(self, function: Placed) -> Iterator[Step]:
+    def in_classes(self, function: Placed, is_foreseen: bool = False) -> Iterator[Step]:
+        """A container in a class that has always been found empty counts only for code that `is_foreseen`."""
         owner = self._classes.of(function)
         for kind, field, is_in_place in _fields_written(function):
-            if kind == "class" or (is_in_place and self._classes.has_field(owner, field)):
+            having = self._classes.having(owner, field) if is_in_place else []
+            stocked = (f"{name}.{each}" for name in having for each in (field, _mangled(name, field)))
+            is_shared = having and (is_foreseen or not self._usage.facts("stocked").isdisjoint(stocked))
+            if kind == "class" or is_shared:
                 yield self._field(function, field, owner if kind != "class" else "")
 
-    def in_objects(self, function: Placed, is_setter: bool = False) -> Iterator[Step]:
+    def in_objects(self, function: Placed, contexts: int, is_setter: bool = False) -> Iterator[Step]:
         """Only in an object that outlives a test, and a field of it that was seen to change or looks like a cache."""
         parts, owner = function.unit.name.split("."), self._classes.of(function)
         names = [f"{function.path}::{'.'.join(parts[:depth])}" for depth in range(1, len(parts))]
 
         def is_seen(what: str, field: str) -> bool:
             facts = self._usage.facts(what)
-            return "*" in facts or any(f"{name}.{each}" in facts for name in names for each in (field, "*"))
+            return "*" in facts or any(
+                f"{name}.{each}" in facts for name in names for each in (field, "*", _mangled(name, field))
+            )
 
         def is_cache(field: str, is_in_place: bool) -> bool:
             if is_setter:
@@ -136,9 +147,32 @@ class Effects:
 
         for kind, field, is_in_place in _fields_written(function):
             is_altered = is_seen("altered", field) and function.unit.member != "__init__"
-            may_last = is_seen("filled", field) or (is_in_place and self._classes.is_borrowed(owner, field))
-            if kind == "self" and (is_altered or (may_last and is_cache(field, is_in_place))):
+            is_borrowed = is_in_place and self._classes.is_borrowed(owner, field)
+            if kind != "self":
+                continue
+            if (is_borrowed or self.is_made_by_a_library(owner)) and is_cache(field, is_in_place):
                 yield self._field(function, field, owner)
+            elif is_altered or (is_seen("filled", field) and is_cache(field, is_in_place)):
+                tests = self._holding(names)
+                yield from (
+                    [self._field(function, field, owner)._replace(tests=tests)]
+                    if contexts & (tests | ~self._usage.tests)
+                    else []
+                )
+
+    def is_made_by_a_library(self, owner: str) -> bool:
+        """As a class is that a setting names. The library may keep its instance, out of our sight."""
+        path, _, name = owner.partition("::")
+        is_by_name = bool(owner and self._index.readers(f"text:{text_mark('.' + name)}"))
+        is_called = any(each.unit.kind == "function" for each in self._index.readers(f"name:{owner}"))
+        is_handed_over = bool(self._index.readers(f"name:{owner}")) and not (
+            is_called or self._classes.has_heirs(owner)
+        )
+        return (
+            path not in self._usage.test_files
+            and any(self._index.library_users(self._usage.libraries))
+            and (is_by_name or is_handed_over)
+        )
 
     def in_closures(self, function: Placed) -> Iterator[Step]:
         """A closure that only ever runs where it was made keeps nothing for later."""
@@ -197,3 +231,7 @@ def _fields_written(function: Placed) -> Iterator[tuple[str, str, bool]]:
     for kind, _, field in (write.partition(":") for write in function.unit.writes):
         if kind in ("self", "new", "class"):
             yield kind, field.removesuffix("[]"), field.endswith("[]")
+
+
+def _mangled(owner: str, field: str) -> str:
+    return f"_{owner.rpartition('::')[2].rpartition('.')[2].lstrip('_')}{field}"

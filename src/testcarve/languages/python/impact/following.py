@@ -22,8 +22,8 @@ class Rules:
         self.index, self.usage, self._libraries = index, usage, libraries
         self._classes = Classes(index)
         self._views = Views(index, usage, self._classes, self.follow, self.reading)
-        self.effects = Effects(index, usage, self._classes)
-        self._caches = Caches(index, usage, self.effects)
+        self.effects = Effects(index, usage, self._classes, self._views.tests_holding)
+        self._caches = Caches(index, usage, self._classes, self.effects)
         self._rules: dict[str, Callable[[str, int], Iterable[Step]]] = {
             "call": self._call,
             "above": self._caches.above,

@@ -1,7 +1,7 @@
 """For each node, the units whose text depends on it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from zlib import crc32
 
@@ -55,6 +55,9 @@ class Index:
         """As an attribute of anything, or in a string."""
         return self.readers(f"attribute:{attribute}") + self.readers(f"text:{text_mark(attribute)}")
 
+    def library_users(self, libraries: Iterable[str]) -> Iterator[Placed]:
+        return (reader for name in libraries for reader in self.readers(f"library:{name}"))
+
     def functions_in(self, path: str, name: str) -> list[Placed]:
         """The methods of a class, or the closures of a function, at any depth."""
         return self._members.get(f"{path}::{name.partition('#')[0]}", [])
@@ -81,7 +84,7 @@ class Index:
             nodes, ends = self.names.resolve(path, unit, chain)
             yield from nodes
             yield from (f"module:{end.path}" for end in ends if end.kind == "module")
-            if chain in _SEE_ALL_NAMES or chain.startswith("sys.modules"):
+            if chain in _SEE_ALL_NAMES or (chain.startswith("sys.modules") and "__name__" in unit.reads):
                 yield f"module:{path}"
             if "__doc__" in unit.attributes or "getdoc" in unit.attributes or "getdoc" in unit.calls:
                 members = (".".join((f"{end.path}::{end.name}", *end.rest)) for end in ends if end.kind == "name")

@@ -62,6 +62,7 @@ class SourceChanges:
             if self._usage.ran(placed.id):
                 for version in versions:
                     yield from self._effects.in_modules(version) if version is not placed else ()
+                    yield from self._effects.in_classes(version, is_foreseen=True)
                     yield from self._effects.in_libraries(version, any_call=False)
                 yield from self._effects.foreseen(placed, new_calls)
                 yield from self._by_imports(path, edit)

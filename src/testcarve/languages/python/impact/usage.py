@@ -21,6 +21,7 @@ class Usage:
                 self._by_place[path] |= bit
                 for depth in range(len(names)):
                     self._by_place[f"{path}::{'.'.join(names[: depth + 1])}"] |= bit
+        self.tests = sum(bit for name, bit in self.bits.items() if name.startswith("test:"))
         self.test_files = {place for place in self._by_place if "::" not in place}
 
     def tests_in(self, place: str) -> int:
@@ -69,6 +70,11 @@ class Usage:
             kind, _, name = node.partition(":")
             found[kind].append(name)
         return found
+
+    @cached_property
+    def libraries(self) -> set[str]:
+        """Those that may call back into the project."""
+        return {fact.partition(":")[0] for fact in self.facts("library")} - {"pytest", "typing_extensions"}
 
     @cached_property
     def at_import(self) -> int:

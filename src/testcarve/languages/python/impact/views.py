@@ -1,7 +1,7 @@
-"""Narrows a change in a class to the tests that can see that one member."""
+"""Narrows a change to the tests that can see one member of a class, or get hold of one of its lasting objects."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from testcarve.impact.spreading import spread
@@ -34,6 +34,25 @@ class Views:
                 self._found[member.id] = sum(1 << at for at in spread(self._usage.known, steps, self._follow))
         return self._found.get(member.id, ANY_CONTEXT)
 
+    def tests_holding(self, classes: list[str]) -> int:
+        """A cache that passes such an object on holds it too, so caches need not be followed."""
+        if (key := " ".join(classes)) not in self._found:
+            self._found[key] = ANY_CONTEXT
+            steps = [Step(root) for name in classes for root in self._holders.get(name, ())]
+            if steps and "*" not in self._usage.facts("filled"):
+                found = spread(
+                    self._usage.known, steps, lambda s: () if s.node.startswith("above:") else self._follow(s)
+                )
+                self._found[key] = sum(1 << at for at in found)
+        return self._found[key]
+
+    @cached_property
+    def _holders(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, _, root in (fact.partition("\n") for fact in self._usage.facts("held")):
+            found[name].append(root)
+        return found
+
     def _readings(self, member: Placed) -> list[Step]:
         index, (path, unit) = self._index, member
         owner = f"{path}::{unit.owner}"
@@ -63,9 +82,4 @@ class Views:
     @cached_property
     def _into_libraries(self) -> list[Step]:
         """A library that is handed the object may read anything of it, as a template does."""
-        return [self._reading(reader, "") for reader in self._library_users()]
-
-    def _library_users(self) -> Iterator[Placed]:
-        names = {fact.partition(":")[0] for fact in self._usage.facts("library")}
-        for name in names.difference(sys.stdlib_module_names, ["pytest", "typing_extensions"]):
-            yield from self._index.readers(f"library:{name}")
+        return [self._reading(reader, "") for reader in self._index.library_users(self._usage.libraries)]
