@@ -1,6 +1,7 @@
 """Breaks one function, and says what that shows."""
 
 import threading
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from testcarve.model.protection import Finding, Function, Proof, Witness
@@ -9,7 +10,7 @@ from testcarve.protect.jury import FOR_PROOF, Hearing, Jury, Objection
 from testcarve.protect.lineups import Lineups
 from testcarve.protect.verdicts import Judge, is_flaky
 
-_MOST_NAMING, _MOST_OTHERS = 25, 100  # of the tests that were not seen to reach a function
+_FEW, _MANY = 25, 100  # of the tests that were not seen to reach a function
 _IDLE = "it does nothing, so there is nothing to break"
 
 
@@ -49,7 +50,14 @@ class Prover:
             named = self._reach.bits(code.static_tests(symbol)) & usable & ~tried
             loading = self._reach.bits(code.tests_loading(symbol)) if reached.is_shared else 0
         others = usable & ~tried & ~named if reached.is_shared else 0
-        for tests, most in ((named, _MOST_NAMING), (others & loading, _MOST_OTHERS), (others & ~loading, _MOST_OTHERS)):
+        beside = others and others & self._reach.of_any(_beside(symbol, code.functions))
+        tiers = (
+            (named, _FEW),
+            (beside, _FEW),
+            (others & ~beside & loading, _MANY),
+            (others & ~beside & ~loading, _MANY),
+        )
+        for tests, most in tiers:
             if tests and hearing.is_open():
                 more = Hearing()
                 self._jury.hear(broken, islice(self._lineups.against(symbol, tests), most), reached.is_shared, more)
@@ -82,3 +90,10 @@ class Prover:
         known = self._tests[test]
         why = "is flaky" if is_flaky(known) else "is skipped" if known.result.status == "skipped" else "does not pass"
         return Objection("blocked", f"{test} {why}, and so proves nothing")
+
+
+def _beside(symbol: str, functions: Iterable[str]) -> Iterator[str]:
+    """Those of its class, or else of its file."""
+    path, _, name = symbol.partition("::")
+    owner, dot, _ = name.rpartition(".")
+    return (other for other in functions if other.startswith(f"{path}::{owner}{dot}"))
