@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from os import kill, listdir
+from os import kill, listdir, stat
 
 _PREFIX = "child:"
 
@@ -13,12 +13,15 @@ class Children:
 
     def __init__(self, folder: str) -> None:
         os.makedirs(folder, exist_ok=True)
+        os.utime(folder, (0, 0))  # while that stands, no child has written, and the folder need not be listed
         self._folder = folder
         self._ended: set[str] = set()
-        self._listdir, self._kill = listdir, kill  # pyfakefs replaces the names of every module
+        self._listdir, self._kill, self._stat = listdir, kill, stat  # pyfakefs replaces the names of every module
 
     def since_last_look(self) -> list[str]:
         try:
+            if not self._stat(self._folder).st_mtime:
+                return []
             found = [name for name in self._listdir(self._folder) if name not in self._ended]
         except OSError:
             return []

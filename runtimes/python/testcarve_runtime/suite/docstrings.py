@@ -15,7 +15,9 @@ from testcarve_runtime.suite.tracker import Tracker
 
 _NAME = "__doc__"
 _MOST_WRAPPERS = 20
-_ONLY_COPY = frozenset({"functools", "dataclasses", "enum", "typing", "unittest", "collections", "abc", "types"})
+_ONLY_COPY = frozenset(
+    {"functools", "contextlib", "dataclasses", "enum", "typing", "unittest", "collections", "abc", "types"}
+)
 _LOAD_CONST, _LOAD_ATTR, _STORE_ATTR, _STORE_NAME = map(
     opmap.get, ("LOAD_CONST", "LOAD_ATTR", "STORE_ATTR", "STORE_NAME")
 )

@@ -10,7 +10,7 @@ from typing import Any
 
 Link = tuple[str, str]  # what was used, and the place in the project that used it
 
-_encode = JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_encode = JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 class Journal:
@@ -20,10 +20,20 @@ class Journal:
         self._path = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}.jsonl")
         self._file: FileIO | None = None
         self._numbers: dict[Link, int] = {}
+        self._held: list[str] = []
         self._lock = RLock()
 
+    def hold(self, kind: str, /, **fields: Any) -> None:
+        """It goes out with the next `write`."""
+        self._held.append(_encode({"r": kind, **fields}))
+
     def write(self, kind: str, /, **fields: Any) -> None:
-        line = _encode({"r": kind, **fields}).encode("utf-8", "replace") + b"\n"
+        with self._lock:
+            self.hold(kind, **fields)
+            held, self._held = self._held, []
+            self._send("\n".join([*held, ""]).encode("utf-8", "replace"))
+
+    def _send(self, line: bytes) -> None:
         for _ in range(2):
             try:
                 self._file = self._file or FileIO(self._path, "a")
@@ -32,9 +42,10 @@ class Journal:
             except OSError:  # a daemon closes every descriptor; and a child may outlive the run and its folder
                 self._file = None
 
-    def write_trail(self, context: str, links: set[Link]) -> None:
+    def write_trail(self, context: str, links: set[Link], at_once: bool = False) -> None:
         numbers, links = self._numbers, links.copy()  # another thread may still be adding to it
         with self._lock:
             new = [link for link in links if link not in numbers]
             numbers.update(zip(new, range(len(numbers), len(numbers) + len(new)), strict=True))
-            self.write("trail", context=context, new=new, links=list(map(numbers.__getitem__, links)))
+            send = self.write if at_once else self.hold
+            send("trail", context=context, new=new, links=list(map(numbers.__getitem__, links)))

@@ -69,8 +69,8 @@ class Session:
 
     def begin(self, test: str) -> None:
         self.tracker.lead()
-        self.tracker.journal.write("began", id=test)
         self.tracker.switch(f"test:{test}")
+        self.tracker.journal.write("began", id=test)
         self.timed_out = False
         if self._memory:
             self._memory.begin()

@@ -124,7 +124,8 @@ class Tracker:
         """Facts about the whole run."""
         if new := [value for value in values if (kind, value) not in self._facts]:
             self._facts.update((kind, value) for value in new)
-            self.journal.write("facts", kind=kind, values=new)
+            send = self.journal.hold if self.leads and kind != "interrupted" else self.journal.write
+            send("facts", kind=kind, values=new)
 
     def place(self, frame: FrameType) -> str:
         code = frame.f_code
@@ -135,7 +136,7 @@ class Tracker:
     def _add(self, link: Link) -> None:
         self._links.add(link)
         if self._children is None:  # a child may be killed at any time
-            self.journal.write_trail(SUITE, {link})
+            self.journal.write_trail(SUITE, {link}, at_once=True)
 
     def _entered(self, probe: Probe, frame: FrameType) -> None:
         by, caller = "", frame.f_back
