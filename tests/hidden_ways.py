@@ -220,7 +220,9 @@ way(
     "def rule():\n    return maker.one('shop.@@.Rule')\n",
     "def test_first():\n    m.rule()\ndef test_second():\n    assert m.rule().limit() == 8\n",
     ("8", "9"),
-    files={"../outside/maker.py": "import functools, pkgutil\none = functools.cache(lambda n: pkgutil.resolve_name(n)())"},
+    files={
+        "../outside/maker.py": "import functools, pkgutil\none = functools.cache(lambda n: pkgutil.resolve_name(n)())"
+    },
 )
 way(
     "left_by_a_test",
@@ -526,6 +528,21 @@ way(
     ("1", "2"),
 )
 way(
+    "imported_and_run_as_a_script",
+    "from shop import @@_parts as parts\nif __name__ == '__main__':\n    print(parts.N)\n",
+    "import runpy\ndef test(capsys):\n    runpy.run_path('shop/@@.py', run_name='__main__')\n"
+    "    assert capsys.readouterr().out == '1\\n'\n",
+    ("shop/@@_parts.py", "1", "2"),
+    files={"shop/@@_parts.py": "N = 1\n"},
+)
+way(
+    "reloaded",
+    "import os\ndef mode():\n    return 1\nif os.getenv('SHOP_RELOAD'):\n    print(mode())\n",
+    "import importlib, sys\ndef test(monkeypatch, capsys):\n    monkeypatch.setenv('SHOP_RELOAD', '1')\n"
+    "    importlib.reload(m)\n    assert capsys.readouterr().out == '1\\n'\n",
+    ("return 1", "return 2"),
+)
+way(
     "grandchild",
     "import subprocess, sys\ndef f():\n    return 1\ndef run(code):\n"
     "    subprocess.run([sys.executable, '-c', code], check=True)\n",
@@ -636,6 +653,25 @@ way(
         pass
     def test_second(request):
         assert request.getfixturevalue("made") == 1
+    """,
+    ("1", "2"),
+)
+way(
+    "fixture_asked_for_by_a_fixture",
+    "def make():\n    return 1\n",
+    """
+    @pytest.fixture(scope="module")
+    def inner():
+        return m.make()
+    @pytest.fixture(scope="module")
+    def outer(request):
+        return request.getfixturevalue("inner")
+    def test_first(inner):
+        pass
+    def test_second(outer):
+        pass
+    def test_third(outer):
+        assert outer == 1
     """,
     ("1", "2"),
 )

@@ -81,11 +81,23 @@ def test_the_json_fields(example):
         assert names_in_row(by_item, field) == found[0].keys()
 
 
-@pytest.mark.parametrize("command", ["record", "flows", "generate", "update", "doctor"])
+def test_the_json_fields_of_a_run(example):
+    by_command, _, by_item = page("docs/selection.md").partition("| Each of |")
+    tested = example.write({"test_a.py": "def test(): assert 0"}).json("test", status=1)
+    affected = example.json("affected")
+
+    assert names_in_row(by_command, "`test`") == tested.keys() - {"schema"}
+    assert names_in_row(by_command, "`affected`") == affected.keys() - {"schema"}
+    assert names_in_row(by_item, "`results`") == tested["results"][0].keys()
+    assert names_in_row(by_item, "`tests`") == affected["tests"][0].keys()
+
+
+@pytest.mark.parametrize("command", ["record", "flows", "generate", "update", "doctor", "test", "affected"])
 def test_each_option_is_documented(project, command):
+    text = page("docs/commands.md") + (page("docs/selection.md") if command in ("test", "affected") else "")
     options = set(re.findall(r"^  (--[\w-]+)", project.testcarve(command, "--help").stdout, re.MULTILINE))
 
-    assert options - set(re.findall(r"--[\w-]+", page("docs/commands.md"))) == {"--help"}
+    assert options - set(re.findall(r"--[\w-]+", text)) == {"--help"}
 
 
 @pytest.mark.parametrize("block", all_blocks("toml"))
