@@ -173,3 +173,11 @@ def test_no_secret_is_stored(shop):
 )
 def test_wrong_usage(shop, arguments, message):
     assert message in shop.testcarve("test", *arguments, status=2).stderr
+
+
+def test_an_installed_copy_of_the_project_is_pointed_out(shop):
+    shop.write({f"../outside/{name}": text for name, text in FILES.items() if name.startswith("shop/")})
+    (shop.root / "src").mkdir()
+    (shop.root / "shop").rename(shop.root / "src/shop")
+
+    assert "an installed copy of shop" in shop.testcarve("test", PYTHONPATH="../outside").stderr

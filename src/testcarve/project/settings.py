@@ -139,9 +139,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _unknown(path: Path, key: str, known: Iterable[str]) -> UsageError:
     import difflib
 
-    by_name = {candidate.rpartition(".")[2]: candidate for candidate in known}
-    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), by_name, n=1)
     section = key.partition(".")[0]
+    by_name = {each.rpartition(".")[2]: each for each in sorted(known, key=lambda each: each.startswith(f"{section}."))}
+    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), by_name, n=1)
     choices = [candidate for candidate in known if candidate.startswith(f"{section}.")] or known
     fix = f"did you mean {by_name[close[0]]}?" if close else f"remove it, or use one of {', '.join(choices)}"
     return UsageError(f"{path}: unknown setting {key}; {fix}")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from testcarve.impact.arcs import blank_arcs, carried_over, with_arcs
 from testcarve.model.coverage import Arc, FileArcs, Lines
 from testcarve.model.digests import content_digest
+from testcarve.model.errors import TestcarveError
 from testcarve.model.impact import SUITE, Observed
 from testcarve.workflows.selecting import Situation
 
@@ -46,7 +47,11 @@ class Coverage:
         counted = filter(self._blank, situation.runner.counted_files([path for path, a in self._arcs.items() if a]))
         files = {path: with_arcs(self._blanks[path], self._arcs.get(path, {})) for path in counted}
         changed = {path: file for path, file in files.items() if file != self._stored.get(path)}
-        reported = situation.runner.coverage(changed)
+        try:
+            reported = situation.runner.coverage(changed)
+        except TestcarveError as error:  # the results of the run are still worth keeping
+            observed.notices.append(str(error))
+            return
         situation.suite.arcs.drop(self._stored.keys() - files.keys())
         situation.suite.arcs.put(changed)
         situation.suite.coverage.drop(self._stored.keys() - files.keys() | changed.keys())

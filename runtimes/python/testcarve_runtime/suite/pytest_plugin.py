@@ -13,6 +13,7 @@ import pytest
 from testcarve_runtime.suite import session
 from testcarve_runtime.suite.session import Listed
 
+_SCOPES = ("function", "class", "module", "package", "session")
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -78,6 +79,10 @@ class Adapter:
         self._tracker.use(f"context:{_context_of(fixturedef)}")
         with self._tracker.within(_context_of(fixturedef)):
             outcome: Any = yield
+            # It may have asked by name for one that was set up long ago.
+            for other in getattr(request, "_fixture_defs", {}).values():
+                if _SCOPES.index(other.scope) >= _SCOPES.index(request.scope):
+                    self._tracker.use(f"context:{_context_of(other)}")
         if outcome.excinfo is None:
             held = outcome.get_result(), getattr(request, "cls", None)
             self._session.survivors.look_into_fixture(_context_of(fixturedef), *held)

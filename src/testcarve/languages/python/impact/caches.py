@@ -16,6 +16,7 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 class Caches:
     def __init__(self, index: Index, usage: Usage, classes: Classes, effects: Effects) -> None:
         self._index, self._usage, self._classes, self._effects = index, usage, classes, effects
+        self._naming: dict[str, list[Placed]] = {}
 
     def above(self, symbol: str, contexts: int) -> Iterator[Step]:
         """The function's result may differ in these contexts, and so may that of each of its callers there.
@@ -31,6 +32,11 @@ class Caches:
         yield from (Step(f"above:{caller}", "", contexts & usage.ran(caller)) for caller in sorted(callers))
 
     def naming(self, function: Placed) -> list[Placed]:
+        if function.id not in self._naming:
+            self._naming[function.id] = self._find_naming(function)
+        return self._naming[function.id]
+
+    def _find_naming(self, function: Placed) -> list[Placed]:
         path, unit = function
         if "." not in unit.name:
             return self._index.readers(f"name:{path}::{unit.member}")

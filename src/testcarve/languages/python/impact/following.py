@@ -193,8 +193,9 @@ class Rules:
         for reader in self.index.readers(f"loads:{path}"):
             if reader.unit.kind != "function" or not is_first:
                 yield self.reading(reader, f"{path}, by importing it", contexts)
+        during_tests = contexts & ~self.usage.at_import & ~self.usage.before_tests
+        yield Step(f"loaded:{path}", f"{path} is loaded while the tests run", during_tests)
         if not is_first:
-            yield Step(f"loaded:{path}", f"{path} is imported while the tests run", contexts & ~self.usage.at_import)
             for importer in self.index.readers(f"appears:{path}"):
                 if importer.unit.kind != "function" and importer.unit.imports:
                     yield from (Step(f"{kind}:{importer.path}", "", contexts) for kind in ("loads", "module"))

@@ -75,8 +75,6 @@ class Index:
 
     def _nodes(self, placed: Placed) -> Iterator[str]:
         path, unit = placed
-        if unit.kind == "main":  # whoever runs it depends on the whole module
-            return
         yield from (f"attribute:{name}" for name in unit.attributes)
         yield from (f"text:{mark}" for mark in unit.texts)
         is_inspected = not all(map(is_plain_decorator, unit.decorators))

@@ -61,7 +61,7 @@ class Views:
             return []
         steps = [Step(f"call:{member.id.removesuffix('@def')}")]
         for name in unit.binds:
-            readers = list(self._classes.readers(owner, name))
+            readers = index.mentioning(name)
             if conventions.is_special(name) or not readers:
                 return []
             beside = (each for each in index.readers(f"name:{path}::{name}") if each.unit.name.startswith(unit.owner))

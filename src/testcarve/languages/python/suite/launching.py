@@ -22,6 +22,7 @@ from testcarve.model.impact import Observed, Plan
 from testcarve.model.suite import FAILING, Ending, Result
 from testcarve.record.launch import run_command
 
+_CACHES = (".testcarve", ".pytest_cache", ".hypothesis")
 _CANCELLING = {-getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)}
 
 
@@ -40,7 +41,7 @@ def run_folder(project: PythonProject, plan: Plan, cache: Path, **more: Any) -> 
             "top_names": top_names(sources),
             "cache": str(cache),
             "runtime": runtime_version(),
-            "own_folders": [str(RUNTIMES), str(project.root / ".testcarve"), str(project.root / ".pytest_cache")],
+            "own_folders": [str(RUNTIMES), *(str(project.root / name) for name in _CACHES)],
             "needed": {"PYTHONPATH": str(BOOT), "TESTCARVE_SUITE": str(folder / "tracker.json")},
             "secret_names": project.settings.privacy.secret_names,
             "timeout": project.settings.test.timeout,

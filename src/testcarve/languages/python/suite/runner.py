@@ -90,6 +90,7 @@ class PythonRunner:
         observed.whole_suite = observed.whole_files and not narrows
         observed.trails, observed.facts, observed.written = learnt.by_context(), learnt.facts(), learnt.written()
         observed.arcs = learnt.arcs()
+        observed.notices += learnt.installed_copies(files)
         return observed
 
     def counted_files(self, run: Collection[str]) -> list[str]:

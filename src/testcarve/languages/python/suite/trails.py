@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from testcarve.languages.python.impact.units import Outline, Unit
@@ -111,6 +111,11 @@ class Trails:
                     for path, arcs in by_path.items():
                         found[context if context.startswith(("test:", "fixture:")) else SUITE][path] |= arcs
         return found
+
+    def installed_copies(self, files: Collection[str]) -> list[str]:
+        names = sorted({fact.partition(":")[0] for fact in self._journals.facts["library"]})
+        sources = (name for name in names if f"{name}/__init__.py" in files or f"src/{name}/__init__.py" in files)
+        return [f"the tests ran an installed copy of {name}, not the project's; use pip install -e" for name in sources]
 
     def written(self) -> set[str]:
         return set(map(self._relative, self._made | self._journals.facts["wrote"]))
