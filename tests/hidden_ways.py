@@ -37,7 +37,8 @@ def cache(name, code, first="m.value()", second="m.value()", **more):
     way(
         name,
         code,
-        f"def test_first():\n    {first}\ndef test_second():\n    assert {second} == 41\n",
+        f"def test_first(tmp_path_factory):\n    {first}\ndef test_second(tmp_path_factory):\n"
+        f"    assert {second} == 41\n",
         ("41", "14"),
         **more,
     )
@@ -190,6 +191,18 @@ cache(
     "next(m.NUMBERS)",
     "next(m.NUMBERS)",
 )
+cache(
+    "on_disk",
+    "def value(file):\n    if not file.exists():\n        file.write_text(str(compute()))\n"
+    "    return int(file.read_text())\n",
+    "m.value(tmp_path_factory.getbasetemp() / 'kept')",
+    "m.value(tmp_path_factory.getbasetemp() / 'kept')",
+)
+cache(
+    "in_the_environment",
+    "import os\ndef kept():\n    if 'SHOP_KEPT' not in os.environ:\n        os.environ['SHOP_KEPT'] = str(compute())\n"
+    "def value():\n    kept()\n    return int(os.environ['SHOP_KEPT'])\n",
+)
 way(
     "file_behind_a_cache",
     "import functools\n@functools.cache\ndef text():\n    with open('data/@@') as f:\n        return f.read()\n",
@@ -216,7 +229,8 @@ way(
 )
 way(
     "object_kept_by_a_library",
-    "import maker\nclass Rule:\n    def __init__(self):\n        self.least = 8\n    def limit(self):\n        return self.least\n"
+    "import maker\nclass Rule:\n    def __init__(self):\n        self.least = 8\n"
+    "    def limit(self):\n        return self.least\n"
     "def rule():\n    return maker.one('shop.@@.Rule')\n",
     "def test_first():\n    m.rule()\ndef test_second():\n    assert m.rule().limit() == 8\n",
     ("8", "9"),
@@ -676,6 +690,27 @@ way(
     ("1", "2"),
 )
 way(
+    "teardown_of_a_shared_fixture",
+    "def is_clean():\n    return True\n",
+    """
+    @pytest.fixture(scope="module")
+    def checked():
+        yield
+        assert m.is_clean()
+    def test_first(checked):
+        pass
+    def test_second():
+        pass
+    """,
+    ("True", "False"),
+)
+way(
+    "new_test_that_leaves_something",
+    "RATE = 1\n",
+    "# here\ndef test():\n    assert m.RATE == 1\n",
+    ("tests/test_@@.py", "# here", "def test_new():\n    m.RATE = 2"),
+)
+way(
     "class_set_up",
     "def make():\n    return 1\n",
     """
@@ -711,4 +746,66 @@ way(
     "import warnings\ndef test():\n    warnings.warn('@@')\n",
     ("pytest.ini", None, "[pytest]\nfilterwarnings = error:@@\n"),
     is_wide=True,
+)
+
+# What the code is, apart from what it does.
+
+way(
+    "no_longer_a_generator",
+    "def f():\n    yield 1\n",
+    "def test():\n    assert m.f().close\n",
+    ("yield 1", "return [1]"),
+)
+way(
+    "made_abstract",
+    "import abc\nclass A(abc.ABC):\n    def g(self):\n        return self.g\ndef make():\n    return A()\n",
+    "def test():\n    assert m.make()\n",
+    ("    def g", "    @abc.abstractmethod\n    def g"),
+)
+way(
+    "quoted_annotation",
+    "class Old:\n    pass\ndef f(x: 'Old'):\n    pass\n",
+    "import typing\ndef test():\n    typing.get_type_hints(m.f)\n",
+    ("class Old", "class New"),
+)
+way(
+    "named_in_a_data_file",
+    "def hook():\n    pass\n",
+    "import finder\ndef test():\n    with open('data/@@') as file:\n        finder.find(file.read())\n",
+    ("hook", "other"),
+    files={
+        "data/@@": "shop.@@:hook",
+        "../outside/finder.py": "import sys\ndef find(text):\n    a, b = text.split(':')\n"
+        "    getattr(sys.modules[a], b)",
+    },
+)
+way(
+    "shared_logger",
+    "import logging\nlog = logging.getLogger('@@')\nlog.setLevel(10)\n",
+    "import logging\ndef test():\n    assert logging.getLogger('@@').level == 10\n",
+    ("10", "20"),
+    is_wide=True,
+)
+
+# Order.
+
+way(
+    "imports_swapped",
+    "JOBS = []\nimport shop.@@_a\nimport shop.@@_b\n",
+    "def test():\n    assert m.JOBS == ['a', 'b']\n",
+    ("_a\nimport shop.@@_b", "_b\nimport shop.@@_a"),
+    files={f"shop/@@_{name}.py": f"from shop.@@ import JOBS\nJOBS.append({name!r})\n" for name in "ab"},
+)
+way(
+    "tests_swapped",
+    "SEEN = []\n",
+    "def test_a():\n    m.SEEN.append(1)\n# here\ndef test_b():\n    assert m.SEEN\n",
+    ("tests/test_@@.py", "def test_a():\n    m.SEEN.append(1)\n", ""),
+    ("tests/test_@@.py", "assert m.SEEN\n", "assert m.SEEN\ndef test_a():\n    m.SEEN.append(1)\n"),
+)
+way(
+    "preparing_test_deleted",
+    "SET = {}\ndef prepare():\n    SET['a'] = 1\n",
+    "def test_a():\n    m.prepare()\ndef test_b():\n    assert m.SET\n",
+    ("tests/test_@@.py", "def test_a():\n    m.prepare()\n", ""),
 )

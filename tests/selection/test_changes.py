@@ -112,11 +112,38 @@ def test_a_file_edited_during_the_run_counts_as_changed(shop):
 
 
 def test_what_tests_write_is_no_change(shop):
-    body = "def test():\n    open('log.txt', 'a').write('x')\n    open('log.txt').read()"
+    body = "def test():\n    open('log.txt', 'a').write('x')\n    open('new.txt', 'w').write('x')"
     shop.write({"tests/test_log.py": body, "log.txt": ""}).testcarve("test")
 
     found = shop.json("affected")
     assert (found["tests"], found["may_find_more"]) == ([], False)
+
+
+def test_source_that_a_test_rewrites_has_changed(shop):
+    body = "def test():\n    open('shop/names.py', 'a').write('\\nshout = str')"
+    shop.write({"tests/test_z.py": body}).testcarve("test")
+
+    assert SHOUT in selected(shop)
+
+
+def test_only_the_runners_own_settings_select(shop):
+    shop.write({"pyproject.toml": "[tool.ruff]\nline-length = 80\n[tool.pytest.ini_options]\nxfail_strict = true\n"})
+    shop.testcarve("test")
+
+    with shop.edited("pyproject.toml", "80", "90  # wider"):
+        assert selected(shop) == []
+    with shop.edited("pyproject.toml", "true", "false"):
+        assert len(selected(shop)) == 4
+
+
+def test_a_file_that_is_no_longer_executable(shop):
+    shop.write({"tool": "", "tests/test_z.py": "import os\ndef test():\n    assert os.access('tool', os.X_OK)"})
+    (shop.root / "tool").chmod(0o755)
+    shop.testcarve("test")
+
+    (shop.root / "tool").chmod(0o644)
+
+    assert selected(shop) == ["tests/test_z.py::test"]
 
 
 def test_a_moved_checkout_keeps_its_map(tested):

@@ -12,7 +12,15 @@ from small_suite import ActiveProject
 OUTSIDE = {"PYTHONPATH": "../outside"}
 UNFOLLOWED = ("shell_script", "child_without_variables")
 # These read every variable, class or source, so much selects them.
-ALWAYS = (*UNFOLLOWED, "variable_by_prefix", "new_subclass", "source_read", "signature_read", "function_doc")
+ALWAYS = (
+    *UNFOLLOWED,
+    "variable_by_prefix",
+    "new_subclass",
+    "source_read",
+    "signature_read",
+    "function_doc",
+    "quoted_annotation",
+)
 
 
 @pytest.fixture(scope="module")

@@ -104,6 +104,22 @@ def test_a_run_that_goes_wrong_as_a_whole(shop, files, arguments, status, proble
     assert problem in shop.write(files).json("test", "--", *arguments, status=status)["run"]["problem"]
 
 
+def test_a_test_that_is_only_set_up_has_not_passed(shop):
+    report = shop.json("test", status=3, PYTEST_ADDOPTS="--setup-only")
+
+    assert set(statuses(report).values()) == {"cancelled"}
+
+
+def test_what_is_wrapped_still_pickles_and_warns_of_nothing(each_project):
+    body = "import os, pickle\ndef test():\n    assert pickle.loads(pickle.dumps(os.stat)) is os.stat"
+
+    done = each_project.write({"test_a.py": body}).testcarve(
+        "test", "--", "-n1", PYTHONWARNINGS="error", PYTHONDEVMODE="1"
+    )
+
+    assert done.stderr == ""
+
+
 def test_a_timeout_ends_only_its_test(shop):
     edit(shop, "shop/names.py", "return name.upper()", "while True: pass")
 
@@ -168,6 +184,7 @@ def test_no_secret_is_stored(shop):
         (("--since", "HEAD", "--staged"), "choose one"),
         (("--only", "shop"), "is a folder"),
         (("--only", "shop/typo.py"), "does not exist"),
+        (("--", "--collect-only"), "runs no test"),
         (("--junit-xml", "shop"), "cannot write"),
     ],
 )

@@ -27,6 +27,7 @@ def run_if_plain(options: list[str], arguments: list[str]) -> None:
     if options[-2:-1] == ["--junit-xml"]:
         *options, _, report = options
     if {"--affected", "--json"}.issuperset(options):
+        gc.disable()  # it makes many records and no cycles
         from testcarve.workflows.selecting import Scope
         from testcarve.workflows.testing import Request, test
 

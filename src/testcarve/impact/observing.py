@@ -1,6 +1,7 @@
 """Looks at the world outside the tests, and tells how it differs from a baseline."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -20,6 +21,10 @@ _VOLATILE = frozenset({
     "_", "SHLVL", "PWD", "OLDPWD", "WINDOWID", "TMUX_PANE", "TERM_SESSION_ID", "SSH_TTY", "SSH_CLIENT",
     "SSH_CONNECTION",
 })  # fmt: skip
+# In a file of settings that the runner reads, the sections of linters and formatters, up to the next heading.
+_OF_OTHER_TOOLS = re.compile(
+    rb"(?ms)^\[+(tool\.)?(ruff|black|isort|flake8|mypy|pyright|pylint|pycodestyle|codespell|testcarve)\b.*?(?=^\[|\Z)"
+)
 INPUT_KINDS = ("exists", "size", "folder", "searched", "collected", "settings", "variable", "variables")
 
 
@@ -101,11 +106,12 @@ class World:
         whole = os.path.join(self._root, name)
         try:
             if kind == "settings":
-                lines = (line.rstrip() for line in Path(whole).read_bytes().splitlines())
+                lines = (line.rstrip() for line in _OF_OTHER_TOOLS.sub(b"", Path(whole).read_bytes()).splitlines())
                 return content_digest(b"\n".join(line for line in lines if line and line.lstrip()[:1] not in b"#;"))
             if kind in ("exists", "size"):
                 found = os.stat(whole)
-                return "folder" if stat.S_ISDIR(found.st_mode) else str(found.st_size) if kind == "size" else "file"
+                size = found.st_size if kind == "size" and stat.S_ISREG(found.st_mode) else ""
+                return f"{stat.filemode(found.st_mode)[:4]} {size}"
             reports = {os.path.basename(path) for path in self._baseline.reports if os.path.dirname(path) == name}
             names = _printable("/".join(sorted(set(os.listdir(whole)) - _LITTER - reports)))
         except (OSError, ValueError):

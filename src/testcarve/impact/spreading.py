@@ -30,7 +30,9 @@ def spread(known: DependencyMap, starts: Iterable[Step], follow: Callable[[Step]
     """How the changes reach each test that they do, by the test's place among the contexts."""
     all_contexts = (1 << len(known.contexts)) - 1
     tests = sum(1 << at for at, name in enumerate(known.contexts) if name.startswith("test:"))
-    shared = all_contexts & ~tests
+    shared = sum(
+        1 << at for at, name in enumerate(known.contexts) if not tests >> at & 1 or f"context:{name}" in known.links
+    )
     waiting = deque(Trace(step, None) for step in starts)
     seen: dict[str, dict[int, int]] = defaultdict(dict)  # node -> tests -> contexts
     reached: dict[int, Trace] = {}
@@ -60,6 +62,7 @@ def _context_text(context: str) -> str:
     kind, _, name = context.partition(":")
     texts = {
         "fixture": f"the shared fixture {name} uses that",
+        "test": f"{name} leaves that in a file or a variable",
         "collect": f"collecting {name} uses that",
         SUITE: "the run as a whole uses that",
     }

@@ -128,6 +128,9 @@ class Observed:
 class SuiteRunner(Protocol):
     """A language's way to run a project's tests. Until it runs them, it must cost next to nothing."""
 
+    def warm_up(self) -> None:
+        """A run is sure to follow."""
+
     def conditions(self) -> dict[str, str]:
         """By a name that reads well in `… changed`."""
 

@@ -57,6 +57,8 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
         _write(request.junit_xml, b"")
     with Store.open(root) as store:
         runner = runner_for(root, settings, store, request.arguments, request.keep_stdout)
+        if request.scope is None:
+            runner.warm_up()
         situation = Situation(root, store, runner, report=request.junit_xml)
         chosen = select(situation, request.scope, request.arguments) if request.scope else None
         coverage = Coverage(situation) if request.measures.coverage else None

@@ -55,10 +55,16 @@ class Environment:
         kind.__iter__ = iterate
 
     def _on_read(self, args: tuple[Any, ...], frame: Any) -> None:
-        if frame.f_code.co_name in _SETTING or frame.f_back.f_code.co_name in ("__iter__", "copy", "popitem"):
+        if frame.f_back.f_code.co_name in ("__iter__", "copy", "popitem"):
             return
         tracker, node = self._tracker, f"variable:{fsdecode(args[0])}"
         asker = tracker.origins.asker(frame)
+        if frame.f_code.co_name in _SETTING:
+            is_lasting = frame.f_code.co_name == "__setitem__" and asker.frame and "unittest" not in asker.standard
+            tracker.leave(node) if is_lasting else tracker.forget(node)
+            return
+        if asker.frame is not None:
+            tracker.find(node)
         if asker.frame is None and tracker.leads and (asker.is_runner or not tracker.context.startswith("test:")):
             tracker.note("variable", fsdecode(args[0]))
             return

@@ -21,6 +21,22 @@ _KEEPING = frozenset({"gettext", "inspect", "mimetypes", "zoneinfo"})  # standar
 _IMPORT_SYSTEM = frozenset({"<frozen importlib._bootstrap_external>", "<frozen zipimport>"})
 
 
+class _Heard:
+    """Unlike a function, it is not bound by a class that holds it, as pathlib's does on 3.10."""
+
+    def __init__(self, real: Callable[..., Any], kind: str, tell: Callable[[tuple[Any, str], FrameType], None]) -> None:
+        update_wrapper(self, real)
+        self.__module__, self._real, self._kind, self._tell = "os", real, kind, tell
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if args and options.get("dir_fd") is None:
+            self._tell((args[0], self._kind), sys._getframe(1))
+        return self._real(*args, **options)
+
+    def __reduce__(self) -> str:
+        return self._real.__name__
+
+
 class Files:
     def __init__(self, tracker: Tracker, own_folders: list[str]) -> None:
         self._tracker = tracker
@@ -35,23 +51,16 @@ class Files:
             "os.listdir": self._on_listing,
             "os.scandir": self._on_listing,
             "os.mkdir": lambda args, frame: self._on_making(args[0], args[2], is_folder=True),
-            "os.rename": lambda args, frame: self._on_making(args[1], args[3]),
+            "os.rename": self._on_renaming,
             "sqlite3.connect": self._on_database,
             "ctypes.dlopen": lambda args, frame: self._read("file", self._whole(args[0]), frame),
         }
 
     def hear_stat(self, call: Callable[..., None]) -> None:
         """Asking whether a file exists raises no event. `call` runs a handler as the audit hook would."""
-
-        def heard(real: Callable[..., Any], kind: str, /, *args: Any, **options: Any) -> Any:
-            if args and options.get("dir_fd") is None:
-                call(self._on_stat, (args[0], kind), sys._getframe(1))
-            return real(*args, **options)
-
         for name, kind in (("stat", "size"), ("lstat", "exists"), ("access", "exists")):
             real = getattr(os, name)
-            # Unlike a function, a partial is not bound by a class that holds it, as pathlib's does on 3.10.
-            setattr(os, name, wrapper := update_wrapper(partial(heard, real, kind), real))
+            setattr(os, name, wrapper := _Heard(real, kind, partial(call, self._on_stat)))
             for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
                 if real in able:
                     able.add(wrapper)
@@ -78,13 +87,21 @@ class Files:
             elif not is_folder:
                 self._tracker.note("wrote", whole)
 
+    def _on_renaming(self, args: tuple[Any, ...], frame: FrameType | None) -> None:
+        self._on_making(args[1], args[3])
+        self._tracker.leave(self._whole(args[1]))
+
     def _on_open(self, args: tuple[Any, ...], frame: FrameType | None) -> None:
         path, _, flags = args
         if frame is None or frame.f_code.co_filename in _IMPORT_SYSTEM or not (whole := self._whole(path)):
             return
+        is_read = not flags & (_AFRESH | os.O_WRONLY)
+        if is_read:
+            self._tracker.find(whole)
         if flags & _CHANGING:
             self._on_making(whole)
-        if not flags & (_AFRESH | os.O_WRONLY):
+            self._tracker.leave(whole)
+        if is_read:
             self._read("file", whole, frame)
 
     def _on_database(self, args: tuple[Any, ...], frame: FrameType | None) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 Link = tuple[str, str]  # what was used, and the place in the project that used it
 
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _encode = JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -36,7 +37,7 @@ class Journal:
     def _send(self, line: bytes) -> None:
         for _ in range(2):
             try:
-                self._file = self._file or FileIO(self._path, "a")
+                self._file = self._file or FileIO(os.open(self._path, _APPENDING, 0o600), "a", closefd=False)
                 self._file.write(line)
                 return
             except OSError:  # a daemon closes every descriptor; and a child may outlive the run and its folder

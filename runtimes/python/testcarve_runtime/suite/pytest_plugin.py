@@ -76,16 +76,25 @@ class Adapter:
         if request.scope == "function":
             yield
             return
-        self._tracker.use(f"context:{_context_of(fixturedef)}")
-        with self._tracker.within(_context_of(fixturedef)):
+        tracker, context, outer = self._tracker, _context_of(fixturedef), []
+
+        def begin_teardown() -> None:
+            tracker.use(f"context:{context}")  # an error in it is reported for the test that has just run
+            outer.append(tracker.switch(context))
+
+        # Finalizers run last to first, so these two enclose the fixture's own.
+        fixturedef.addfinalizer(lambda: outer and tracker.switch(outer.pop()))
+        tracker.use(f"context:{context}")
+        with tracker.within(context):
             outcome: Any = yield
             # It may have asked by name for one that was set up long ago.
             for other in getattr(request, "_fixture_defs", {}).values():
                 if _SCOPES.index(other.scope) >= _SCOPES.index(request.scope):
                     self._tracker.use(f"context:{_context_of(other)}")
+        fixturedef.addfinalizer(begin_teardown)
         if outcome.excinfo is None:
             held = outcome.get_result(), getattr(request, "cls", None)
-            self._session.survivors.look_into_fixture(_context_of(fixturedef), *held)
+            self._session.survivors.look_into_fixture(context, *held)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
@@ -101,6 +110,8 @@ class Adapter:
         telling = next((r for r in reports if r.failed), None) or next((r for r in reports if r.skipped), None)
         error, detail = _explained(telling) if telling else ("", "")
         status = "timed-out" if error.startswith("Failed: Timeout") else telling.outcome if telling else "passed"
+        if status == "passed" and not any(report.when == "call" for report in reports):
+            status = "cancelled"
         is_retried = any(report.outcome == "rerun" for report in reports)
         self._session.end(test, status, seconds, error, detail, retried=is_retried)
 

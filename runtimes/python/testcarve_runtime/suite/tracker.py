@@ -58,6 +58,7 @@ class Tracker:
         self.journal = Journal(folder)
         self.context = SUITE
         self._has_tested = False
+        self._left: dict[str, str] = {}
         self._links: set[Link] = set()
         self._statements: dict[str, set[Link]] = {}
         self._facts: set[tuple[str, str]] = set()
@@ -120,6 +121,18 @@ class Tracker:
         elif link not in self._links:
             self._add(link)
 
+    def leave(self, node: str) -> None:
+        """The context has set it, for any later one to find."""
+        self._left[node] = self.context
+
+    def forget(self, node: str) -> None:
+        self._left.pop(node, None)
+
+    def find(self, node: str) -> None:
+        maker = self._left.get(node, self.context)
+        if maker != self.context and maker.startswith(("test:", "fixture:")):
+            self.use(f"context:{maker}")
+
     def note(self, kind: str, *values: str) -> None:
         """Facts about the whole run."""
         if new := [value for value in values if (kind, value) not in self._facts]:
@@ -162,7 +175,9 @@ class Tracker:
         # In this order, so that a switch in another thread cannot leave it disarmed and unreported.
         self.probes.disarm(probe)
         self._fired.append(probe)
-        self._add(link)
+        self._links.add(link)
+        if self._children is None:
+            self._add(link)
 
     def _top_frames(self, frame: FrameType | None) -> Iterator[tuple[str, FrameType]]:
         """Those that run a module of the project, or the body of a class that is in no function. Innermost first."""

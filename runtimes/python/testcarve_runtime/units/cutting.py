@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from testcarve_runtime.outline import dotted
@@ -30,6 +32,13 @@ def _span(node: Any) -> dict[str, int]:
 
 def _decorators(node: Definition) -> list[str]:
     return [dotted(each.func if isinstance(each, ast.Call) else each) or "?" for each in node.decorator_list]
+
+
+def _unquoted(annotations: list[ast.expr | None]) -> Iterator[ast.AST]:
+    for annotation in annotations:
+        if type(annotation) is ast.Constant and type(annotation.value) is str:
+            with suppress(SyntaxError, ValueError):
+                yield ast.parse(annotation.value, mode="eval")
 
 
 class _Cutter:
@@ -115,6 +124,9 @@ class _Cutter:
         signature.read([type(node).__name__, args.posonlyargs, args.args, args.vararg, args.kwonlyargs, args.kwarg])
         signature.read([node.returns, getattr(node, "type_params", []), len(args.defaults)])
         signature.read([default is None for default in args.kw_defaults])
+        signature.read(self._scopes[-1][0].reading.kinds.isdisjoint((ast.Yield, ast.YieldFrom)))
+        parameters = (*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg)
+        signature.read(list(_unquoted([node.returns, *(each.annotation for each in parameters if each)])))
         more: dict[str, Any] = {"shape": digest(signature.tokens), "annotations": sorted(signature.chains)}
         more["traits"] = ["autouse"] if "'autouse'" in reading.tokens else []
         self._add(f"{name}@def", "def", node, owner, reading, decorators=_decorators(node), **more)

@@ -45,6 +45,10 @@ def is_caching(name: str) -> bool:
     return bool(_CACHING.search(name))
 
 
+def is_accessor(call: str) -> bool:
+    return call.rpartition(".")[2].lower().startswith(("get", "current", "default", "instance"))
+
+
 def is_registering(name: str) -> bool:
     return bool(_REGISTERING.search(name))
 

@@ -33,6 +33,8 @@ class Effects:
         )
         for chain in (*receivers, *unit.decorators, *(unit.passes if is_handing_over else ())):
             yield from self.objects(statement, chain, any_value=bool(unit.acts))
+        for chain in (*(call for call in unit.acts if not conventions.leaves_nothing(call)), *unit.writes):
+            yield from self._in_lent_objects(statement, chain)
         if "exec" in unit.acts:
             yield Step(f"wild:{statement.path}")
         if not unit.owner:
@@ -92,6 +94,13 @@ class Effects:
             if "." in call and not conventions.leaves_nothing(call):
                 yield from self.objects(placed, call.rpartition(".")[0], any_value=True)
                 yield from self._decorated(placed, call.rpartition(".")[0])
+
+    def _in_lent_objects(self, statement: Placed, chain: str) -> Iterator[Step]:
+        """The variable may hold an object that a library gives to all who ask, such as a logger."""
+        for binder in (each for each in self._index.definitions(statement, chain) if each.unit.kind == "statement"):
+            sources = [call for call in binder.unit.calls if conventions.is_accessor(call)]
+            if any(self._foreign(binder, each) for each in (sources if binder.unit.calls else binder.unit.passes)):
+                yield Step(EVERYTHING, f"{statement.label} changes an object of a library, which any test may meet")
 
     def _decorated(self, placed: Placed, chain: str) -> Iterator[Step]:
         """A decorator may have made an object of a function, as `singledispatch` and a group of commands do."""

@@ -37,6 +37,7 @@ class Rules:
             "module": self._module,
             "loads": self._loads,
             "arrives": self._arrives,
+            "reordered": self._reordered,
             "appears": self._appears,
             "library": self._library,
         }
@@ -124,6 +125,8 @@ class Rules:
             loose = (f"anywhere:{name}", f"anywhere:{text_mark(name)}", f"text:{text_mark('.' + name)}")
             is_origin = any(binder.kind != "import" for binder in index.names.binders(path, name))
             readers = readers + [reader for each in loose if is_origin for reader in index.readers(each)]
+        quoting = (each for each in index.readers(f"text:{text_mark(name)}") if each.path == path and not is_in_place)
+        readers = readers + [each for each in quoting if each.unit.owner or each.unit.kind == "def"]
         binders = index.names.binders(path, name)
         if any(binder.kind == "class" for binder in binders):
             is_heir = any(binder.bases for binder in binders)
@@ -213,6 +216,15 @@ class Rules:
                 )
                 files = (file for each in unit.imports for file in self.index.names.loaded_by(path, each))
                 yield from (Step(f"arrives:{file}") for file in files if not self.usage.is_loaded(file))
+
+    def _reordered(self, path: str, contexts: int) -> Iterator[Step]:
+        """It is loaded at another moment, and so are those that it loads."""
+        yield Step(f"arrives:{path}")
+        outline = self.index.outlines.get(path)
+        imports = (
+            each for unit in (outline.units if outline else ()) if unit.kind != "function" for each in unit.imports
+        )
+        yield from (Step(f"reordered:{file}") for each in imports for file in self.index.names.loaded_by(path, each))
 
     def _appears(self, path: str, contexts: int) -> Iterator[Step]:
         readers = self.index.readers(f"appears:{path}")

@@ -11,6 +11,7 @@ from testcarve.languages.python.impact.names import End, Names
 from testcarve.languages.python.impact.units import Outline, Unit
 
 _SEE_ALL_NAMES = frozenset({"globals", "eval", "exec"})
+_READS_HINTS = frozenset({"get_type_hints", "get_annotations", "__annotations__"})
 _SEE_ANY_MODULE = ("sys.modules", "__import__", "__globals__", "f_globals")
 
 
@@ -40,13 +41,21 @@ class Index:
         self.units = {each.id: each for each in placed}
         self._readers: dict[str, list[Placed]] = defaultdict(list)
         self._members: dict[str, list[Placed]] = defaultdict(list)
+        hint_readers = [each for each in placed if _READS_HINTS.intersection((*each.unit.attributes, *each.unit.reads))]
+        hinted: set[str] = set()
         for each in placed:
             for node in set(self._nodes(each)):
                 self._readers[node].append(each)
+            hinted.update(self._hinted(each) if hint_readers else ())
             if each.unit.kind == "function":
                 parts = each.unit.name.split(".")
                 for depth in range(1, len(parts)):
                     self._members[f"{each.path}::{'.'.join(parts[:depth])}"].append(each)
+        for node in hinted:
+            self._readers[node] += hint_readers
+
+    def _hinted(self, placed: Placed) -> Iterator[str]:
+        return (node for chain in placed.unit.annotations for node in self.names.resolve(*placed, chain).nodes)
 
     def readers(self, node: str) -> list[Placed]:
         return self._readers.get(node, [])

@@ -59,10 +59,13 @@ class Outlines:
 
     def keep_only(self, files: Mapping[str, Stamp]) -> None:
         self.make(files)
-        wanted = set(python_files(files).values())
-        self._shelf.drop(set(self._shelf.names()) - wanted)
-        self._shelf.put({digest: self._loaded[digest] for digest in self._unsaved & wanted})
-        self._unsaved.clear()
+        self.save(files)
+        self._shelf.drop(set(self._shelf.names()).difference(python_files(files).values()))
+
+    def save(self, files: Mapping[str, Stamp]) -> None:
+        new = self._unsaved.intersection(python_files(files).values())
+        self._shelf.put({digest: self._loaded[digest] for digest in new})
+        self._unsaved -= new
 
 
 def _read(file: Path) -> bytes:

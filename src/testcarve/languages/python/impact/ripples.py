@@ -6,16 +6,16 @@ from functools import cached_property
 from pathlib import Path
 
 from testcarve.impact.inputs import input_changes, what_happened
-from testcarve.impact.links import bits_of
+from testcarve.impact.links import bits_of, users
 from testcarve.languages.python.impact.conventions import RUNNER_SETTINGS
-from testcarve.languages.python.impact.editing import doc_edits, edits
+from testcarve.languages.python.impact.editing import doc_edits, edits, reordered_imports
 from testcarve.languages.python.impact.following import Rules
 from testcarve.languages.python.impact.index import Index, text_mark
 from testcarve.languages.python.impact.libraries import Libraries
 from testcarve.languages.python.impact.modules import Modules
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.impact.sources import SourceChanges
-from testcarve.languages.python.impact.units import Outline
+from testcarve.languages.python.impact.units import Outline, Unit
 from testcarve.languages.python.impact.usage import Usage
 from testcarve.model.impact import EVERYTHING, Change, DependencyMap, Difference, Stamp, Step
 
@@ -23,7 +23,7 @@ from testcarve.model.impact import EVERYTHING, Change, DependencyMap, Difference
 class PythonRipples:
     def __init__(self, root: Path, files: Mapping[str, Stamp], known: DependencyMap, outlines: Outlines) -> None:
         self.may_add_tests = False
-        self._files, self._outlines = files, outlines
+        self._root, self._files, self._outlines = root, files, outlines
         self._usage = Usage(known)
         self._libraries = Libraries(root, self._usage)
         self._gone: list[str] = []
@@ -34,6 +34,10 @@ class PythonRipples:
         outlines = dict.fromkeys(self._gone, Outline()) | self._outlines.of_files(self._files)
         modules = Modules(outlines, self._usage.facts("path"), self._libraries.names)
         return Rules(Index(outlines, modules), self._usage, self._libraries)
+
+    @cached_property
+    def _sources(self) -> SourceChanges:
+        return SourceChanges(self._root, self.rules)
 
     def changes(self, differences: Sequence[Difference]) -> list[Change]:
         gone = [each.node[5:] for each in differences if each.node.startswith("file:") and each.after is None]
@@ -47,7 +51,11 @@ class PythonRipples:
     def companions(self, tests: Collection[str]) -> dict[str, str]:
         usage, index = self._usage, self.rules.index
         selected = sum(usage.bits.get(f"test:{test}", 0) for test in tests)
-        found = {}
+        found: dict[str, str] = {}
+        for maker in (name[5:] for name in usage.names("context") if name.startswith("test:")):
+            for at in bits_of(users(usage.known.links, f"context:test:{maker}") & selected):
+                reader = usage.known.contexts[at][5:]
+                found |= dict.fromkeys((maker, reader), f"{maker} leaves something behind for {reader}")
         for writer in (each for each in index.units.values() if each.unit.writes and usage.tests_in(each.id)):
             for step in (*self.rules.effects.in_modules(writer), *self.rules.effects.in_classes(writer)):
                 readers = (later.node[5:] for later in self.rules.follow(step) if later.node.startswith("call:"))
@@ -81,12 +89,16 @@ class PythonRipples:
         before, after = (self._outlines.of_digest(each) if each else Outline() for each in difference[1:])
         docs = [new for _, new in doc_edits(before, after)]
         is_real = None in difference or bool(before.error or after.error) or any(edits(before, after))
+        is_real = is_real or any(self._is_own_import(path, unit) for unit in reordered_imports(before, after))
         self.may_add_tests |= is_real or any(doc.has_examples for doc in docs)
         if is_real:
             yield from self._to_the_unfollowed(f"{path} {what_happened(difference)}", path)
         if is_real or docs:
-            for text, steps in SourceChanges(self.rules).of_file(path, before, after, what_happened(difference)):
+            for text, steps in self._sources.of_file(path, before, after, what_happened(difference)):
                 yield self._change(text, steps, path)
+
+    def _is_own_import(self, path: str, unit: Unit) -> bool:
+        return any(self.rules.index.names.loaded_by(path, each) for each in unit.imports)
 
     def _of_data(self, path: str, difference: Difference) -> Iterator[Change]:
         name, text = posixpath.basename(path), f"{path} {what_happened(difference)}"

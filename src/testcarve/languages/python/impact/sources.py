@@ -1,23 +1,30 @@
 """The first steps from an edit to one of the project's Python files."""
 
+import os
 import posixpath
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 
 from testcarve.impact.spreading import TESTS
 from testcarve.languages.python.impact import conventions
-from testcarve.languages.python.impact.editing import Edit, doc_edits, edits
+from testcarve.languages.python.impact.editing import Edit, doc_edits, edits, reordered_imports
 from testcarve.languages.python.impact.following import Rules
 from testcarve.languages.python.impact.index import Placed, text_mark
 from testcarve.languages.python.impact.units import Doc, Outline
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.impact import EVERYTHING, Step
 
+_LARGEST_DATA = 2**20
+
 
 class SourceChanges:
     """Each method gives steps that come straight after the edit, with a text only where that says more."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, root: Path, rules: Rules) -> None:
+        self._root = root
         self._rules, self._index, self._usage, self._effects = rules, rules.index, rules.usage, rules.effects
 
     def of_file(self, path: str, before: Outline, after: Outline, verb: str) -> Iterator[tuple[str, list[Step]]]:
@@ -41,6 +48,10 @@ class SourceChanges:
                 what = "the parameters of " if edit.is_of_parameters else ""
                 label = f"{what}{Placed(path, edit.unit).label} {'changed' if is_rebound else happened}"
                 yield label, list(self._of_edit(path, edit, is_rebound or all(edit)))
+            for unit in reordered_imports(before, after):
+                files = (file for each in unit.imports for file in self._index.names.loaded_by(path, each))
+                if steps := [Step(f"reordered:{file}") for file in files]:
+                    yield f"the order of the imports in {path} changed", steps
             for old, new in doc_edits(before, after):
                 name = f"{path}::{new.name}" if new.name else path
                 yield f"the docstring of {name} changed", list(self._of_docstring(path, old, new))
@@ -59,12 +70,17 @@ class SourceChanges:
         )
         if edit.unit.kind == "function":
             yield Step(f"call:{placed.id}")
-            if self._usage.ran(placed.id):
+            if edit.before is None and is_test_file(path):  # it is about to run
+                yield from self._effects.in_modules(placed, by_calls=False)
+                yield from self._effects.in_libraries(placed, any_call=False)
+            elif self._usage.ran(placed.id):
                 for version in versions:
                     yield from self._effects.in_modules(version) if version is not placed else ()
                     yield from self._effects.in_classes(version, is_foreseen=True)
                     yield from self._effects.in_libraries(version, any_call=False)
                 yield from self._effects.foreseen(placed, new_calls)
+                lost_calls = set(known_calls).difference(edit.after.calls if edit.after else ())
+                yield from self._effects.foreseen(versions[0], sorted(lost_calls))
                 yield from self._by_imports(path, edit)
         elif edit.is_of_parameters and not conventions.is_special(edit.unit.member) and self._is_plain(placed):
             yield Step(f"call:{placed.id.removesuffix('@def')}")
@@ -72,11 +88,30 @@ class SourceChanges:
             yield Step(f"loads:{path}")
         else:
             for version in versions:
-                yield from self._rules.statement(version, is_named=was_there)
+                yield from self._rules.statement(version, is_named=was_there and all(map(self._is_plain, versions)))
                 yield from self._for_the_runner(version)
+                yield from self._named_in_data(version)
             if edit.unit.kind != "main":
                 yield from self._effects.foreseen(placed, new_calls)
                 yield from self._by_imports(path, edit)
+
+    def _named_in_data(self, statement: Placed) -> Iterator[Step]:
+        """A library may look up a dotted name that it finds in a file."""
+        stem = posixpath.basename(statement.path.removesuffix(".py").removesuffix("/__init__"))
+        for name in () if statement.unit.owner else statement.unit.binds:
+            spellings = (f"{stem}{separator}{name}".encode() for separator in ".:")
+            for spelling in spellings:
+                files = (path for path, content in self._data.items() if spelling in content)
+                yield from (Step(f"file:{path}", f"{path} names it") for path in files)
+
+    @cached_property
+    def _data(self) -> dict[str, bytes]:
+        found = {}
+        for path in (path for path in self._usage.names("file") if not (os.path.isabs(path) or path.endswith(".py"))):
+            with suppress(OSError):
+                is_small = (self._root / path).is_file() and (self._root / path).stat().st_size < _LARGEST_DATA
+                found[path] = (self._root / path).read_bytes() if is_small else b""
+        return found
 
     @staticmethod
     def _is_plain(placed: Placed) -> bool:

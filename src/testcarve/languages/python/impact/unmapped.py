@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from testcarve.impact.inputs import what_happened
-from testcarve.languages.python.impact.editing import doc_edits, edits
+from testcarve.languages.python.impact.editing import doc_edits, edits, reordered_imports
 from testcarve.languages.python.impact.importing import ImportGraph
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.impact.units import Outline
@@ -35,7 +35,13 @@ def test_files_reached(
         ways: Mapping[str, tuple[str, ...]] = dict.fromkeys(tests, ("it is not known yet which tests read it",))
         if path.endswith(".py"):
             before, after = (outlines.of_digest(each) if each else Outline() for each in difference[1:])
-            if not (None in difference or before.error or after.error or any(edits(before, after))):
+            if not (
+                None in difference
+                or before.error
+                or after.error
+                or any(edits(before, after))
+                or any(reordered_imports(before, after))
+            ):
                 ways = graph.reached(path, tests) if _may_be_read(before, after, present) else {}
             elif is_django and path not in tests:
                 ways = dict.fromkeys(tests, ("Django loads modules by their names",)) | graph.reached(path, tests)

@@ -28,6 +28,8 @@ class Views:
 
     def tests_seeing(self, member: Placed) -> int:
         """All tests, unless the member is read by name, and nothing unseen can look through its class."""
+        if any("abstract" in name for name in member.unit.decorators):
+            return ANY_CONTEXT
         if member.id not in self._found and len(self._found) < _MOST_MEMBERS:
             self._found[member.id] = ANY_CONTEXT  # for the search itself, which may come back to it
             if steps := self._readings(member):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from testcarve.languages.python.interpreter import locate_interpreter
 from testcarve.languages.python.suite.arguments import settings_among
 from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.digests import content_digest
+from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Stamp
 from testcarve.model.suite import Reason
 from testcarve.project.settings import Settings
@@ -22,9 +25,13 @@ if TYPE_CHECKING:
     from testcarve.languages.python.impact.ripples import PythonRipples
     from testcarve.languages.python.project import PythonProject
     from testcarve.languages.python.suite.frameworks import Framework
+    from testcarve.languages.python.suite.trails import Places
 
 # Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
 _MAP_FORMAT = "1"
+_RUNNING_NOTHING = frozenset({
+    "-h", "--help", "--version", "--co", "--collect-only", "--setup-only", "--setup-plan", "--fixtures", "--markers",
+})  # fmt: skip
 
 
 class PythonRunner:
@@ -57,6 +64,13 @@ class PythonRunner:
 
         return Outlines(self._root, self._store, lambda: self._python)
 
+    def warm_up(self) -> None:
+        def find() -> None:
+            with suppress(TestcarveError):  # the run will meet it again
+                _ = self.project
+
+        Thread(target=find, daemon=True).start()
+
     def conditions(self) -> dict[str, str]:
         real = self._python.resolve()
         python = f"{self._python.parent.resolve()} {real} {real.stat().st_size}".replace(str(self._root), "")
@@ -75,7 +89,9 @@ class PythonRunner:
 
         from testcarve.languages.python.suite import coverage_report, launching, trails
 
-        project, outlines, framework = self.project, self.outlines, self.framework
+        for option in _RUNNING_NOTHING.intersection(self._arguments):
+            raise UsageError(f"with {option} the runner runs no test; give it to the runner yourself")
+        project, framework = self.project, self.framework
         words, _, narrows = framework.arguments(project, self._arguments)
         asked = {"coverage": measures.coverage and coverage_report.spare_coverage(), "memory": measures.memory}
         command = framework.command(project, words)
@@ -83,15 +99,23 @@ class PythonRunner:
             launching.run_folder(project, plan, self._store.cache_folder, narrows=narrows, **asked) as folder,
             ThreadPoolExecutor(1) as beside,
         ):
-            outlined = beside.submit(outlines.of_files, files)
+            places = beside.submit(self._places, files)
             journals, status = launching.launch(project, command, folder, tick, self._keep_stdout)
-            learnt = trails.Trails(self._root, journals, trails.Places(outlined.result()))
+            learnt = trails.Trails(self._root, journals, places.result())
         observed = launching.outcome(journals, status, framework)
         observed.whole_suite = observed.whole_files and not narrows
         observed.trails, observed.facts, observed.written = learnt.by_context(), learnt.facts(), learnt.written()
         observed.arcs = learnt.arcs()
         observed.notices += learnt.installed_copies(files)
         return observed
+
+    def _places(self, files: Mapping[str, Stamp]) -> Places:
+        """All of it is done while the tests run."""
+        from testcarve.languages.python.suite.trails import Places
+
+        places = Places(self.outlines.of_files(files))
+        self.outlines.save(files)
+        return places
 
     def counted_files(self, run: Collection[str]) -> list[str]:
         from testcarve.languages.python.suite.coverage_report import counted_files

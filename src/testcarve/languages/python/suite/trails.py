@@ -31,7 +31,7 @@ class Places:
 
     def __init__(self, outlines: Mapping[str, Outline]) -> None:
         self._outlines = outlines
-        self._by_line: dict[str, dict[int, list[Unit]]] = {}
+        self._by_line = {path: _by_line(outline) for path, outline in outlines.items()}
 
     def symbol(self, place: str) -> str:
         path, line, name = self._split(place)
@@ -62,19 +62,21 @@ class Places:
 
     def _around(self, path: str, line: int) -> list[Unit]:
         """Outermost first."""
-        if path not in self._by_line:
-            lines = self._by_line[path] = defaultdict(list)
-            units = self._outlines[path].units if path in self._outlines else ()
-            for unit in sorted(units, key=lambda unit: unit.first - unit.last):
-                for number in range(unit.first, unit.last + 1):
-                    lines[number].append(unit)
-        return self._by_line[path].get(line, [])
+        return self._by_line.get(path, {}).get(line, [])
+
+
+def _by_line(outline: Outline) -> dict[int, list[Unit]]:
+    lines = defaultdict(list)
+    for unit in sorted(outline.units, key=lambda unit: unit.first - unit.last):
+        for number in range(unit.first, unit.last + 1):
+            lines[number].append(unit)
+    return lines
 
 
 class Trails:
     def __init__(self, root: Path, journals: Journals, places: Places) -> None:
         self._root, self._journals, self._places = os.path.join(root, ""), journals, places
-        self._made = journals.facts["made"]
+        self._made, self._wrote = journals.facts["made"], journals.facts["wrote"]
         self._links: dict[int, list[Link]] = {}
         self._symbols: dict[str, str] = {}
 
@@ -118,7 +120,12 @@ class Trails:
         return [f"the tests ran an installed copy of {name}, not the project's; use pip install -e" for name in sources]
 
     def written(self) -> set[str]:
-        return set(map(self._relative, self._made | self._journals.facts["wrote"]))
+        """The run's own outputs. A file that it rewrites is none if it is source, or a test reads it."""
+        leaders = self._journals.leaders.values()
+        tests = ((each, trail) for each in leaders for context, trail in each.trails.items() if context != SUITE)
+        read = {each.links[number][0] for each, trail in tests for number in trail} if self._wrote else set()
+        outputs = {path for path in self._wrote if not path.endswith(".py") and f"file:{path}" not in read}
+        return set(map(self._relative, self._made | outputs))
 
     def _trail(self, journal: Journal, numbers: set[int]) -> set[Link]:
         if id(journal) not in self._links:
