@@ -45,8 +45,8 @@ _DIALECTS = {
     # --keepdb may change a result: a migration that has been edited is not applied again.
     "django": _Dialect(
         picking="-k -p --pattern --tag --exclude-tag",
-        shaping="-q -v --verbosity --failfast --noinput --no-input --parallel -b --buffer -d --debug-sql --pdb --timing "
-        "--durations --no-faulthandler --no-color --force-color --traceback",
+        shaping="-q -v --verbosity --failfast --noinput --no-input --parallel -b --buffer -d --debug-sql --pdb "
+        "--timing --durations --no-faulthandler --no-color --force-color --traceback",
         with_value="-k -p --pattern --tag --exclude-tag -v --verbosity --parallel --durations -t --top-level-directory "
         "--settings --pythonpath --testrunner --shuffle",
         alone="--keepdb -r --reverse --debug-mode",

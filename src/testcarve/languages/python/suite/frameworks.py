@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.stack import is_test_file
 from testcarve.languages.python.suite.arguments import Arguments, read_arguments
 from testcarve.languages.python.suite.django_layout import is_run_by_manage, manage_folder
 from testcarve.languages.python.suite.unittest_layout import layout
-from testcarve.languages.python.stack import is_test_file
 from testcarve.languages.python.tool_settings import ToolSettings
 from testcarve.model.errors import UsageError
 
@@ -69,7 +69,7 @@ def framework_of(project: PythonProject) -> Framework:
 
 
 def _detected(project: PythonProject) -> str:
-    """pytest runs unittest's tests too, but for `load_tests`. So it is used wherever it is, unless the project says no."""
+    """pytest runs unittest's tests too, but for `load_tests`. So it is the choice, unless the project says no."""
     if is_run_by_manage(project):
         return "django"
     if project.stack.framework == "pytest" or "pytest" not in project.interpreter.packages:
