@@ -23,7 +23,8 @@ def recorded_line(recorded: Recorded) -> str:
     processes = f", in {count(recorded.processes, 'process')}" if recorded.processes > 1 else ""
     calls, functions = count(recorded.calls, "call"), count(recorded.functions, "function")
     bound = "" if recorded.calls_exact else "at least "
-    return f"recorded   {bound}{calls} of {functions} in {recorded.seconds:.1f} s{processes}"
+    requests = f"{count(recorded.requests, 'request')} and " if recorded.requests else ""
+    return f"recorded   {requests}{bound}{calls} of {functions} in {recorded.seconds:.1f} s{processes}"
 
 
 def show_flows(found: Flows) -> None:
@@ -36,6 +37,8 @@ def show_flows(found: Flows) -> None:
             f"{flow.whole:,} whole",
             *([f"{flow.raised:,} raised"] if flow.raised else []),
             *([f"effects: {', '.join(flow.effects)}"] if flow.effects else []),
+            *([f"one trace in {count(flow.processes, 'process')}"] if flow.trace and flow.processes > 1 else []),
+            *([f"requests: {', '.join(flow.requests)}"] if flow.requests[1:] else []),
         ]
         say(f"        {flow.confidence} confidence: {'; '.join(facts)}")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from testcarve.model.trace import Call, Flow, Header, Setup, Source, Symbol, Type
+from testcarve.model.trace import Call, Flow, Header, Request, Schema, Setup, Source, Symbol, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,8 @@ class Process:
     setups: tuple[Setup, ...] = ()
     flows: dict[str, Flow] = field(default_factory=dict)
     outdated: bool = False  # some file that it loaded has changed since
+    requests: tuple[Request, ...] = ()
+    schemas: tuple[Schema, ...] = ()
 
 
 @dataclass(frozen=True)

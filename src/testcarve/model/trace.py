@@ -175,6 +175,96 @@ class Flow(Record, frozen=True):
     kind: Literal["command", "test", "job", "request"]
     label: str
     outcome: str | None = None
+    trace: str = ""  # its OpenTelemetry id; flows that share one are a single flow
+
+
+Pairs: TypeAlias = tuple[tuple[str, Value], ...]
+
+
+class Content(Struct, frozen=True):
+    """The body of a message. The fields of a form are a table, in which a name may come twice."""
+
+    form: Literal["json", "form", "multipart", "text", "bytes"]
+    value: Value
+
+
+class Stored(Struct, frozen=True, omit_defaults=True):
+    """Rows of one table, as they stood before a request."""
+
+    name: str
+    engine: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Value, ...], ...] = ()
+    key: tuple[str, ...] = ()
+    references: tuple[tuple[str, str, str], ...] = ()  # a column, and the table and column that it refers to
+    database: str = ""
+
+
+class Outgoing(Struct, frozen=True, omit_defaults=True):
+    """What a request asked of another server: over HTTP, or as a command with `args` and an `answer`."""
+
+    client: str  # the library
+    method: str
+    url: str = ""
+    headers: Pairs = ()
+    body: Content | None = None
+    status: int = 0
+    reply_headers: Pairs = ()
+    reply: Content | None = None
+    args: tuple[Value, ...] = ()
+    answer: Value = None
+    raised: Error | None = None
+
+
+class Served(Struct, frozen=True, omit_defaults=True):
+    """The application that answered."""
+
+    interface: str
+    framework: str = ""
+    apps: tuple[Value, ...] = ()  # the variables that hold it, then the object
+    settings: str = ""  # the module that configures it
+    options: Pairs = ()  # those of its settings that came from the environment
+
+
+class Request(Record, frozen=True):
+    """One request to a service, written when it ends. Its calls are those of its flow."""
+
+    id: int
+    end: int
+    flow: str
+    method: str
+    path: str
+    status: int
+    service: Served
+    started: float = 0  # by the wall clock, which orders those of several processes
+    quality: Literal["whole", "late", "truncated"] = "whole"
+    scheme: str = "http"
+    query: Pairs = ()
+    headers: Pairs = ()
+    cookies: Pairs = ()
+    body: Content | None = None
+    reply_headers: Pairs = ()
+    set_cookies: Pairs = ()
+    reply: Content | None = None  # absent if it was not seen whole
+    raised: Error | None = None
+    route: str = ""
+    handler: str = ""
+    is_api: bool = False  # the handler has a client and ways of signing in of its own
+    user: str | None = None  # the key of the one who was signed in
+    by_header: bool = False  # and not by a session
+    session: Pairs = ()
+    novel: tuple[str, ...] = ()
+    queries: tuple[int, ...] = ()  # when it made each
+    tables: tuple[Stored, ...] = ()
+    outgoing: tuple[Outgoing, ...] = ()
+
+
+class Schema(Record, frozen=True):
+    """The statements that would make a database's tables anew."""
+
+    engine: str
+    database: str
+    statements: tuple[str, ...]
 
 
 class Notice(Record, frozen=True):
@@ -184,4 +274,5 @@ class Notice(Record, frozen=True):
     path: str = ""
 
 
-AnyRecord: TypeAlias = Header | Source | Symbol | Type | Call | Setup | LateEffect | Reached | Counts | Flow | Notice
+_OfCalls: TypeAlias = Symbol | Type | Call | Setup | LateEffect | Reached | Counts
+AnyRecord: TypeAlias = Header | Source | _OfCalls | Flow | Request | Schema | Notice

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from testcarve.model.evidence import Evidence, Process
-from testcarve.model.trace import Call
+from testcarve.model.trace import Call, Request
 
 
 class FlowSummary(Struct, frozen=True):
@@ -22,40 +23,62 @@ class FlowSummary(Struct, frozen=True):
     effects: tuple[str, ...]
     entry_points: tuple[str, ...]
     confidence: str
+    processes: int = 1
+    requests: tuple[str, ...] = ()  # more than one where a trace joins them
+    trace: str | None = None
 
 
-def flow_id(process: Process, call: Call) -> str:
-    """A test is one flow in whichever process it ran; so is a command with its threads of one name."""
-    flow = process.flows.get(call.flow)
-    return hashlib.sha256(repr((process.recording, call.flow, flow and flow.label)).encode()).hexdigest()[:6]
+def flow_id(process: Process, member: Call | Request) -> str:
+    """A test is one flow in whichever process it ran; so is a trace, and a command with its threads of one name."""
+    flow = process.flows.get(member.flow)
+    mark = flow.trace if flow and flow.trace else (process.recording, member.flow, flow and flow.label)
+    return hashlib.sha256(repr(mark).encode()).hexdigest()[:6]
 
 
 def summarise_flows(evidence: Evidence, exit_statuses: dict[str, int | None]) -> list[FlowSummary]:
-    groups: dict[str, list[tuple[Process, Call]]] = defaultdict(list)
+    groups: dict[str, list[tuple[Process, Call | Request]]] = defaultdict(list)
     for process in evidence.processes:
         for call in sorted(process.calls.values(), key=lambda call: call.id):
-            groups[flow_id(process, call)].append((process, call))
+            if not call.flow.startswith("request:"):
+                groups[flow_id(process, call)].append((process, call))
+    requests = [(process, request) for process in evidence.processes for request in process.requests]
+    for process, request in sorted(requests, key=lambda pair: pair[1].started):
+        groups[flow_id(process, request)].append((process, request))
+    for process in evidence.processes:
+        for call in sorted(process.calls.values(), key=lambda call: call.id):
+            if call.flow.startswith("request:"):
+                groups[flow_id(process, call)].append((process, call))
     return [_summary(name, members, exit_statuses) for name, members in groups.items()]
 
 
-def _summary(name: str, members: list[tuple[Process, Call]], exit_statuses: dict[str, int | None]) -> FlowSummary:
-    process, calls = members[0][0], [call for _, call in members]
-    flow = process.flows.get(calls[0].flow)
+def _summary(
+    name: str, members: Sequence[tuple[Process, Call | Request]], exit_statuses: dict[str, int | None]
+) -> FlowSummary:
+    process, first = members[0]
+    calls = [member for _, member in members if isinstance(member, Call)]
+    requests = [member for _, member in members if isinstance(member, Request)]
+    flow = process.flows.get(first.flow)
     outcome = flow.outcome if flow else None
     if flow and flow.kind == "command" and (status := exit_statuses.get(process.recording)) is not None:
         outcome = f"exit {status}" if status >= 0 else f"signal {-status}"
-    whole = sum(call.quality == "whole" for call in calls)
+    effects: set[str] = {effect.kind for call in calls for effect in call.effects}
+    effects.update("database" for request in requests if request.tables)
+    effects.update("network" for request in requests if request.outgoing)
+    share = sum(member.quality == "whole" for _, member in members) / len(members)
     return FlowSummary(
         id=name,
-        kind=flow.kind if flow else "test" if calls[0].flow.startswith("test:") else "command",
-        label=flow.label if flow else calls[0].flow.removeprefix("test:"),
+        kind=flow.kind if flow else "test" if first.flow.startswith("test:") else "command",
+        label=flow.label if flow else first.flow.removeprefix("test:"),
         outcome=outcome,
         recording=process.recording,
         calls=len(calls),
         functions=len({call.symbol for call in calls}),
-        whole=whole,
+        whole=sum(call.quality == "whole" for call in calls),
         raised=sum(call.raised is not None for call in calls),
-        effects=tuple(sorted({effect.kind for call in calls for effect in call.effects})),
+        effects=tuple(sorted(effects)),
         entry_points=tuple(dict.fromkeys(call.symbol for call in calls if call.outermost)),
-        confidence="high" if whole >= 0.9 * len(calls) else "medium" if whole >= 0.5 * len(calls) else "low",
+        confidence="high" if share >= 0.9 else "medium" if share >= 0.5 else "low",
+        processes=len({process for process, _ in members}),
+        requests=tuple(f"{request.method} {request.path}" for request in requests),
+        trace=(flow and flow.trace) or None,
     )

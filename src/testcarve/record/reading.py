@@ -18,6 +18,8 @@ from testcarve.model.trace import (
     LateEffect,
     Notice,
     Reached,
+    Request,
+    Schema,
     Setup,
     Source,
     Symbol,
@@ -115,7 +117,12 @@ class _Gathering:
                 self._sources[name] = source
         setups = tuple(r for r in records if isinstance(r, Setup))
         flows = {r.id: r for r in records if isinstance(r, Flow)}
-        self._processes.append(Process(path.parent.name, path.stem, header, calls, setups, flows, bool(edited)))
+        spoilt = {r.flow for r in records if isinstance(r, Call) and r.id not in calls}
+        requests = tuple(r for r in records if isinstance(r, Request) and r.flow not in spoilt)
+        schemas = tuple(r for r in records if isinstance(r, Schema))
+        self._processes.append(
+            Process(path.parent.name, path.stem, header, calls, setups, flows, bool(edited), requests, schemas)
+        )
 
     def _records(self, path: Path) -> Iterator[AnyRecord]:
         damaged = []

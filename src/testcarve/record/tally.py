@@ -27,6 +27,7 @@ _COUNTS = ".counts.jsonl"
 class Tally:
     def __init__(self, folder: Path) -> None:
         self.kept = 0  # calls that were written down
+        self.requests = 0  # likewise
         self.programs: list[tuple[str, ...]] = []  # the arguments of each process that loaded the recorder
         self.sources: dict[str, None] = {}
         self.notices: dict[str, None] = {}
@@ -73,6 +74,8 @@ class Tally:
         if line.r == "call":
             self.kept += 1
             self._calls[path][line.symbol] += line.quality != "late"
+        elif line.r == "request":
+            self.requests += 1
         elif line.r == "header":
             self.programs.append(line.argv)
         elif line.r == "source":

@@ -27,6 +27,7 @@ class Recorded(Struct, frozen=True):
     processes: int
     notices: tuple[str, ...]
     problem: str | None  # why nothing was recorded
+    requests: int = 0  # that were kept
 
 
 def record(root: Path, command: Sequence[str], progress: Progress = silent, *, keep_stdout: bool = False) -> Recorded:
@@ -51,7 +52,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(folder)
         problem = (
             None
-            if kept
+            if kept or tally.requests
             else f"no calls recorded: {failures[0] if failures else _why_empty(root, settings, tally, command, status)}"
         )
         if problem:
@@ -71,6 +72,7 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         processes=tally.processes,
         notices=(*mended, *tally.notices, *(failures if kept else ())),
         problem=problem,
+        requests=tally.requests,
     )
 
 

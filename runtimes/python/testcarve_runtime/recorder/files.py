@@ -79,7 +79,8 @@ def note(call: OpenCall, path: Any, use: str, writes: bool = False) -> None:
     call.asked.add(question)
     session = call.probe.session
     snapshot = Snapshot(session.world, call.budget)
-    state = _state(snapshot, whole, use)
+    is_served = use == "database" and session.request.get() is not None  # the request has the rows that matter
+    state = _state(snapshot, whole, "look" if is_served else use)
     if use == "mention" and state is None and not (os.path.isdir(parent := os.path.dirname(whole)) and parent != "/"):
         return
     call.cost += call.budget - snapshot.left

@@ -308,6 +308,8 @@ class Probe(SiteProbe):
                     unrecorded.append((probe, frame))
             frame = frame.f_back
         session.write({"r": "reached", "branch": branch} | ({"within": late} if late else {}))
+        if (exchange := session.request.get()) is not None:
+            exchange.note_branch(branch)
         del unrecorded[_LATE_INNERMOST:-_LATE_OUTERMOST]
         for probe, frame in unrecorded:
             probe._record_late(frame, [branch], None)

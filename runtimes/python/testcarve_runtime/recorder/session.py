@@ -21,6 +21,7 @@ from testcarve_runtime.world import World
 if TYPE_CHECKING:
     from testcarve_runtime.recorder.calls import OpenCall
     from testcarve_runtime.recorder.probe import Probe
+    from testcarve_runtime.recorder.serving.exchange import Exchange
     from testcarve_runtime.recorder.sites import SiteProbe
 
 OWN_FILE = "<testcarve>"  # the file name that all of the recorder's code is given
@@ -52,6 +53,10 @@ class Session:
         self.open: dict[int, OpenCall] = {}  # by the identity of the frame
         self.late: dict[int, OpenCall] = {}  # likewise; they are written already, and may have ended unseen
         self.task_call: ContextVar[OpenCall | None] = ContextVar("testcarve", default=None)
+        self.request: ContextVar[Exchange | None] = ContextVar("testcarve request", default=None)
+        # By module. Each is tried once that has begun to load, until it finds what it needs there.
+        self.awaited: dict[str, Callable[[Any], bool]] = {}
+        self.undo: list[Callable[[], object]] = []  # each takes back one change to a library
         self.dormant: list[tuple[SiteProbe, int]] = []  # sites with effects, off until the next recorded call
         self.last_contact = (0, "")  # when a connection or a program was last started, and which
         self.spent = 0
@@ -126,11 +131,20 @@ class Session:
             self._said.add(text)
             self.write({"r": "notice", "text": printable(text), "path": path}, scrub=True)
 
+    def join_awaited(self) -> None:
+        for name in self.awaited.keys() & sys.modules.keys():
+            if (join := self.awaited.pop(name, None)) and not join(sys.modules[name]):
+                self.awaited[name] = join
+
     def flow(self) -> str:
-        """The running test; else the job of a thread; else the command."""
+        """The running test; else the request; else the trace; else the job of a thread; else the command."""
         if self.test is not None:
             return f"test:{self.test}"
-        if get_ident() == self._main_thread:
+        if (exchange := self.request.get()) is not None and not exchange.has_ended:
+            return exchange.flow()
+        if trace := current_trace():
+            flow, kind = f"trace:{trace}", "job"
+        elif get_ident() == self._main_thread:
             flow, kind = "main", "job" if self._is_child else "command"
         else:
             thread = getattr(sys.modules.get("threading"), "_active", {}).get(get_ident())
@@ -142,7 +156,7 @@ class Session:
             label = (
                 flow.replace(":", " ", 1) if flow != "main" else f"child of {command}" if self._is_child else command
             )
-            self.write({"r": "flow", "id": flow, "kind": kind, "label": label})
+            self.write({"r": "flow", "id": flow, "kind": kind, "label": label} | ({"trace": trace} if trace else {}))
         return flow
 
     def nearest_call(self, frame: FrameType | None) -> OpenCall | None:
@@ -210,6 +224,7 @@ class Session:
         self.open.clear()
         self.late.clear()
         self.task_call.set(None)
+        self.request.set(None)
         self._said.clear()
         self._main_thread, self._is_child = get_ident(), True
         self.calls, self.counted, self._started, self._counts_due = 0, 0, perf_counter(), 0.0
@@ -227,6 +242,13 @@ def _is_from_signal_handler(trace: TracebackType | None) -> bool:
                     return True
         trace = trace.tb_next
     return False
+
+
+def current_trace() -> str:
+    """The id of the OpenTelemetry trace that this code runs in, if there is one."""
+    current_span = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
+    context = current_span and current_span().get_span_context()
+    return f"{context.trace_id:032x}" if context and context.is_valid else ""
 
 
 def printable(text: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from testcarve_runtime.recorder import files, neighbours, variables
 from testcarve_runtime.recorder.loading import Loader
 from testcarve_runtime.recorder.prompts import TERMINAL, Prompts
+from testcarve_runtime.recorder.serving import servers
 from testcarve_runtime.recorder.session import Session
 from testcarve_runtime.recorder.suites import Suites
 from testcarve_runtime.world import is_library_file
@@ -32,26 +33,21 @@ def start(settings: dict[str, Any], folder: str) -> None:
 
 def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
     loader, suites, prompts = Loader(session), Suites(session), Prompts(session)
-    # Each is tried once its module has begun to load, until it finds what it needs there.
-    waiting: dict[str, Callable[[Any], bool]] = {
+    waiting = session.awaited
+    waiting |= {
+        **servers.joins(session),
         "_pytest.config": suites.join_pytest,
         "unittest.result": suites.join_unittest,
         "bdb": partial(neighbours.join_pdb, session),
         "numba.core.bytecode": partial(neighbours.join_numba, session),
     }
-
-    def join_tools() -> None:
-        for name in [name for name in waiting if name in sys.modules]:
-            if waiting[name](sys.modules[name]):
-                del waiting[name]
-
-    session.safely(join_tools)
+    session.safely(session.join_awaited)
 
     def on_exec(event: str, args: tuple[Any, ...]) -> None:
         code = args[0]
         if type(code) is CodeType and code.co_name == "<module>":
             if not waiting.keys().isdisjoint(sys.modules.keys()):
-                session.safely(join_tools)
+                session.safely(session.join_awaited)
             file = code.co_filename
             may_be_recorded = file.replace("\\", "/").rpartition("/")[2] in loader.names
             if may_be_recorded or (file.startswith(session.root) and not is_library_file(file)):
@@ -71,10 +67,15 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
         if event == "subprocess.Popen":
             session.safely(_warn_of_unrecorded_child, session, args[1], args[3])
 
+    def on_socket(event: str, args: tuple[Any, ...]) -> None:
+        """A server or a client may be the last module that a program loads."""
+        if not waiting.keys().isdisjoint(sys.modules.keys()):
+            session.safely(session.join_awaited)
+
     def on_replacing_process(event: str, args: tuple[Any, ...]) -> None:
         session.safely(session.save_counts, True)
 
-    handlers = {"exec": on_exec, "os.exec": on_replacing_process}
+    handlers = {"exec": on_exec, "os.exec": on_replacing_process, "socket.__new__": on_socket}
     handlers |= dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
     handlers |= dict.fromkeys(["builtins.input", "builtins.input/result"], on_input)
 

@@ -30,7 +30,8 @@ class Trace:
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        self._stem = os.path.join(self._folder, f"{getpid()}-{urandom(3).hex()}")
+        self.name = f"{getpid()}-{urandom(3).hex()}"
+        self._stem = os.path.join(self._folder, self.name)
         self._lock = RLock()
         self.size = 0
         self._index = _Index()
