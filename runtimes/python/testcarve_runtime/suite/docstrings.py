@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Iterable, Iterator
 from opcode import opmap, opname
@@ -10,6 +9,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from testcarve_runtime.codes import identity
+from testcarve_runtime.suite.builtin_types import set_in_type
 from testcarve_runtime.suite.origins import RUNNER, STANDARD
 from testcarve_runtime.suite.tracker import Tracker
 
@@ -48,11 +48,9 @@ class Docstrings:
         ClassDoc.heard = self._heard
         for kind in (FunctionType, property):
             self._listen_to(kind)
-        vars(sys)["_clear_type_cache" if sys.version_info < (3, 13) else "_clear_internal_caches"]()
 
     def _listen_to(self, kind: type) -> None:
-        (namespace,) = gc.get_referents(vars(kind))
-        real, places = namespace[_NAME], self._places
+        real, places = vars(kind)[_NAME], self._places
 
         def read(owner: object) -> object:
             text = real.__get__(owner)
@@ -62,7 +60,7 @@ class Docstrings:
                 self._heard_none(owner, _getframe(1))
             return text
 
-        namespace[_NAME] = property(read, real.__set__, real.__delete__, "")
+        set_in_type(kind, _NAME, property(read, real.__set__, real.__delete__, ""))
 
     def of_function(self, code: CodeType, place: str) -> None:
         if code.co_consts and type(text := code.co_consts[0]) is str:

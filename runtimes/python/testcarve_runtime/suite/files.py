@@ -6,11 +6,12 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial, update_wrapper
-from os import fsdecode, getcwd
+from os import fsdecode, getcwd, sep
 from os.path import dirname, isabs, join, normpath
 from types import FrameType
 from typing import Any
 
+from testcarve_runtime.suite.builtin_types import set_in_type
 from testcarve_runtime.suite.origins import PROJECT, Asker, is_installed
 from testcarve_runtime.suite.tracker import Tracker
 
@@ -64,6 +65,14 @@ class Files:
             for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
                 if real in able:
                     able.add(wrapper)
+        usual = os.DirEntry.stat
+
+        def stat(entry: os.DirEntry[Any], /, *args: Any, **options: Any) -> os.stat_result:
+            if entry.path != entry.name:  # or its folder is known only by a descriptor
+                call(self._on_stat, (entry.path, "size"), sys._getframe(1))
+            return usual(entry, *args, **options)
+
+        set_in_type(os.DirEntry, "stat", update_wrapper(stat, usual))
 
     def _whole(self, path: Any) -> str:
         """Empty for what is no input."""
@@ -75,9 +84,9 @@ class Files:
         return "" if is_standard or join(whole, "").startswith(self._ignored) or "__pycache__" in whole else whole
 
     def _is_made(self, path: str) -> bool:
-        while path not in self._made and dirname(path) != path:
-            path = dirname(path)
-        return path in self._made
+        while path and path not in self._made:
+            path = path.rpartition(sep)[0]
+        return bool(path)
 
     def _on_making(self, path: Any, folder: int | None = None, is_folder: bool = False) -> None:
         if folder in (None, -1) and (whole := self._whole(path)) and not self._is_made(whole):
@@ -121,8 +130,9 @@ class Files:
 
     def _on_stat(self, args: tuple[Any, ...], frame: FrameType | None) -> None:
         asker = self._tracker.origins.asker(frame)
-        is_for_source = asker.is_loading or "linecache" in asker.standard or "inspect" in asker.standard
-        if asker.frame is not None and not is_for_source:
+        if asker.frame is None:
+            return
+        if not (asker.is_loading or "linecache" in asker.standard or "inspect" in asker.standard):
             whole = self._whole(args[0])
             if whole and not self._is_made(whole):
                 self._tracker.use(f"{'exists' if whole.endswith('.py') else args[1]}:{whole}", asker.frame)

@@ -20,32 +20,39 @@ class Walk:
         self.classes: list[type] = []
         self._roots = roots
         self._holders: dict[int, list[int]] = {identity(value): [] for value in roots.values()}
-        holders, is_tracked = self._holders, gc.is_tracked
+        holders, is_tracked, referents = self._holders, gc.is_tracked, gc.get_referents
         waiting: list[Any] = list({identity(value): value for value in roots.values() if is_tracked(value)}.values())
         kinds: dict[int, bool | None] = {}  # whether it is the project's; None for a dead end
-        for thing in waiting:  # it grows as we go, and keeps all alive, so that no address is used twice
+        addresses = list(map(identity, waiting))
+        # They grow as we go, and keep all alive, so that no address is used twice.
+        for thing, holder in zip(waiting, addresses, strict=True):
             if len(waiting) > _MOST_OBJECTS:
                 break
-            kind, holder = type(thing), identity(thing)
-            if identity(kind) not in kinds:
-                kinds[identity(kind)] = None if _is_dead_end(kind) else is_own(kind)
-            if kinds[identity(kind)]:
-                self.instances.append(thing)
+            kind = type(thing)
             parts: Iterable[object] = ()
-            if kind is FunctionType:
+            if kind is dict:
+                parts = referents(thing)
+            elif kind is list or kind is tuple or kind is set:
+                parts = tuple(thing)
+            elif kind is FunctionType:
                 parts = *(thing.__closure__ or ()), *vars(thing).values()
-            elif issubclass(kind, type):
-                if is_own(thing):
+            else:
+                if (address := identity(kind)) not in kinds:
+                    kinds[address] = None if _is_dead_end(kind) else is_own(kind)
+                if kinds[address]:
+                    self.instances.append(thing)
+                if not issubclass(kind, type):
+                    parts = () if kinds[address] is None else referents(thing)
+                elif is_own(thing):
                     self.classes.append(thing)
                     parts = namespace(thing).values()
-            elif kinds[identity(kind)] is not None:
-                parts = gc.get_referents(thing)
             for part in filter(is_tracked, parts):
-                if identity(part) in holders:
-                    holders[identity(part)].append(holder)
+                if (address := identity(part)) in holders:
+                    holders[address].append(holder)
                 else:
-                    holders[identity(part)] = [holder]
+                    holders[address] = [holder]
                     waiting.append(part)
+                    addresses.append(address)
         self.is_whole = len(waiting) <= _MOST_OBJECTS
 
     def roots_of(self, groups: Mapping[str, list[object]]) -> dict[str, list[str]]:

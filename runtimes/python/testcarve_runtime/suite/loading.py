@@ -14,8 +14,9 @@ from testcarve_runtime.suite.docstrings import Docstrings
 from testcarve_runtime.suite.origins import PROJECT, RUNNER, STANDARD, Origin
 from testcarve_runtime.suite.tracker import Tracker
 
+COMPILERS = frozenset({"numba", "torch"})  # they read bytecode, and would trip over a probe
+
 _IS_FUNCTION = 1  # CO_OPTIMIZED
-_COMPILERS = frozenset({"numba", "torch"})  # they read bytecode, and would trip over a probe
 
 
 class Loading:
@@ -53,7 +54,7 @@ class Loading:
         tracker.use(f"{'loaded' if tracker.leads and not is_script else 'module'}:{name}", importer)
         if tracker.leads:
             tracker.importing.add(get_ident())
-            tracker.arm_all()
+            tracker.probes.arm_all()
 
     def _watched(self, code: CodeType, path: str) -> CodeType:
         constants = [self._watched(inner, path) if type(inner) is CodeType else inner for inner in code.co_consts]
@@ -71,7 +72,7 @@ class Loading:
         probe = tracker.probes.by_code.get(identity(function.__code__))
         if probe is None or (asker := tracker.origins.asker(frame)).is_runner:
             return
-        if not _COMPILERS.isdisjoint(asker.libraries):
+        if not COMPILERS.isdisjoint(asker.libraries):
             function.__code__ = probe.original
             tracker.note("compiled", probe.place)
         elif attribute == "__defaults__":

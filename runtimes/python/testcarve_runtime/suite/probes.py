@@ -27,7 +27,7 @@ class Probe(Board):
         self.entries = 0
 
 
-Report = Callable[[Probe, FrameType], None]
+Report = Callable[[Probe, FrameType | None], None]  # with the frame of the caller
 
 
 class Probes:
@@ -36,6 +36,7 @@ class Probes:
     def __init__(self, report: Report) -> None:
         self._report = report
         self.by_code: dict[int, Probe] = {}
+        self._fired: list[Probe] = []
         self._listen()
 
     def _listen(self) -> None:
@@ -45,7 +46,7 @@ class Probes:
 
         def profile(frame: FrameType, event: str, _: object) -> None:
             if event == "call" and (probe := by_code.get(identity(frame.f_code))) and probe.armed:
-                report(probe, frame)
+                report(probe, frame.f_back)
 
         self._profile = profile
         sys.setprofile(profile)
@@ -72,8 +73,15 @@ class Probes:
     def arm(self, probe: Probe) -> None:
         probe.armed = probe.trigger
 
+    def arm_all(self) -> None:
+        fired = self._fired
+        while fired:
+            probe = fired.pop()
+            probe.armed = probe.trigger
+
     def disarm(self, probe: Probe) -> None:
         probe.armed = False
+        self._fired.append(probe)
 
 
 class _Trigger:
@@ -83,7 +91,11 @@ class _Trigger:
         self._probe, self._report = probe, report
 
     def __bool__(self) -> bool:
-        self._report(self._probe, _getframe(1))
+        try:
+            caller = _getframe(2)  # asking for the function's own frame would make an object of it
+        except ValueError:
+            caller = None
+        self._report(self._probe, caller)
         return False
 
 
@@ -109,7 +121,7 @@ class _MonitoringProbes(Probes):
         self._set_events, self._event = monitoring.set_local_events, monitoring.events.PY_START
 
         def started(code: CodeType, _: int) -> None:
-            report(by_code[identity(code)], _getframe(1))
+            report(by_code[identity(code)], _getframe(1).f_back)
 
         monitoring.use_tool_id(self._tool, "testcarve")
         monitoring.register_callback(self._tool, self._event, started)
@@ -120,8 +132,13 @@ class _MonitoringProbes(Probes):
     def arm(self, probe: Probe) -> None:
         self._set_events(self._tool, probe.code, self._event)
 
+    def arm_all(self) -> None:
+        while self._fired:
+            self.arm(self._fired.pop())
+
     def disarm(self, probe: Probe) -> None:
         self._set_events(self._tool, probe.code, 0)
+        self._fired.append(probe)
 
 
 _getframe = sys._getframe

@@ -6,6 +6,7 @@ The two tables are described in CPython's Objects/locations.md and Objects/excep
 
 from __future__ import annotations
 
+from functools import cache
 from types import CodeType
 
 _LOAD_CONST, _LOAD_ATTR, _POP_JUMP_FORWARD_IF_FALSE, _EXTENDED_ARG, _RESUME = 100, 106, 114, 144, 151
@@ -18,8 +19,7 @@ def with_prologue(code: CodeType, constants: list[object], board: object, switch
     """The code tests the truth of `board.switch` on entry, and goes on either way."""
     body = code.co_code
     at = body[::2].index(_RESUME) + 1
-    prologue = _instruction(_LOAD_CONST, len(constants)) + _instruction(_LOAD_ATTR, len(code.co_names))
-    prologue += _ATTRIBUTE_CACHE + _instruction(_POP_JUMP_FORWARD_IF_FALSE, 0)
+    prologue = _prologue(len(constants), len(code.co_names))
     units = len(prologue) // 2
     return code.replace(
         co_code=body[: 2 * at] + prologue + body[2 * at :],
@@ -27,8 +27,14 @@ def with_prologue(code: CodeType, constants: list[object], board: object, switch
         co_names=(*code.co_names, switch),
         co_stacksize=max(code.co_stacksize, 1),
         co_linetable=_lines_with(code.co_linetable, at, units),
-        co_exceptiontable=_handlers_moved(code.co_exceptiontable, units),
+        co_exceptiontable=code.co_exceptiontable and _handlers_moved(code.co_exceptiontable, units),
     )
+
+
+@cache
+def _prologue(constant: int, name: int) -> bytes:
+    loads = _instruction(_LOAD_CONST, constant) + _instruction(_LOAD_ATTR, name)
+    return loads + _ATTRIBUTE_CACHE + _instruction(_POP_JUMP_FORWARD_IF_FALSE, 0)
 
 
 def _instruction(operation: int, argument: int) -> bytes:

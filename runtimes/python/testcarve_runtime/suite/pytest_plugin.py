@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -14,20 +16,22 @@ from testcarve_runtime.suite import session
 from testcarve_runtime.suite.session import Listed
 
 _SCOPES = ("function", "class", "module", "package", "session")
+_PLAIN_PASS = {("setup", "passed"), ("call", "passed"), ("teardown", "passed")}
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
 class Adapter:
     def __init__(self, config: Any) -> None:
         self._config, self._session, self._tracker = config, session.current, session.current.tracker
-        self._paths: dict[object, str] = {}
+        self._paths: dict[str, str] = {}
         self._left_out: list[str] = []
         self._reports: list[Any] = []
 
     def _path(self, node: Any) -> str:
-        if node.path not in self._paths:
-            self._paths[node.path] = self._session.path_of(node.path)
-        return self._paths[node.path]
+        file = str(node.path)
+        if file not in self._paths:
+            self._paths[file] = self._session.path_of(file)
+        return self._paths[file]
 
     def _id(self, item: Any) -> str:
         return f"{self._path(item)}::{item.nodeid.partition('::')[2] or item.name}"
@@ -106,7 +110,13 @@ class Adapter:
         if outcome.excinfo is not None:
             self._session.end(test, "cancelled", 0)
             return
-        seconds = sum(report.duration for report in reports)
+        seconds, outcomes = 0, set()
+        for report in reports:
+            seconds += report.duration
+            outcomes.add((report.when, report.outcome))
+        if outcomes == _PLAIN_PASS:
+            self._session.end(test, "passed", seconds)
+            return
         telling = next((r for r in reports if r.failed), None) or next((r for r in reports if r.skipped), None)
         error, detail = _explained(telling) if telling else ("", "")
         status = "timed-out" if error.startswith("Failed: Timeout") else telling.outcome if telling else "passed"
@@ -135,7 +145,7 @@ class Adapter:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         # A subtest that is skipped does not skip its test.
-        if not (report.skipped and hasattr(report, "context")):
+        if not (report.outcome == "skipped" and hasattr(report, "context")):
             self._reports.append(report)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
@@ -178,3 +188,6 @@ def pytest_configure(config: Any) -> None:
 
 
 session.current.tracker.lead()
+# All that exists by now is the runner's or ours, and lasts to the end, so no collection need go through it again.
+gc.freeze()
+atexit.register(gc.unfreeze)

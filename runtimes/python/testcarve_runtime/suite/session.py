@@ -70,7 +70,7 @@ class Session:
     def begin(self, test: str) -> None:
         self.tracker.lead()
         self.tracker.switch(f"test:{test}")
-        self.tracker.journal.write("began", id=test)
+        self.tracker.journal.write_began(test)
         self.timed_out = False
         if self._memory:
             self._memory.begin()
@@ -89,7 +89,10 @@ class Session:
             more["peak_bytes"] = self._memory.end()
         self.tracker.switch(SUITE)
         self.survivors.look_if_cheap()
-        self.report(test, "timed-out" if self.timed_out else status, seconds, error, detail, **more)
+        if status == "passed" and not (self.timed_out or error or detail or self._memory or any(more.values())):
+            self.tracker.journal.write_passed(test, seconds)
+        else:
+            self.report(test, "timed-out" if self.timed_out else status, seconds, error, detail, **more)
 
     def report(self, test: str, status: str, seconds: float, error: str = "", detail: str = "", **more: Any) -> None:
         """For what has no context of its own, such as a file that does not load. `more` are fields of a result."""

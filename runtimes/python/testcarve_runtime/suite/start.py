@@ -12,12 +12,10 @@ from typing import Any
 from testcarve_runtime.suite import session
 from testcarve_runtime.suite.environment import Environment
 from testcarve_runtime.suite.files import Files
-from testcarve_runtime.suite.loading import Loading
+from testcarve_runtime.suite.loading import COMPILERS, Loading
 from testcarve_runtime.suite.tracker import Tracker
 
 Handler = Callable[[tuple[Any, ...], FrameType | None], None]
-
-_INSPECTED = frozenset({"__code__", "__defaults__"})
 
 
 def start(settings: dict[str, Any], folder: str) -> None:
@@ -33,6 +31,7 @@ def start(settings: dict[str, Any], folder: str) -> None:
         session.current.before_finishing.append(Covering(tracker, settings["coverage"]).harvest)
     handlers: dict[str, Handler] = loading.handlers() | files.handlers() | environment.handlers()
     busy: set[int] = set()
+    modules = sys.modules.keys()
 
     def call(handler: Handler, args: tuple[Any, ...], frame: FrameType | None) -> None:
         """What a handler does is not the test's doing, and must not break the test."""
@@ -53,10 +52,14 @@ def start(settings: dict[str, Any], folder: str) -> None:
         loading.on_inspecting(args[0], args[1], frame)
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
-        if event in handlers:
+        """Most events are the tracker's own looks at frames."""
+        if event == "object.__getattr__":
+            if type(args[0]) is FunctionType and (
+                args[1] == "__defaults__" or (args[1] == "__code__" and not modules.isdisjoint(COMPILERS))
+            ):
+                call(on_inspecting, args, sys._getframe().f_back)
+        elif event != "sys._getframe" and event in handlers:
             call(handlers[event], args, sys._getframe().f_back)
-        elif event == "object.__getattr__" and args[1] in _INSPECTED and type(args[0]) is FunctionType:
-            call(on_inspecting, args, sys._getframe().f_back)
 
     files.hear_stat(call)
     environment.hear_reads(call)

@@ -34,7 +34,6 @@ class Tracker:
         self.importing: set[int] = set()  # threads
         self._folder = folder
         self._leader = os.environ.get(_LEADER, "")
-        self._fired: list[Probe] = []
         self._children: Children | None = None
         self.follow()
         if not self._leader:
@@ -63,7 +62,7 @@ class Tracker:
         self._statements: dict[str, set[Link]] = {}
         self._facts: set[tuple[str, str]] = set()
         self.importing.clear()
-        self.arm_all()
+        self.probes.arm_all()
 
     # Contexts.
 
@@ -72,17 +71,19 @@ class Tracker:
         is_between_tests = self.context == SUITE and self._has_tested
         self._has_tested = self._has_tested or context.startswith("test:")
         if self._children is not None and not is_between_tests:
-            self._links.update((f"context:{child}", "") for child in self._children.since_last_look())
+            for child in self._children.since_last_look():
+                self._links.add((f"context:{child}", ""))
         if self.context.startswith(("test:", "fixture:")):
             self._note_running_threads()
         if not self.probes.is_intact():
             self._links.add(("anything:it runs under a profiler", ""))
         ended, links, statements = self.context, self._links, self._statements
         self.context, self._links, self._statements = context, set(), {}
-        self.arm_all()
-        for name, used in (*statements.items(), (ended, links)):
-            if used:
-                self.journal.write_trail(name, used)
+        self.probes.arm_all()
+        for name, used in list(statements.items()) if statements else ():
+            self.journal.write_trail(name, used)
+        if links:
+            self.journal.write_trail(ended, links)
         for listener in self.listeners:
             listener(context)
         return ended
@@ -94,11 +95,6 @@ class Tracker:
             yield
         finally:
             self.switch(outer)
-
-    def arm_all(self) -> None:
-        fired, arm = self._fired, self.probes.arm
-        while fired:
-            arm(fired.pop())
 
     def _note_running_threads(self) -> None:
         """A loop that an earlier context started serves this one too."""
@@ -151,8 +147,9 @@ class Tracker:
         if self._children is None:  # a child may be killed at any time
             self.journal.write_trail(SUITE, {link}, at_once=True)
 
-    def _entered(self, probe: Probe, frame: FrameType) -> None:
-        by, caller = "", frame.f_back
+    def _entered(self, probe: Probe, frame: FrameType | None) -> None:
+        """`frame` is that of its caller."""
+        by, caller = "", frame
         while caller is not None:
             code = caller.f_code
             if known := self.probes.by_code.get(identity(code)):
@@ -174,7 +171,6 @@ class Tracker:
             self._charge_to_whole_modules(link, frame)
         # In this order, so that a switch in another thread cannot leave it disarmed and unreported.
         self.probes.disarm(probe)
-        self._fired.append(probe)
         self._links.add(link)
         if self._children is None:
             self._add(link)
@@ -194,13 +190,13 @@ class Tracker:
                 in_class = None
             frame = frame.f_back
 
-    def _statement_under(self, frame: FrameType) -> str:
+    def _statement_under(self, frame: FrameType | None) -> str:
         if get_ident() in self.importing:
             for path, top in self._top_frames(frame):
                 return f"import:{path}:{top.f_lineno}:"
             self.importing.discard(get_ident())
         return ""
 
-    def _charge_to_whole_modules(self, link: Link, frame: FrameType) -> None:
+    def _charge_to_whole_modules(self, link: Link, frame: FrameType | None) -> None:
         for path, _ in self._top_frames(frame):
             self._statements.setdefault(f"import:{path}:0:", set()).add(link)
