@@ -63,7 +63,8 @@ def _show_run(tested: Tested) -> None:
         lines, branches = count(totals.lines, "line"), count(totals.branches, "branch")
         say(f"covered    {totals.lines_covered:,} of {lines} and {totals.branches_covered:,} of {branches}")
     if due := run.totals.get("due"):
-        say(f"due        {count(due, 'test')} that other changes reach; `testcarve test --affected` runs them")
+        which = f"{count(due, 'test')} that other changes reach or that never ran"
+        say(f"due        {which}; `testcarve test --affected` runs them")
 
 
 def _show_some(heading: str, lines: list[str], most: int) -> None:

@@ -134,9 +134,9 @@ def _digest(stamp: Stamp | None) -> str | None:
 
 def _is_among(path: str, written: Collection[str]) -> bool:
     """It, or a folder above it."""
-    while path not in written and os.path.dirname(path) != path:
-        path = os.path.dirname(path)
-    return path in written
+    while path and path not in written:
+        path = path[: max(path.rfind("/"), path.rfind(os.sep), 0)]
+    return bool(path)
 
 
 def differences(before: Baseline, now: Baseline) -> Iterator[Difference]:

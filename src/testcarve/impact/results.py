@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from testcarve.model.impact import Observed
-from testcarve.model.suite import FAILING, KnownTest, Reason, Result
+from testcarve.model.suite import FAILING, KnownTest, Reason, Result, count_standings
 
 _MOST_REASONS = 12
 
@@ -44,6 +44,18 @@ def after_run(
             known = _with_result(known or KnownTest(result, run, run), result, run, measured)
         if known is not None:
             yield id, known
+
+
+def never_run(tests: Collection[str], observed: Observed, run: int) -> dict[str, KnownTest]:
+    """Records for the tests that were collected and passed over, and are not among the known `tests`."""
+    new = (id for id in observed.found if id not in observed.results and id not in tests)
+    return {id: KnownTest(observed.found[id], run=0, revision=run) for id in new}
+
+
+def totals(tests: Collection[KnownTest], run: int) -> dict[str, int]:
+    """By standing. A test that has never run is due."""
+    counts = count_standings((test for test in tests if test.run), run)
+    return counts | {"due": counts["due"] + sum(not test.run for test in tests)}
 
 
 def _with_result(known: KnownTest, result: Result, run: int, measured: set[str]) -> KnownTest:

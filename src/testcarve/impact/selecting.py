@@ -43,7 +43,8 @@ def selection(
         reasons = list(dict.fromkeys(filter(is_wanted, (*reached.get(id, ()), *test.due))))
         status = test.result.status
         if status in _UNFINISHED:
-            unfinished = Reason((_UNFINISHED[status],), test.result.path, 1 if status == "cancelled" else 0)
+            why = _UNFINISHED[status] if test.run else "it has never run"
+            unfinished = Reason((why,), test.result.path, 1 if status == "cancelled" else 0)
             reasons += [unfinished] if reasons or is_wanted(unfinished) else []
         if reasons:
             selected[id] = sorted(reasons, key=lambda reason: reason.rank)

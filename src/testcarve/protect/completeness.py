@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from testcarve.model.protection import Code
 from testcarve.model.suite import KnownTest, Run
 
+_IN_PART = "only a part of the suite has been run"
 _CUT_SHORT = ("cancelled", "timed-out", "infrastructure-error")
 
 
@@ -16,6 +17,8 @@ def why_incomplete(
         return "the suite has not been run"
     if has_changed or any(test.due for test in tests.values()):
         return "the project has changed since the suite last ran"
+    if not all(test.run for test in tests.values()):
+        return _IN_PART
     if unfinished := next((id for id, test in tests.items() if test.result.status in _CUT_SHORT), ""):
         return f"{unfinished} did not run to its end"
     if is_listed or runs[-1].kind == "full":
@@ -27,4 +30,4 @@ def why_incomplete(
     has_run_all = any(run.kind == "full" for run in runs)
     if has_run_all and set(map(code.written_as, tests)).issuperset(code.tests):
         return ""
-    return "only a part of the suite has been run"
+    return _IN_PART

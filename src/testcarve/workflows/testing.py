@@ -6,19 +6,19 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from testcarve.impact.results import after_run, vanished
+from testcarve.impact.results import after_run, never_run, totals, vanished
 from testcarve.impact.sharding import is_in_shard
 from testcarve.model.coverage import Lines, coverage_totals
 from testcarve.model.errors import UsageError
 from testcarve.model.impact import Baseline, DependencyMap, Measures, Observed, Plan
-from testcarve.model.suite import KnownTest, Reason, Result, Run, count_standings, count_statuses
+from testcarve.model.suite import KnownTest, Reason, Result, Run, count_statuses
 from testcarve.project.settings import Settings, load_settings
 from testcarve.store import Store
-from testcarve.workflows.covering import Coverage, by_test
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.selecting import (
     Scope,
@@ -30,6 +30,9 @@ from testcarve.workflows.selecting import (
     runner_for,
     select,
 )
+
+if TYPE_CHECKING:
+    from testcarve.workflows.covering import Coverage
 
 
 @dataclass(frozen=True)
@@ -61,19 +64,24 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
             runner.warm_up()
         situation = Situation(root, store, runner, report=request.junit_xml)
         chosen = select(situation, request.scope, request.arguments) if request.scope else None
-        coverage = Coverage(situation) if request.measures.coverage else None
+        coverage = _coverage(situation) if request.measures.coverage else None
         if chosen is not None:
             _add_unmeasured(chosen, situation, request.measures, coverage)
         observed = None
         if chosen is None or chosen.tests or chosen.may_find_more:
+            runner.warm_up()
             plan = _plan(situation, chosen, request)
             observed = runner.run(situation.now.files, plan, request.measures, lambda *n: progress("running tests", *n))
         with store.transaction():
             if situation.dependencies.baseline().run != situation.baseline.run:  # another run has ended meanwhile
                 situation = situation.against_the_latest()
-                coverage = coverage and Coverage(situation)
+                coverage = coverage and _coverage(situation)
             run, results = _Keeper(situation, request, observed, chosen).keep(started, settings, coverage)
-        lines = dict(by_test(situation, observed)) if coverage and observed else {}
+        lines = {}
+        if coverage and observed:
+            from testcarve.workflows.covering import by_test
+
+            lines = dict(by_test(situation, observed))
         notices = [*store.take_notices(), *(chosen.notices if chosen else ()), *(observed.notices if observed else ())]
     if request.junit_xml is not None:
         from testcarve.impact.junit import junit_xml
@@ -88,6 +96,12 @@ def is_up_to_date(root: Path, request: Request) -> bool:
     with Store.open(root) as store:
         situation = Situation(root, store, runner_for(root, settings, store, request.arguments))
     return bool(situation.baseline.run) and not any(each.node.startswith("file:") for each in situation.differences)
+
+
+def _coverage(situation: Situation) -> Coverage:
+    from testcarve.workflows.covering import Coverage
+
+    return Coverage(situation)
 
 
 def _add_unmeasured(chosen: Selection, situation: Situation, measures: Measures, coverage: Coverage | None) -> None:
@@ -122,6 +136,7 @@ class _Keeper:
         standing = {id: test for id, test in situation.tests.items() if id not in gone}
         reached = {id: reasons for id, reasons in situation.reached.items() if id not in gone}
         changed = dict(after_run(standing, reached, observed.results, self._id, self._request.measures.names()))
+        changed |= never_run(standing, observed, self._id)
         standing |= changed
         situation.suite.tests.drop(gone)
         situation.suite.tests.put(changed)
@@ -140,7 +155,7 @@ class _Keeper:
             kind="affected" if self._chosen else "full" if has_run_all else "partial",
             ending=observed.ending,
             counts=count_statuses(result.status for result in results),
-            totals=count_standings(standing.values(), self._id),
+            totals=totals(standing.values(), self._id),
             coverage=coverage_totals(coverage.values()) if coverage else None,
             problem=observed.problem,
         )
@@ -165,7 +180,7 @@ class _Keeper:
             situation.dependencies.save_map(known)
             nodes = {*known.links, *known.former, *situation.runner.watched(known)}
             baseline = situation.world.look_again(baseline, own_files(situation.root), nodes, observed.written)
-            is_listed = observed.has_collected and not observed.problem and standing.keys() >= observed.found.keys()
+            is_listed = observed.has_collected and not observed.problem
             baseline = replace(baseline, arguments=arguments_digest(self._request.arguments) if is_listed else "")
         elif situation.differences and situation.ripples.may_add_tests:
             baseline = replace(baseline, arguments="")

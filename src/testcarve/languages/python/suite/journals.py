@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from pathlib import Path
+from threading import RLock
 
 import msgspec
 
@@ -49,23 +50,30 @@ class Journals:
         self.chosen: dict[str, None] = {}
         self.left_out: set[str] = set()
         self.has_collected = self.whole_files = False
-        self._folder = folder
-        self._decode = msgspec.json.Decoder(_Record).decode
+        self.read = 0  # bytes, of all of them
+        self.lock = RLock()
+        self.folder = folder
+        self._decode = msgspec.json.Decoder(_Record).decode_lines
 
     def catch_up(self, with_children: bool = False) -> None:
-        for path in self._folder.glob("*.jsonl"):
-            self._read(path, self.leaders[path.name])
-        for path in self._folder.glob("*/*.jsonl") if with_children else ():
-            self._read(path, self.children[path.name])
+        with self.lock:
+            for path in self.folder.glob("*.jsonl"):
+                self._read(path, self.leaders[path.name])
+            for path in self.folder.glob("*/*.jsonl") if with_children else ():
+                self._read(path, self.children[path.name])
+
+    def has_finished(self) -> bool:
+        return bool(self.leaders) and all(journal.has_finished for journal in self.leaders.values())
 
     def _read(self, path: Path, journal: Journal) -> None:
-        with path.open("rb") as file:
+        with open(path, "rb", buffering=0) as file:
             file.seek(journal.read)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break  # it is still being written
-                journal.read += len(line)
-                self._add(self._decode(line), journal)
+            text = file.read()
+        whole = text[: text.rfind(b"\n") + 1]  # the rest is still being written
+        for record in self._decode(whole):
+            self._add(record, journal)
+        journal.read += len(whole)
+        self.read += len(whole)
 
     def _add(self, record: _Record, journal: Journal) -> None:
         if record.r == "trail":

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from testcarve.languages.python.launching import top_names
 from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.runtime import BOOT, RUNTIMES, runtime_version
+from testcarve.languages.python.runtime import BOOT, RUNTIMES
 from testcarve.languages.python.suite.frameworks import Framework, framework_of
 from testcarve.languages.python.suite.journals import Journals
 from testcarve.model.impact import Observed, Plan
@@ -31,7 +31,7 @@ class _OverdueError(Exception):
 
 
 @contextmanager
-def run_folder(project: PythonProject, plan: Plan, cache: Path, **more: Any) -> Iterator[Path]:
+def run_folder(project: PythonProject, plan: Plan, cache: Path, runtime: str, **more: Any) -> Iterator[Path]:
     """It holds the tracker's settings and, after the run, its journals."""
     with tempfile.TemporaryDirectory(prefix="testcarve-", ignore_cleanup_errors=True) as name:
         folder, sources = Path(name).resolve(), [path for path in project.files if path.endswith(".py")]
@@ -40,7 +40,7 @@ def run_folder(project: PythonProject, plan: Plan, cache: Path, **more: Any) -> 
             "files": sources,
             "top_names": top_names(sources),
             "cache": str(cache),
-            "runtime": runtime_version(),
+            "runtime": runtime,
             "own_folders": [str(RUNTIMES), *(str(project.root / name) for name in _CACHES)],
             "needed": {"PYTHONPATH": str(BOOT), "TESTCARVE_SUITE": str(folder / "tracker.json")},
             "secret_names": project.settings.privacy.secret_names,
@@ -52,10 +52,10 @@ def run_folder(project: PythonProject, plan: Plan, cache: Path, **more: Any) -> 
 
 
 def launch(
-    project: PythonProject, command: list[str], folder: Path, tick: Callable[[int, int], None], keep_stdout: bool
-) -> tuple[Journals, int | None]:
-    """Returns the runner's exit status too; None if it had to be stopped. With `keep_stdout`, it prints to stderr."""
-    journals, timeout = Journals(folder), project.settings.test.timeout
+    project: PythonProject, command: list[str], journals: Journals, tick: Callable[[int, int], None], keep_stdout: bool
+) -> int | None:
+    """Returns the runner's exit status; None if it had to be stopped. With `keep_stdout`, it prints to stderr."""
+    folder, timeout = journals.folder, project.settings.test.timeout
     variables = {
         "PYTHONPATH": os.pathsep.join([str(BOOT), *filter(None, [os.environ.get("PYTHONPATH")])]),
         "TESTCARVE_SUITE": str(folder / "tracker.json"),
@@ -63,9 +63,10 @@ def launch(
     }
 
     def look() -> None:
-        journals.catch_up()
+        with journals.lock:
+            journals.catch_up()
+            since = [journal.running[1] for journal in journals.leaders.values() if journal.running]
         tick(len(journals.results), len(journals.chosen))
-        since = [journal.running[1] for journal in journals.leaders.values() if journal.running]
         if timeout and since and time.monotonic() - min(since) > 2 * timeout + 2:
             raise _OverdueError
 
@@ -78,8 +79,9 @@ def launch(
         status = None
     journals.catch_up(with_children=True)
     failure = folder / "failures.txt"
-    journals.facts["notice"].update(failure.read_text("utf-8").splitlines() if failure.exists() else ())
-    return journals, status
+    with journals.lock:
+        journals.facts["notice"].update(failure.read_text("utf-8").splitlines() if failure.exists() else ())
+    return status
 
 
 def outcome(journals: Journals, status: int | None, framework: Framework) -> Observed:

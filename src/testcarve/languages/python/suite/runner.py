@@ -10,22 +10,23 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
-from testcarve.languages.python.interpreter import locate_interpreter
+from testcarve.languages.python.interpreter import Interpreter, find_interpreter, locate_interpreter
 from testcarve.languages.python.suite.arguments import settings_among
 from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Stamp
 from testcarve.model.suite import Reason
+from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 from testcarve.store import Store
 
 if TYPE_CHECKING:
     from testcarve.languages.python.impact.outlining import Outlines
     from testcarve.languages.python.impact.ripples import PythonRipples
+    from testcarve.languages.python.impact.units import Outline
     from testcarve.languages.python.project import PythonProject
     from testcarve.languages.python.suite.frameworks import Framework
-    from testcarve.languages.python.suite.trails import Places
 
 # Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
 _MAP_FORMAT = "1"
@@ -41,6 +42,9 @@ class PythonRunner:
         """With `keep_stdout`, what the runner prints goes to standard error."""
         self._root, self._settings, self._store, self._keep_stdout = root, settings, store, keep_stdout
         self._arguments = arguments
+        self._asking: Thread | None = None
+        self._interpreter: Interpreter | None = None
+        self._files: list[str] | None = None
 
     @cached_property
     def _python(self) -> Path:
@@ -48,9 +52,16 @@ class PythonRunner:
 
     @cached_property
     def project(self) -> PythonProject:
-        from testcarve.languages.python.project import open_project
+        from testcarve.languages.python.project import PythonProject
+        from testcarve.languages.python.stack import detect_stack
 
-        return open_project(self._root, self._settings)
+        root, generate = self._root, self._settings.generate
+        files = project_files(root) if self._files is None else self._files
+        if self._asking is not None:
+            self._asking.join()
+        interpreter = self._interpreter or find_interpreter(root, None, generate.python)
+        stack = detect_stack(root, files, interpreter, generate.framework, generate.test_dir)
+        return PythonProject(root, self._settings, files, interpreter, stack)
 
     @cached_property
     def framework(self) -> Framework:
@@ -65,11 +76,13 @@ class PythonRunner:
         return Outlines(self._root, self._store, lambda: self._python)
 
     def warm_up(self) -> None:
-        def find() -> None:
+        def ask() -> None:
             with suppress(TestcarveError):  # the run will meet it again
-                _ = self.project
+                self._interpreter = find_interpreter(self._root, None, self._settings.generate.python)
 
-        Thread(target=find, daemon=True).start()
+        if self._asking is None:
+            self._asking = Thread(target=ask, daemon=True)
+            self._asking.start()
 
     def conditions(self) -> dict[str, str]:
         real = self._python.resolve()
@@ -85,37 +98,34 @@ class PythonRunner:
     def run(
         self, files: Mapping[str, Stamp], plan: Plan, measures: Measures, tick: Callable[[int, int], None]
     ) -> Observed:
-        from concurrent.futures import ThreadPoolExecutor
-
-        from testcarve.languages.python.suite import coverage_report, launching, trails
+        from testcarve.languages.python.runtime import runtime_version
+        from testcarve.languages.python.suite import launching
+        from testcarve.languages.python.suite.digesting import Digest
+        from testcarve.languages.python.suite.journals import Journals
 
         for option in _RUNNING_NOTHING.intersection(self._arguments):
             raise UsageError(f"with {option} the runner runs no test; give it to the runner yourself")
+        self._files, runtime = list(files), runtime_version()
         project, framework = self.project, self.framework
         words, _, narrows = framework.arguments(project, self._arguments)
-        asked = {"coverage": measures.coverage and coverage_report.spare_coverage(), "memory": measures.memory}
+        asked = {"coverage": measures.coverage and _spare_coverage(), "memory": measures.memory}
         command = framework.command(project, words)
-        with (
-            launching.run_folder(project, plan, self._store.cache_folder, narrows=narrows, **asked) as folder,
-            ThreadPoolExecutor(1) as beside,
-        ):
-            places = beside.submit(self._places, files)
-            journals, status = launching.launch(project, command, folder, tick, self._keep_stdout)
-            learnt = trails.Trails(self._root, journals, places.result())
+        with launching.run_folder(project, plan, self._store.cache_folder, runtime, narrows=narrows, **asked) as folder:
+            journals = Journals(folder)
+            with Digest(self._root, journals, lambda: self._outline(files)) as digest:
+                status = launching.launch(project, command, journals, tick, self._keep_stdout)
+        from testcarve.languages.python.suite.trails import installed_copies
+
         observed = launching.outcome(journals, status, framework)
         observed.whole_suite = observed.whole_files and not narrows
-        observed.trails, observed.facts, observed.written = learnt.by_context(), learnt.facts(), learnt.written()
-        observed.arcs = learnt.arcs()
-        observed.notices += learnt.installed_copies(files)
+        observed.trails, observed.facts, observed.written, observed.arcs, libraries = digest.learnt()
+        observed.notices += installed_copies(libraries, files)
         return observed
 
-    def _places(self, files: Mapping[str, Stamp]) -> Places:
-        """All of it is done while the tests run."""
-        from testcarve.languages.python.suite.trails import Places
-
-        places = Places(self.outlines.of_files(files))
+    def _outline(self, files: Mapping[str, Stamp]) -> Mapping[str, Outline]:
+        outlines = self.outlines.of_files(files)
         self.outlines.save(files)
-        return places
+        return outlines
 
     def counted_files(self, run: Collection[str]) -> list[str]:
         from testcarve.languages.python.suite.coverage_report import counted_files
@@ -149,6 +159,13 @@ class PythonRunner:
         self.outlines.keep_only(files)
 
     def gone(self, files: Mapping[str, Stamp], contexts: Iterable[str]) -> set[str]:
-        outlines = self.outlines.of_files(files)
+        contexts = [context for context in contexts if context.startswith("import:")]
+        outlines = self.outlines.of_files(files) if contexts else {}
         units = {f"import:{path}::{name}" for path, o in outlines.items() for name in ("", *(u.name for u in o.units))}
-        return {context for context in contexts if context.startswith("import:") and context not in units}
+        return set(contexts) - units
+
+
+def _spare_coverage() -> str:
+    from testcarve.languages.python.suite.coverage_report import spare_coverage
+
+    return spare_coverage()

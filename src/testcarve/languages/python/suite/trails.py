@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from testcarve.languages.python.impact.units import Outline, Unit
 from testcarve.languages.python.suite.journals import Journal, Journals
@@ -73,26 +74,48 @@ def _by_line(outline: Outline) -> dict[int, list[Unit]]:
     return lines
 
 
+class Learnt(NamedTuple):
+    trails: dict[str, set[Link]]
+    facts: dict[str, set[str]]
+    written: set[str]
+    arcs: dict[str, dict[str, set[Arc]]]
+    libraries: list[str]
+
+
 class Trails:
     def __init__(self, root: Path, journals: Journals, places: Places) -> None:
         self._root, self._journals, self._places = os.path.join(root, ""), journals, places
         self._made, self._wrote = journals.facts["made"], journals.facts["wrote"]
-        self._links: dict[int, list[Link]] = {}
+        self._links: dict[Journal, list[Link]] = defaultdict(list)
         self._symbols: dict[str, str] = {}
 
-    def by_context(self) -> dict[str, set[Link]]:
+    def get_ahead(self) -> None:
+        """While the run goes on."""
+        for journal in self._journals.leaders.values():
+            self._renamed(journal)
+
+    def learnt(self) -> Learnt:
+        for journal, links in self._links.items():  # a path may have turned out to be of the run's own making
+            for number, (node, _) in enumerate(journal.links[: len(links)] if self._made else ()):
+                if node.partition(":")[0] in _PATH_KINDS:
+                    links[number] = self._link(journal.links[number])
+        libraries = sorted({fact.partition(":")[0] for fact in self._journals.facts["library"]})
+        return Learnt(self._by_context(), self._facts(), self._written(), self._arcs(), libraries)
+
+    def _by_context(self) -> dict[str, set[Link]]:
         trails: dict[str, set[Link]] = defaultdict(set)
         for journal in self._journals.leaders.values():
             for context, numbers in journal.trails.items():
                 kind, _, place = context.partition(":")
                 names = [f"import:{name}" for name in self._places.statements(place)] if kind == "import" else [context]
                 for name in names:
-                    trails[name].update(self._trail(journal, numbers))
+                    trail = self._trail(journal, numbers)
+                    trails[name] = trails[name] | trail if name in trails else trail
         variables = {*_FOR_EVERY_TEST, *(self._journals.facts["variable"] - _OF_THE_TERMINAL)}
         trails[SUITE].update((f"variable:{name}", "") for name in variables if not name.startswith("TESTCARVE_"))
         return trails
 
-    def facts(self) -> dict[str, set[str]]:
+    def _facts(self) -> dict[str, set[str]]:
         given = self._journals.facts
         facts = {kind: set(self._paths(given[kind])) for kind in ("path", "searched", "collected")}
         libraries = (fact.partition(":") for fact in given["library"])
@@ -102,7 +125,7 @@ class Trails:
             "compiled": set(map(self._places.symbol, given["compiled"])),
         }
 
-    def arcs(self) -> dict[str, dict[str, set[Arc]]]:
+    def _arcs(self) -> dict[str, dict[str, set[Arc]]]:
         """A context has those of the child processes that lived while it ran."""
         found: dict[str, dict[str, set[Arc]]] = defaultdict(lambda: defaultdict(set))
         for journal in self._journals.leaders.values():
@@ -114,12 +137,7 @@ class Trails:
                         found[context if context.startswith(("test:", "fixture:")) else SUITE][path] |= arcs
         return found
 
-    def installed_copies(self, files: Collection[str]) -> list[str]:
-        names = sorted({fact.partition(":")[0] for fact in self._journals.facts["library"]})
-        sources = (name for name in names if f"{name}/__init__.py" in files or f"src/{name}/__init__.py" in files)
-        return [f"the tests ran an installed copy of {name}, not the project's; use pip install -e" for name in sources]
-
-    def written(self) -> set[str]:
+    def _written(self) -> set[str]:
         """The run's own outputs. A file that it rewrites is none if it is source, or a test reads it."""
         leaders = self._journals.leaders.values()
         tests = ((each, trail) for each in leaders for context, trail in each.trails.items() if context != SUITE)
@@ -128,15 +146,18 @@ class Trails:
         return set(map(self._relative, self._made | outputs))
 
     def _trail(self, journal: Journal, numbers: set[int]) -> set[Link]:
-        if id(journal) not in self._links:
-            self._links[id(journal)] = list(map(self._link, journal.links))
-        trail = set(map(self._links[id(journal)].__getitem__, numbers))
+        trail = set(map(self._renamed(journal).__getitem__, numbers))
         for link in [link for link in trail if link[0].startswith(_CHILD)] if self._journals.children else ():
             trail.remove(link)
             child = self._journals.children[link[0].removeprefix(_CHILD)]
             trail |= self._trail(child, child.trails[SUITE])
         trail.discard(("", ""))
         return trail
+
+    def _renamed(self, journal: Journal) -> list[Link]:
+        links = self._links[journal]
+        links += map(self._link, journal.links[len(links) :])
+        return links
 
     def _link(self, link: Link) -> Link:
         node, user = link
@@ -160,13 +181,18 @@ class Trails:
         return (self._relative(path) for path in paths if not self._is_made(path))
 
     def _is_made(self, path: str) -> bool:
-        while path not in self._made and os.path.dirname(path) != path:
-            path = os.path.dirname(path)
-        return path in self._made
+        while path and path not in self._made:
+            path = path.rpartition(os.sep)[0]
+        return bool(path)
 
     def _relative(self, path: str) -> str:
         is_inside = os.path.join(path, "").startswith(self._root)
         return path[len(self._root) :].replace(os.sep, "/") if is_inside else path
+
+
+def installed_copies(libraries: list[str], files: Collection[str]) -> list[str]:
+    sources = (name for name in libraries if f"{name}/__init__.py" in files or f"src/{name}/__init__.py" in files)
+    return [f"the tests ran an installed copy of {name}, not the project's; use pip install -e" for name in sources]
 
 
 def watched(facts: Mapping[str, set[str]]) -> set[str]:
