@@ -1,5 +1,6 @@
 """The commands that say what protects each function."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -24,6 +25,7 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Break each function in a sandbox, to see which tests notice."""
+    gc.set_threshold(500_000)  # it makes many records and few cycles
     from testcarve.cli import protection_reports
     from testcarve.workflows import proving
 
@@ -33,6 +35,7 @@ def prove(
         proved = proving.prove(project, request, tested, progress)
     output.tell_notices(proved.notices)
     output.print_json(proved) if as_json else protection_reports.show_proved(proved)
+    gc.freeze()  # or all would be collected on the way out
     raise typer.Exit(int(bool(proved.failing)))
 
 

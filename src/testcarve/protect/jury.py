@@ -58,6 +58,7 @@ class Jury:
         self._controls: dict[tuple[str, bool], Ending] = {}
         self._standard = standard
         self._flaky: set[str] = set()
+        self._steady: set[tuple[str, bool]] = set()
 
     def hear(self, broken: Break, tests: Iterable[str], fresh: bool, hearing: Hearing) -> None:
         """Tries the tests in turn until one is a witness. Few breaks outlast the first few, so those go first."""
@@ -97,11 +98,20 @@ class Jury:
             return None
         if objection := _weighed(ending, control):
             return objection
-        for _ in range(_ROUNDS_IF_IT_VARIES if self._may_vary(test) and test not in self._flaky else 0):
-            if _weighed(self._alone(broken, test, fresh), control) or self._control(test, fresh).status != "passed":
-                self._flaky.add(test)
-                break
+        if self._may_vary(test) and test not in self._flaky and not self._is_steady(broken, control, fresh):
+            self._flaky.add(test)
         return Objection("blocked", f"{test} is flaky") if test in self._flaky else None
+
+    def _is_steady(self, broken: Break, control: Ending, fresh: bool) -> bool:
+        """That it passes unbroken again and again need be shown only once."""
+        test = control.test
+        for _ in range(_ROUNDS_IF_IT_VARIES):
+            if _weighed(self._alone(broken, test, fresh), control):
+                return False
+            if (test, fresh) not in self._steady and self._control(test, fresh).status != "passed":
+                return False
+        self._steady.add((test, fresh))
+        return True
 
     def _alone(self, broken: Break, test: str, fresh: bool) -> Ending:
         endings = self._rig.run([(test, self._limit(test, fresh))], broken, fresh).endings

@@ -18,13 +18,17 @@ class Lineups:
     def __init__(self, judge: Judge) -> None:
         self._reach, self._tests = judge.reach, judge.knowledge.tests
         self._varying = self._reach.varying
-        self.usable = self._checking = self._witnesses = 0
+        self.usable = self._checking = self._witnesses = self._cheap = 0
+        written_as: dict[str, int] = defaultdict(int)
         self._by_word: dict[str, int] = defaultdict(int)
         for id, at in self._reach.places.items():
             self.usable |= (self._tests[id].result.status == "passed" and not is_flaky(self._tests[id])) << at
             self._checking |= judge.code.checks(id) << at
-            for word in _words(judge.code.written_as(id)):
-                self._by_word[word] |= 1 << at
+            self._cheap |= (not self._slowness(id) and not self.may_vary(id)) << at
+            written_as[judge.code.written_as(id)] |= 1 << at
+        for written, rows in written_as.items():
+            for word in _words(written):
+                self._by_word[word] |= rows
         # The rows of one parametrized test say much the same, so each test gets a turn before any gets a second.
         turns: Counter[str] = Counter()
         merits = {}
@@ -46,15 +50,17 @@ class Lineups:
     def against(self, symbol: str, tests: int) -> Iterator[str]:
         """A few that call it themselves, that are named like it, and that enter it. Then the rest, slow ones last.
 
-        Those keep the order of the suite otherwise, so that they share their fixtures.
+        Among the few, one that may vary costs further runs, and one that has proven another function saves a run. The
+        rest keep the order of the suite otherwise, so that they share their fixtures.
         """
         checking = tests & self._checking
         entering = checking & self._reach.of(symbol).entering or checking
         alike = sorted(filter(None, (entering & self._by_word.get(word, 0) for word in _words(symbol))), key=_size)
         first: set[str] = set()
         calling = entering & self._reach.calling(symbol)
-        nearest = calling or next(iter(alike), entering)
-        for kind in filter(None, (nearest & self._witnesses, calling, *alike[:2], entering)):
+        known = self._witnesses
+        kinds = calling & known, calling, *(each & known for each in (*alike[:2], entering)), *alike[:2], entering
+        for kind in filter(None, (*(each & self._cheap for each in kinds), *kinds)):
             found = (test for test, at in self._by_merit if kind >> at & 1 and test not in first)
             for test in islice(found, _OF_EACH_KIND):
                 first.add(test)

@@ -81,6 +81,7 @@ def prove(root: Path, request: Request, tested: testing.Tested | None = None, pr
     sandbox = Sandbox(root, (), settings.generate.sandbox)
     with Store.open(root) as store:
         inquiry = Inquiry(root, settings, store, request.arguments)
+        inquiry.runner.warm_up()
         judge, code = inquiry.judge, inquiry.code
         functions = _targeted(root, request.targets, code)
         before = {function: judge.assess(function) for function in functions}
@@ -170,7 +171,9 @@ def _break_each(
                 proofs[function.symbol] = proof
 
         lanes = min(cores(), 1 + len(reached) // _FUNCTIONS_WORTH_A_LANE)
-        in_parallel("breaking functions", prove_one, functions, progress, lanes)
+        # These may need the project imported anew, which must not keep one lane busy after the others have finished.
+        slow_first = sorted(functions, key=lambda function: not reach.of(function.symbol).is_shared)
+        in_parallel("breaking functions", prove_one, slow_first, progress, lanes)
         return rig.caveats
 
 

@@ -31,6 +31,9 @@ class Collected(Protocol):
     def can_fork(self) -> bool:
         """Whether a forked child has all that the tests need, and shares none of it."""
 
+    def prepare(self, test: str) -> None:
+        """Before a fork: what the runner would work out in each child. It runs none of the project's code."""
+
     def run(self, test: str, following: str | None) -> Ran:
         """What the test shares with the `following` one stays set up."""
 
@@ -47,6 +50,9 @@ class Nothing:
     def __init__(self, error: BaseException) -> None:
         self.cases: dict[str, Case] = {}
         self.unloaded = {"": error}
+
+    def prepare(self, test: str) -> None:
+        pass
 
     def run(self, test: str, following: str | None) -> Ran:
         return Ran(self.unloaded[""])

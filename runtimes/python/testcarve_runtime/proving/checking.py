@@ -8,6 +8,7 @@ import linecache
 import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from tokenize import TokenError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -16,9 +17,12 @@ from testcarve_runtime.outline import dotted
 
 EVERYWHERE = sys.maxsize
 
+Calls = dict[tuple[str, int], int]  # by where a nested function starts, the last line of the test that led to a call
+
 _CHECKING = re.compile(r"_*assert|(raises|warns|fail|deprecated_call|RaisesGroup)$|fail(If|Unless)|fnmatch_lines")
 _PERHAPS_CHECKING = re.compile(r"_*(check|verify|expect|ensure)")
 _OF_VALUES = re.compile(r"assert(True|False|Equal|Is|In)")
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _DEEPEST = 4
 
 
@@ -44,11 +48,21 @@ class Checks:
     def __init__(self, side_of: Callable[[str], str]) -> None:
         """`side_of` a file is "tests", "project" or empty."""
         self._side_of = side_of
-        _parsed(_is_constant.__code__)  # the tokenizer compiles its patterns once here, and not in every fork
+        self._bounds: dict[tuple[CodeType, str, int], tuple[int, int]] = {}
 
-    def last_line(self, function: FunctionType, owner: type | None, depth: int = 0) -> int:
-        """The last line of the function at which a check is still to come; 0 if it has none."""
-        parsed = _parsed(function.__code__)
+    def bounds(self, function: FunctionType, owner: type | None) -> tuple[int, int]:
+        """The least and the most that `last_line` can be, whichever of the functions defined in it are called."""
+        key = function.__code__, function.__code__.co_filename, id(owner)
+        if key not in self._bounds:
+            self._bounds[key] = self.last_line(function, owner, {}), self.last_line(function, owner, None)
+        return self._bounds[key]
+
+    def last_line(self, function: FunctionType, owner: type | None, calls: Calls | None, depth: int = 0) -> int:
+        """The last line of the function at which a check is still to come; 0 if it has none.
+
+        With no `calls`, each function that it defines is taken to be called at its end.
+        """
+        parsed = _parsed(function.__code__, function.__code__.co_filename)
         if parsed is None:
             return 0
         tree, offset = parsed
@@ -57,11 +71,15 @@ class Checks:
         waiting: list[tuple[Any, int, bool]] = [(step, 0, False) for step in tree.body]
         while waiting:
             node, until, is_nested = waiting.pop()
-            if self._is_check(node, is_nested, function, owner, depth):
+            if self._is_check(node, is_nested, function, owner, calls, depth):
                 last = max(last, until, node.end_lineno)
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-                until, is_nested = tree.end_lineno, True
-            elif isinstance(node, ast.For | ast.AsyncFor | ast.While):
+                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) + offset
+                called_at = EVERYWHERE if calls is None else calls.get((function.__code__.co_filename, first))
+                if called_at is None:
+                    continue
+                until, is_nested = _end_of_step(tree, EVERYWHERE if depth else called_at - offset), True
+            elif isinstance(node, _LOOPS):
                 until = max(until, node.end_lineno or 0)
             for child in ast.iter_child_nodes(node):
                 waiting.append(
@@ -69,7 +87,15 @@ class Checks:
                 )
         return last and last + offset
 
-    def _is_check(self, node: ast.AST, is_nested: bool, function: FunctionType, owner: type | None, depth: int) -> bool:
+    def _is_check(
+        self,
+        node: ast.AST,
+        is_nested: bool,
+        function: FunctionType,
+        owner: type | None,
+        calls: Calls | None,
+        depth: int,
+    ) -> bool:
         if isinstance(node, ast.Assert):
             return not _is_constant(node.test) or (isinstance(node.test, ast.Constant) and not node.test.value)
         if isinstance(node, ast.Raise):
@@ -81,7 +107,7 @@ class Checks:
         callee = written_function(_resolved(chain, function, owner))
         side = self._side_of(callee.__code__.co_filename) if callee else ""
         if callee and side == "tests":
-            return depth < _DEEPEST and callee is not function and self.last_line(callee, owner, depth + 1) > 0
+            return depth < _DEEPEST and callee is not function and self.last_line(callee, owner, calls, depth + 1) > 0
         if _OF_VALUES.match(name) and node.args and all(map(_is_constant, node.args)):
             return False
         if side == "project":
@@ -90,11 +116,20 @@ class Checks:
         return bool(_CHECKING.match(name) or ((callee or is_given) and _PERHAPS_CHECKING.match(name)))
 
 
-def _parsed(code: CodeType) -> tuple[Any, int] | None:
+def _end_of_step(function: Any, line: int) -> int:
+    """Of the simple statement on that line, or of a loop around it."""
+    steps: Any = (node for node in ast.walk(function) if isinstance(node, ast.stmt))
+    whole = (step for step in steps if isinstance(step, _LOOPS) or not hasattr(step, "body"))
+    ends = (step.end_lineno for step in whole if step.lineno <= line <= step.end_lineno)
+    return min(max([line, *ends]), int(function.end_lineno))
+
+
+@lru_cache(maxsize=64)
+def _parsed(code: CodeType, file: str) -> tuple[Any, int] | None:
     """Its definition, and what to add to a line of that."""
     try:
         # inspect.getsourcelines would first look at the file of every module.
-        lines = inspect.getblock(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :])
+        lines = inspect.getblock(linecache.getlines(file)[code.co_firstlineno - 1 :])
         definition = ast.parse("".join(["if 1:\n" if lines[0][:1].isspace() else "\n", *lines])).body[0]
     except (TokenError, SyntaxError, IndexError):
         return None

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import traceback
 import unittest
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
 from testcarve_runtime.proving.cases import Case, Ran
 from testcarve_runtime.proving.checking import EVERYWHERE, Checks, written_function
 from testcarve_runtime.proving.containing import is_of_the_sandbox
+from testcarve_runtime.proving.nested import nested_calls
 from testcarve_runtime.redaction import Redactor
 
 _OF_UNITTEST = os.path.dirname(unittest.__file__)
@@ -25,12 +28,13 @@ class Endings:
         self._checks = Checks(self._side_of)
 
     def of_run(self, case: Case, ran: Ran, refusals: list[str], is_broken: bool) -> dict[str, Any]:
-        """Under a break, only the type of an error is told, as its text is slow to clear of secrets."""
+        """Under a break, only the type of an error is told, as its text is slow to clear of secrets.
+
+        A crash has `from_line` where only an unbroken run can tell whether a check was still to come.
+        """
         error = ran.error
-        if error is None and (ran.skipped or is_broken):
-            return {"status": "skipped" if ran.skipped else "passed"}
         if error is None:
-            return {"status": "passed", "checks": self._has_check_from(case, 0)}
+            return {"status": "skipped" if ran.skipped else "passed"}
         said = type(error).__name__ if is_broken else self.described(error)
         if refusals or is_of_the_sandbox(error):
             return {"status": "stopped", "error": self._cleaned(f"it {refusals[-1]}") if refusals else said}
@@ -44,8 +48,23 @@ class Endings:
             return {"status": "failed", "error": said}
         function = written_function(case.function)
         lines = (line for frame, line in frames if function and frame.f_code is function.__code__)
-        checks = not ran.in_teardown and self._has_check_from(case, next(lines, None) or 0)
-        return {"status": "crashed", "error": said, "checks": checks}
+        line, (least, most) = next(lines, None) or 1, (0, 0) if ran.in_teardown else self._bounds(case)
+        doubt = {"from_line": line} if least < line <= most else {}
+        return {"status": "crashed", "error": said, "checks": line <= least, **doubt}
+
+    def run_unbroken(self, case: Case, run: Callable[[], Ran], line: int) -> tuple[Ran, bool]:
+        """And whether the test came to a check on that line or after it."""
+        (least, most), function = self._bounds(case), written_function(case.function)
+        if function is None or not least < line <= most:
+            return run(), line <= least
+        with nested_calls(function.__code__) as calls:
+            ran = run()
+        return ran, line <= self._checks.last_line(function, case.owner, calls)
+
+    def prepare(self, case: Case) -> None:
+        """Before a fork, so that it is done once, and on pages that need no copying."""
+        with suppress(Exception):  # the child will meet it again
+            self._bounds(case)
 
     def of_load(self, error: BaseException, refusals: list[str]) -> dict[str, Any]:
         if refusals or is_of_the_sandbox(error):
@@ -56,10 +75,9 @@ class Endings:
         sides = [side for frame, _ in frames if (side := self._side_of(frame.f_code.co_filename))]
         return sides[-1:] == ["tests"]
 
-    def _has_check_from(self, case: Case, line: int) -> bool:
-        function = written_function(case.function)
-        last = self._checks.last_line(function, case.owner) if function else EVERYWHERE * case.compares
-        return last >= max(line, 1)
+    def _bounds(self, case: Case) -> tuple[int, int]:
+        function, compares = written_function(case.function), EVERYWHERE * case.compares
+        return self._checks.bounds(function, case.owner) if function else (compares, compares)
 
     def _find_side(self, file: str) -> str:
         whole = os.path.abspath(file)

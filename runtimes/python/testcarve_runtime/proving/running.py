@@ -9,6 +9,8 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from testcarve_runtime.proving.cases import Collected
@@ -34,29 +36,31 @@ def run_lineup(
     changes: set[bool] = set()
     watch_for_changes(lambda: changes.add(True))
     refusals, child = guard.violations, os.getpid()
-    patterns = set(_compiled)
+    patterns = len(_compiled)
     send({})
     for at, (test, seconds) in enumerate(lineup):
         if test in collected.cases:
+            case, following = collected.cases[test], next((id for id, _ in lineup[at + 1 : at + 2]), None)
+            run = partial(collected.run, test, following)
             refusals.clear()
             take_reading(meters)
             random.seed(0)  # the same draws with the break and without it
             limit_processor(seconds)
             started = time.perf_counter()
-            ran = collected.run(test, next((id for id, _ in lineup[at + 1 : at + 2]), None))
+            ran, checks = (run(), False) if is_broken else endings.run_unbroken(case, run, request.get("from_line", 1))
             taken = time.perf_counter() - started
             limit_processor(0)
             if os.getpid() != child:  # broken code has let a fork of the test run on
                 os._exit(0)
-            ending = endings.of_run(collected.cases[test], ran, refusals, is_broken) | {"seconds": taken}
+            ending = {"seconds": taken, "checks": checks} | endings.of_run(case, ran, refusals, is_broken)
             if request.get("measures"):
                 reached, calls = take_reading(meters)
                 ending |= {"reached": list(reached), "calls": calls}
         else:
             error = collected.unloaded.get(test.partition("::")[0]) or collected.unloaded.get("")
             ending = endings.of_load(error, refusals) if error else {"status": "missing"}
-        patterns.update(new := _compiled.keys() - patterns)
-        ending["patterns"] = [key[1:] for key in new if key[0] is str]
+        new, patterns = islice(reversed(_compiled), max(len(_compiled) - patterns, 0)), len(_compiled)
+        ending["patterns"] = [key[1:] for key in list(new) if key[0] is str]
         send({"test": test, "left_changes": bool(changes), **ending})
         if (is_broken and ending["status"] not in ("passed", "skipped", "missing")) or time.monotonic() > ends_by:
             return

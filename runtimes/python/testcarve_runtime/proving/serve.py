@@ -16,6 +16,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import IO, Any, NoReturn
 
 from testcarve_runtime.proving.breaks import Emptier
@@ -26,6 +27,9 @@ from testcarve_runtime.proving.running import in_fork, run_lineup
 from testcarve_runtime.proving.swapping import LiveCode
 from testcarve_runtime.worker.forking import Send
 from testcarve_runtime.worker.modules import Modules
+
+_SLOWER_IF_WATCHED = 4
+_WHILE_COLLECTING = 500_000, *gc.get_threshold()[1:]  # nearly all that is made then stays
 
 
 class Worker:
@@ -72,11 +76,21 @@ class Worker:
             request["fresh"] |= self._modules.mutator(broken["path"]).faults[broken["fault"]].function is None
         if not request["tests"]:
             return {}
-        files = list(dict.fromkeys(test.partition("::")[0] for test, _ in request["tests"]))
         with on_disk:
-            if not request["fresh"] and self._warm_files.issuperset(files) and (found := self._ask_warm(request)):
-                return {"endings": found}
-            return {"endings": self._run_fresh(files, request), "is_fresh": True}
+            endings, is_fresh = self._try(request)
+        if broken is not None and endings and "from_line" in (last := endings[-1]):
+            seconds = _SLOWER_IF_WATCHED * dict(request["tests"])[last["test"]]
+            unbroken = {"tests": [(last["test"], seconds)], "broken": None, "from_line": last["from_line"]}
+            (seen,), _ = self._try(request | unbroken)
+            last["checks"] = seen["status"] == "passed" and seen["checks"]
+            last["left_changes"] |= seen["left_changes"]
+        return {"endings": endings, "is_fresh": is_fresh}
+
+    def _try(self, request: dict[str, Any]) -> tuple[Any, bool]:
+        files = list(dict.fromkeys(test.partition("::")[0] for test, _ in request["tests"]))
+        if not request["fresh"] and self._warm_files.issuperset(files) and (found := self._ask_warm(request)):
+            return found, False
+        return self._run_fresh(files, request), True
 
     def _ask_warm(self, request: dict[str, Any]) -> Any:
         assert self._warm is not None
@@ -118,6 +132,8 @@ class Worker:
     def _serve_warm(self, files: list[str], requests: IO[bytes], answers: IO[bytes]) -> NoReturn:
         def then(collected: Collected) -> NoReturn:
             try:
+                if gc.get_threshold() == _WHILE_COLLECTING:
+                    gc.set_threshold(*usual)
                 live = LiveCode(os.path.join(os.path.realpath(self._project), ""))
                 if modules is not None:
                     modules.index_functions()
@@ -131,6 +147,8 @@ class Worker:
                 os._exit(0)
 
         try:
+            usual = gc.get_threshold()
+            gc.set_threshold(*_WHILE_COLLECTING)
             modules = self._metered()
             self._hand_over(files, then)
         finally:
@@ -138,16 +156,20 @@ class Worker:
 
     def _run_warm(self, collected: Collected, request: dict[str, Any], live: LiveCode, modules: Modules | None) -> Any:
         broken = request["broken"]
+        apply: Callable[[], object] | None = None
         if modules is not None and broken is not None:
             modules.mutator(broken["path"])
+            apply = partial(modules.seed, broken["path"], broken["fault"], at_import=False)
+        elif broken is not None:
+            file = os.path.join(self._project, broken["path"])
+            apply = live.swap(file, broken["line"], broken["name"], broken["body"])
+        if (first := request["tests"][0][0]) in collected.cases:
+            self._endings.prepare(collected.cases[first])
+            collected.prepare(first)
 
         def job(send: Send) -> None:
-            if modules is not None and broken is not None:
-                modules.seed(broken["path"], broken["fault"], at_import=False)
-            elif broken is not None:
-                live.replace(
-                    os.path.join(self._project, broken["path"]), broken["line"], broken["name"], broken["body"]
-                )
+            if apply is not None:
+                apply()
             run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
 
         return in_fork(job, request, self._settings["seconds_to_start"])

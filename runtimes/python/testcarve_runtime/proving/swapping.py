@@ -6,11 +6,14 @@ import gc
 import inspect
 import os
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from types import CodeType, FunctionType
 
 from testcarve_runtime import codes
 
 _Place = tuple[str, int]  # a file, and the line on which a function starts
+_real_path = cache(os.path.realpath)
 
 
 class LiveCode:
@@ -32,15 +35,20 @@ class LiveCode:
             for holder, index, inner in codes.slots(code):
                 self._slots[files[code.co_filename], inner.co_firstlineno].append((holder, index))
 
-    def replace(self, file: str, line: int, name: str, body: str) -> None:
-        """Only in a forked child, as there is no way back."""
-        place = os.path.realpath(file), line
-        for function in self._functions.get(place, ()):
-            if function.__code__.co_name == name:
-                function.__code__ = _with_body(function.__code__, body)
-        for holder, index in self._slots.get(place, ()):
-            if holder.co_consts[index].co_name == name:
-                codes.overwrite(holder, index, _with_body(holder.co_consts[index], body))
+    def swap(self, file: str, line: int, name: str, body: str) -> Callable[[], None]:
+        """Compiles the new code. Call the result only in a forked child, as there is no way back."""
+        place, new = (_real_path(file), line), partial(_with_body, body=body)
+        functions = [(f, new(f.__code__)) for f in self._functions.get(place, ()) if f.__code__.co_name == name]
+        slots = ((holder, index, holder.co_consts[index]) for holder, index in self._slots.get(place, ()))
+        constants = [(holder, index, new(code)) for holder, index, code in slots if code.co_name == name]
+
+        def swap() -> None:
+            for function, code in functions:
+                function.__code__ = code
+            for holder, index, code in constants:
+                codes.overwrite(holder, index, code)
+
+        return swap
 
 
 def _with_body(code: CodeType, body: str) -> CodeType:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from testcarve_runtime.proving.cases import Case, Collected, Nothing, Ran
 
@@ -58,6 +59,16 @@ class _Session:
 
     def _path(self, node: Any) -> str:
         return os.path.relpath(node.path, self._project).replace(os.sep, "/")
+
+    def prepare(self, test: str) -> None:
+        if type(item := self._items[test]) is pytest.Function:
+            _ = item.location
+
+    @pytest.hookimpl
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
+        """In the place of pytest's own, which also reports each stage. That of any other plugin comes first."""
+        runtestprotocol(item, log=False, nextitem=nextitem)
+        return True
 
     def run(self, test: str, following: str | None) -> Ran:
         item, self._ran = self._items[test], Ran()

@@ -71,6 +71,9 @@ class Loaded:
             path = os.path.relpath(file, project).replace(os.sep, "/")
         self.tests[f"{path}::{name}"], self.cases[f"{path}::{name}"] = test, case
 
+    def prepare(self, test: str) -> None:
+        pass
+
     def run(self, test: str, following: str | None) -> Ran:
         self._result.ran = Ran(skipped=True)
         unittest.TestSuite([self.tests[test]]).run(self._result)
