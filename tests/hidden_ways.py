@@ -339,6 +339,114 @@ way(
     ("a=1", "a=2"),
 )
 
+# Other names for an object.
+
+
+def alias(name, code):
+    """The code sets `B["k"]` to 41 without saying so."""
+    way(name, f"A = {{}}\nB = {{}}\n{code}\n", "def test():\n    assert m.B['k'] == 41\n", ("41", "14"))
+
+
+alias("loop_variable", "for t in (A, B):\n    t['k'] = 41")
+alias("loop_over_pairs", "for i, (t, n) in enumerate([(A, 1), (B, 41)]):\n    t.update(k=n)")
+alias("loop_over_a_table", "ALL = {'a': A, 'b': B}\nfor t in ALL.values():\n    t['k'] = 41")
+alias("loop_in_an_expression", "[t.update(k=41) for t in (A, B)]")
+alias("loop_in_a_function", "def fill():\n    for t in (A, B):\n        t['k'] = 41\nfill()")
+alias("with_as", "from contextlib import nullcontext\nwith nullcontext(B) as t:\n    t['k'] = 41")
+alias("unpacked", "a, b = A, B\nb['k'] = 41")
+alias("unpacked_from_a_variable", "PAIR = A, B\na, b = PAIR\nb['k'] = 41")
+alias("chosen_alias", "t: dict = A if A else B\nt['k'] = 41")
+alias("named_in_a_condition", "if not (t := B):\n    t['k'] = 41")
+alias("captured", "match A, B:\n    case _, t:\n        t['k'] = 41")
+alias("part_of_a_list", "ALL = [A, B]\nALL[1]['k'] = 41")
+alias("given_by_a_function", "def table():\n    return B\nt = table()\nt['k'] = 41")
+way(
+    "loop_removed",
+    "A = {}\ndef fill(t):\n    t['k'] = 1\nfor t in [A]: fill(t)\n",
+    "def test():\n    assert m.A\n",
+    ("for t in [A]: fill(t)", ""),
+)
+way(
+    "loop_over_classes",
+    "class A:\n    pass\nfor kind in [A]:\n    kind.limit = 41\n",
+    "def test():\n    assert m.A.limit == 41\n",
+    ("41", "14"),
+)
+
+# Names that a library looks up.
+
+FINDER = {
+    "../outside/resolver.py": "import functools, sys\ndef find(text):\n    top, *rest = text.split()[-1].split('.')\n"
+    "    return functools.reduce(getattr, rest, sys.modules[top])\n"
+}
+
+
+def looked_up(name, code, text, edit, files=()):
+    tests = f"import resolver\ndef test():\n    resolver.find({text!r})\n"
+    way(name, code, tests, edit, files=FINDER | dict(files))
+
+
+looked_up("dotted_name_removed", "def gone():\n    pass\n", "shop.@@.gone", ("gone", "other"))
+looked_up("dotted_import_removed", "from os import getpid\n", "shop.@@.getpid", ("getpid", "getppid"))
+looked_up("dotted_owner_removed", "class Outer:\n    nested = 1\n", "shop.@@.Outer.nested", ("Outer", "Other"))
+looked_up("dotted_name_in_a_line", "def spaced():\n    pass\n", "hook = shop.@@.spaced", ("spaced", "other"))
+looked_up(
+    "dotted_star_removed",
+    "from shop.@@_parts import *\n",
+    "shop.@@.STARRED",
+    ("from shop.@@_parts import *", ""),
+    files={"shop/@@_parts.py": "STARRED = 1\n"},
+)
+way(
+    "not_looked_up_by_a_cast",
+    "class Quoted:\n    LIMIT = 1\n",
+    "def test():\n    assert m.Quoted.LIMIT == 1\n",
+    ("= 1", "= 2"),
+    files={"tests/test_casting.py": "from typing import cast\ndef test():\n    cast('other.Quoted', 1)\n"},
+)
+
+
+def pickled(name, edit, code="class Kept:\n    LIMIT = 1\n"):
+    tests = "import pickle\ndef test():\n    with open('data/@@', 'rb') as file:\n"
+    tests += "        assert pickle.load(file).LIMIT == 1\n"
+    way(name, code, tests, edit, files={"data/@@": "cshop.@@\nKept\n)R."})
+
+
+pickled("pickled_class_renamed", ("Kept", "Other"))
+pickled("pickled_class_changed", ("= 1", "= 2"))
+way(
+    "pickle_in_the_code",
+    "class Inline:\n    pass\n",
+    "import pickle\ndef test():\n    pickle.loads(b'cshop.@@\\nInline\\n)R.')\n",
+    ("Inline", "Other"),
+)
+
+
+def filed(name, code, base):
+    """The library keeps a table of the subclasses of its `Tagged`, by their tags."""
+    library = f"KNOWN = {{}}\ndef note(cls, *_):\n    KNOWN[getattr(cls, 'tag', '')] = cls\n{base}"
+    tests = "import @@_library\ndef test():\n    assert 'old' in @@_library.KNOWN\n"
+    code = "from @@_library import Tagged\n" + code
+    way(name, code, tests, ("'old'", "'new'"), files={"../outside/@@_library.py": library})
+
+
+BY_HOOK = "class Root:\n    def __init_subclass__(cls):\n        note(cls)\nclass Tagged(Root):\n    pass\n"
+BY_METACLASS = "class Meta(type):\n    __init__ = note\nclass Tagged(metaclass=Meta):\n    pass\n"
+filed("filed_by_a_metaclass", "class A(Tagged):\n    tag = 'old'\n", BY_METACLASS)
+filed("filed_by_a_base", "class A(Tagged):\n    tag = 'old'\n", BY_HOOK)
+filed("filed_from_afar", "class A(Tagged):\n    pass\nclass B(A):\n    pass\nclass C(B):\n    tag = 'old'\n", BY_HOOK)
+filed("filed_under_a_condition", "if Tagged:\n    class A(Tagged):\n        tag = 'old'\n", BY_METACLASS)
+way(
+    "not_filed_by_a_plain_base",
+    "import plain\nclass A(plain.Base):\n    tag = 'old'\n",
+    "def test():\n    assert m.A.tag == 'old'\n",
+    ("'old'", "'new'"),
+    files={
+        "../outside/plain.py": "class Root(dict):\n    pass\nclass Base(Root):\n    pass\n",
+        "tests/test_plain_library.py": "import plain\ndef test():\n    plain.Base()\n",
+    },
+)
+
 # Classes.
 
 way(

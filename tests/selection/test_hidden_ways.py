@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from hidden_ways import WAYS
-from small_suite import ActiveProject
+from small_suite import ActiveProject, ran
 
 OUTSIDE = {"PYTHONPATH": "../outside"}
 UNFOLLOWED = ("shell_script", "child_without_variables")
@@ -70,3 +70,52 @@ def test_nothing_is_selected_for_comments_layout_and_unread_docstrings(learnt):
             stack.enter_context(learnt.edited(*edit))
 
         assert learnt.json("affected", **OUTSIDE)["tests"] == []
+
+
+def test_a_renamed_command_reaches_only_the_tests_of_its_group(shop):
+    commands = """
+        import click
+
+        @click.group()
+        def cli():
+            pass
+
+        @cli.command()
+        @click.option("--name")
+        def greet(name):
+            click.echo(name)
+
+        @cli.command()
+        @click.argument("amount")
+        @click.pass_context
+        def pay(context, amount):
+            click.echo(amount)
+    """
+    tests = """
+        from click.testing import CliRunner
+        from shop.commands import cli
+
+        def test_greet():
+            assert CliRunner().invoke(cli, ["greet"]).exit_code == 0
+    """
+    shop.write({"shop/commands.py": commands, "tests/test_commands.py": tests}).testcarve("test")
+    with shop.edited("shop/commands.py", "def greet", "def welcome"):
+        report = shop.json("test", "--affected", status=1)
+
+    assert ran(report) == ["tests/test_commands.py::test_greet"]
+
+
+@pytest.mark.parametrize(
+    ("name", "opener", "padding"),
+    [("kept.bin", "open", 0), ("kept.bin", "open", 2**21), ("kept.pkl.gz", "gzip.open", 0)],
+    ids=["binary", "large", "compressed"],
+)
+def test_a_class_that_only_a_pickle_names_reaches_its_reader(shop, name, opener, padding):
+    start = "import gzip, pickle\nfrom shop import kinds\n"
+    tests = f"{start}def test():\n    with {opener}({name!r}, 'rb') as file:\n        pickle.load(file)\n"
+    shop.write({"shop/kinds.py": "class First:\n    pass\nclass Second:\n    pass\n", "tests/test_kept.py": tests})
+    value = f"[bytes({padding}), kinds.First(), kinds.Second()]"
+    shop.run("python", "-c", f"{start}with {opener}({name!r}, 'wb') as file:\n    pickle.dump({value}, file)")
+    shop.testcarve("test")
+    with shop.edited("shop/kinds.py", "Second", "Other"):
+        assert ran(shop.json("test", "--affected", status=1)) == ["tests/test_kept.py::test"]

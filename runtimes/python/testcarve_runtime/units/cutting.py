@@ -10,7 +10,7 @@ from typing import Any
 
 from testcarve_runtime.outline import dotted
 from testcarve_runtime.units.facts import Scope, function_facts, statement_facts
-from testcarve_runtime.units.reading import Definition, Reading, digest, is_idle
+from testcarve_runtime.units.reading import Definition, Reading, bases_of, digest, is_idle
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
@@ -112,7 +112,7 @@ class _Cutter:
         if isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test) in _MAIN_GUARDS:
             kind = "main"
         traits = ["tries"] if ast.Try in reading.kinds else []
-        self._add(f"{prefix}@{digest(reading.tokens)}", kind, at, owner, reading, traits=traits)
+        self._add(f"{prefix}@{digest(reading.tokens)}", kind, at, owner, reading, traits=traits, bases=reading.bases)
 
     def _definition(self, node: _Function, owner: str, prefix: str) -> None:
         """Its digest is of the decorators. The parameters have one of their own, less the values of the defaults."""
@@ -136,10 +136,8 @@ class _Cutter:
         reading.read([node.decorator_list, node.bases, node.keywords, getattr(node, "type_params", [])])
         reading.bound.add(node.name)
         reading.calls += [ast.Call(decorator, [], []) for decorator in node.decorator_list]
-        named = [*node.bases, *(keyword.value for keyword in node.keywords if keyword.arg == "metaclass")]
-        bases = [dotted(base.value if isinstance(base, ast.Subscript) else base) or "?" for base in named]
         is_steered = any(dotted(keyword.value) not in ("ABCMeta", "abc.ABCMeta") for keyword in node.keywords)
-        more = {"decorators": _decorators(node), "bases": bases, "traits": ["metaclass"] if is_steered else []}
+        more = {"decorators": _decorators(node), "bases": bases_of(node), "traits": ["metaclass"] if is_steered else []}
         self._add(f"{prefix}{node.name}@class", "class", node, owner, reading, **more)
         self._document(prefix + node.name, node, _span(node))
         self._body(node.body, prefix + node.name)

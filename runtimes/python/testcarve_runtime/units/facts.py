@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from testcarve_runtime.outline import dotted
+from testcarve_runtime.units.aliases import is_named, root_of
 from testcarve_runtime.units.changing import CHANGING_METHODS, holder_of, through_calls
 from testcarve_runtime.units.reading import COMPUTED, Reading
 
@@ -64,16 +65,42 @@ def _shared(reading: Reading) -> dict[str, Any]:
     return {"attributes": sorted(attributes), "texts": sorted(reading.texts)}
 
 
+def _changed(reading: Reading) -> Iterator[tuple[str, str, ast.AST | None]]:
+    """The source of each object that is changed, `.name` or `[]`, and the value."""
+    for node, how, value in reading.changed:
+        yield from ((source, how, value) for source in reading.variables.sources(node) if source[0] != "*")
+
+
+def _acts(reading: Reading) -> set[str]:
+    """Also under each other name that the receiver has."""
+    methods = (call.func for call in reading.acts if type(call.func) is ast.Attribute)
+    others = ((source, method.attr) for method in methods for source in reading.variables.sources(method.value))
+    return {*_callees(reading.acts), *(f"{source}.{name}" for source, name in others if is_named(source))}
+
+
+def _handed_over(reading: Reading) -> set[str]:
+    """The sources of the receivers and arguments of calls that are made for their effect."""
+    receivers = [call.func.value for call in reading.acts if type(call.func) is ast.Attribute]
+    arguments = (part for call in reading.acts for part in (*call.args, *(k.value for k in call.keywords)))
+    return {source for node in (*receivers, *arguments) for source in reading.variables.sources(node)}
+
+
 def statement_facts(reading: Reading) -> dict[str, Any]:
-    passed = (holder_of(part) for call in reading.calls for part in (*call.args, *(k.value for k in call.keywords)))
+    given = (holder_of(part) for call in reading.calls for part in (*call.args, *(k.value for k in call.keywords)))
+    changed, handed = [(source, how) for source, how, _ in _changed(reading)], _handed_over(reading)
+    written = (*(holder for holder, _ in reading.changes), *(each + how for each, how in changed if is_named(each)))
+    passed = (*given, *reading.aliases.values(), *filter(is_named, (each.lstrip("*") for each in handed)))
+    reached = (*(each for each, _ in changed), *(each for each in handed if each[0] != "*" and each.endswith("[]")))
     return _shared(reading) | {
         "binds": sorted(reading.bound | {name for name, _, _ in reading.imports if name}),
         "reads": sorted(reading.chains),
         "imports": reading.imports,
         "calls": sorted(set(_callees(reading.calls))),
-        "acts": sorted(set(_callees(reading.acts))),
-        "passes": sorted({name.removesuffix("[]") for name in (*passed, *reading.aliases.values()) if name}),
-        "writes": sorted({holder.removesuffix("[]") for holder, _ in reading.changes}),
+        "acts": sorted(_acts(reading)),
+        "passes": sorted({name.removesuffix("[]") for name in passed if name}),
+        "writes": sorted({holder.removesuffix("[]") for holder in written}),
+        "reaches": sorted({each for each in reached if not is_named(each)}),
+        "holds": sorted({each for name in reading.bound for each in reading.variables.behind(name)}),
     }
 
 
@@ -81,7 +108,7 @@ def function_facts(scope: Scope) -> dict[str, Any]:
     reading = scope.reading
 
     def outer(chains: Iterable[str]) -> list[str]:
-        return sorted({chain for chain in chains if scope.owner_of(_root(chain)) is None})
+        return sorted({chain for chain in chains if scope.owner_of(root_of(chain)) is None})
 
     changes = list(_lasting_changes(scope))
     members = [call.func.attr if type(call.func) is ast.Attribute else dotted(call.func) for call in reading.calls]
@@ -104,7 +131,9 @@ def function_facts(scope: Scope) -> dict[str, Any]:
         "reads": outer(reading.chains),
         "imports": scope.imports(),
         "calls": outer(_callees(reading.calls)),
-        "acts": outer(_callees(reading.acts)),
+        "acts": outer(_acts(reading)),
+        "reaches": outer(source for source, _, _ in _changed(reading) if not is_named(source)),
+        "holds": outer(source for result in reading.results for source in reading.variables.sources(result)),
         "writes": sorted({holder for holder, _ in changes}),
         "traits": [name for name, holds in traits.items() if holds],
     }
@@ -155,7 +184,12 @@ def _lasting_changes(scope: Scope) -> Iterator[tuple[str, ast.AST | None]]:
         (name, ast.Tuple([ast.Name(p, ast.Load()) for p in scope.parameters], ast.Load())) for name in reading.declared
     ]
     acts = [(f"{name.rpartition('.')[0]}[]", None) for name in _callees(reading.acts) if "." in name]
-    for holder, value in (*reading.changes, *(pair for pair in rebound if pair[0] in reading.bound)):
+    aliased = [
+        (source + how if is_named(source) else source, value)
+        for source, how, value in _changed(reading)
+        if "(" not in source
+    ]
+    for holder, value in (*reading.changes, *aliased, *(pair for pair in rebound if pair[0] in reading.bound)):
         yield from ((found, value) for found in _classify(scope, holder))
     for holder, _ in acts:  # what they do to a name of the module is judged where it is known what that name is
         yield from ((found, None) for found in _classify(scope, holder) if found.startswith("cell:"))

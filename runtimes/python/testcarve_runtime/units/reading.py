@@ -10,6 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from testcarve_runtime.outline import dotted
+from testcarve_runtime.units.aliases import Aliases
 from testcarve_runtime.units.changing import CHANGING_METHODS, accessor_of, holder_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -18,7 +19,10 @@ COMPUTED = (ast.JoinedStr, ast.BinOp, ast.Call)
 
 _LONGEST_NAME = 200
 _IN_A_FORMAT = re.compile(r"\.([A-Za-z_]\w*)(?=[\w.\[\]]*(?:![rsa])?(?::[^{}]{0,12})?\})")
+_DOTTED = re.compile(r"(?<=\w)[.:]([A-Za-z_]\w*)")
+_IN_A_PICKLE = re.compile(rb"[A-Za-z_]\w*")
 _IMPORTERS = frozenset({"import_module", "importorskip", "__import__"})
+_CASTS = frozenset({"cast", "typing.cast", "t.cast"})
 _SETTERS = frozenset({"setattr", "delattr", "object.__setattr__", "dict.__setitem__"})
 _UNREAD = frozenset({"ctx", "type_comment", "kind"})
 _FIELDS: dict[type, tuple[str, ...]] = {}
@@ -36,6 +40,11 @@ def text_mark(text: str) -> int:
 def is_idle(node: ast.AST) -> bool:
     """A docstring, `...` or `pass`."""
     return type(node) is ast.Pass or (type(node) is ast.Expr and type(node.value) is ast.Constant)
+
+
+def bases_of(node: ast.ClassDef) -> list[str]:
+    named = [*node.bases, *(keyword.value for keyword in node.keywords if keyword.arg == "metaclass")]
+    return [dotted(base.value if isinstance(base, ast.Subscript) else base) or "?" for base in named]
 
 
 class Reading:
@@ -56,11 +65,15 @@ class Reading:
         self.acts: list[ast.Call] = []  # calls whose result is not used
         self.changes: list[tuple[str, ast.AST | None]] = []  # what is changed, and the value or call that does it
         self.aliases: dict[str, str] = {}
+        self.variables = Aliases()
+        self.changed: list[tuple[ast.AST, str, ast.AST | None]] = []  # an object, `.name` or `[]`, and the value
+        self.bases: list[str] = []  # of the classes that it defines, with their metaclasses
         self.computed: set[str] = set()  # names that are given the result of an operation
         self.fleeting: set[str] = set()  # the variables of lambdas and comprehensions
         self.guards: list[ast.AST] = []
         self.results: list[ast.expr] = []
         self.kinds: set[type] = set()
+        self._type_name: ast.AST | None = None  # of the `cast` being read: nothing ever looks it up
 
     def read(self, node: Any) -> None:
         kind = type(node)
@@ -112,10 +125,16 @@ class Reading:
     def _constant(self, node: ast.Constant) -> None:
         value = node.value
         self.tokens.append(hex(value) if type(value) is int else repr(value))
+        if node is self._type_name:
+            return
         if type(value) is str and len(value) <= _LONGEST_NAME and " " not in value:
             self.texts.add(text_mark(value.replace("\\", "/").rpartition("/")[2]))
             if "." in value or ":" in value:
                 self.texts.add(text_mark("." + value.replace(":", ".").rpartition(".")[2]))
+        if type(value) is str:  # `..name` stands anywhere in a dotted name, which may be mere prose
+            self.texts.update(text_mark(f"..{name}") for name in _DOTTED.findall(value))
+        elif type(value) is bytes and value.endswith(b"."):
+            self.texts.update(text_mark(f"..{name.decode()}") for name in _IN_A_PICKLE.findall(value))
         if type(value) is str and "{" in value:
             self.attributes.update(_IN_A_FORMAT.findall(value))
 
@@ -137,18 +156,26 @@ class Reading:
             self._change(callee.value, node, "[]")
         elif name in _IMPORTERS and type(first) is ast.Constant and type(first.value) is str:
             self.imports.append(("", first.value, ""))
+        elif dotted(callee) in _CASTS:
+            self._type_name = first
         self._parts(node)
 
-    def _change(self, target: ast.AST, value: ast.AST | None, suffix: str = "") -> None:
+    def _change(self, target: ast.AST, value: ast.AST | None, suffix: str = "", is_scalar: bool = False) -> None:
+        """With a `suffix` the target is changed in place, though not for other names of a number or a text."""
         if isinstance(target, ast.Tuple | ast.List):
             for part in target.elts:
                 self._change(part, value)
-        elif (suffix or type(target) is not ast.Name) and (holder := holder_of(target) or accessor_of(target)):
+        elif suffix and not is_scalar:
+            self.changed.append((target, suffix, value))
+        elif isinstance(target, ast.Attribute | ast.Subscript):
+            self.changed.append((target.value, f".{target.attr}" if type(target) is ast.Attribute else "[]", value))
+        if (suffix or type(target) is not ast.Name) and (holder := holder_of(target) or accessor_of(target)):
             self.changes.append((holder.removesuffix(suffix) + suffix, value))
 
     def _assign(self, node: ast.Assign) -> None:
         for target in node.targets:
             self._change(target, node.value)
+            self.variables.bind(target, node.value)
             if type(target) is ast.Name and (holder := holder_of(node.value)):
                 self.aliases[target.id] = holder
             elif type(target) is ast.Name and type(node.value) in COMPUTED:
@@ -157,14 +184,35 @@ class Reading:
 
     def _annotated(self, node: ast.AnnAssign) -> None:
         self._change(node.target, node.value)
+        self.variables.bind(node.target, node.value) if node.value else None
         if self.evaluates_annotations or self.classes:
             self.read(node.annotation)
         self.read([node.target, node.value]) if node.value else self.read_apart(node.target)
 
     def _augmented(self, node: ast.AugAssign) -> None:
-        self._change(node.target, node.value, "[]")
+        self._change(node.target, node.value, "[]", isinstance(node.value, ast.Constant | ast.JoinedStr))
         self.chains.update(filter(None, [dotted(node.target)]))
         self.attributes.update([node.target.attr] if type(node.target) is ast.Attribute else [])
+        self._parts(node)
+
+    def _loop(self, node: ast.For | ast.AsyncFor) -> None:
+        self.variables.bind(node.target, node.iter, 1)
+        self._parts(node)
+
+    def _entered(self, node: ast.withitem) -> None:
+        """A context manager often gives itself, or what it was made with."""
+        manager = node.context_expr
+        for value in (manager, *(manager.args if type(manager) is ast.Call else ())):
+            self.variables.bind(node.optional_vars, value)
+        self._parts(node)
+
+    def _named(self, node: ast.NamedExpr) -> None:
+        self.variables.bind(node.target, node.value)
+        self._parts(node)
+
+    def _match(self, node: ast.Match) -> None:
+        for case in node.cases:
+            self.variables.bind(case.pattern, node.subject)
         self._parts(node)
 
     def _delete(self, node: ast.Delete) -> None:
@@ -207,6 +255,7 @@ class Reading:
 
     def _loop_in_expression(self, node: ast.comprehension) -> None:
         self.fleeting.update(part.id for part in ast.walk(node.target) if type(part) is ast.Name)
+        self.variables.bind(node.target, node.iter, 1)
         self.read_apart(node.target)
         self.read([node.iter, node.ifs, node.is_async])
 
@@ -222,6 +271,7 @@ class Reading:
 
     def _class(self, node: ast.ClassDef) -> None:
         self.bound.add(node.name)
+        self.bases += bases_of(node)
         self.read(["class", node.name, node.decorator_list, node.bases, node.keywords])
         self._decorated(node)
         self._on_definition(node, self)
@@ -244,6 +294,9 @@ _SPECIAL: dict[type, Callable[[Reading, Any], None]] = {
     ast.Assign: Reading._assign,
     ast.AnnAssign: Reading._annotated,
     ast.AugAssign: Reading._augmented,
+    ast.NamedExpr: Reading._named,
+    ast.withitem: Reading._entered,
+    ast.Match: Reading._match,
     ast.Delete: Reading._delete,
     ast.Import: Reading._import,
     ast.ImportFrom: Reading._import_from,
@@ -252,6 +305,7 @@ _SPECIAL: dict[type, Callable[[Reading, Any], None]] = {
     ast.comprehension: Reading._loop_in_expression,
     ast.Lambda: Reading._lambda,
     ast.ClassDef: Reading._class,
+    **dict.fromkeys((ast.For, ast.AsyncFor), Reading._loop),
     **dict.fromkeys((ast.Global, ast.Nonlocal), Reading._declaration),
     **dict.fromkeys((ast.If, ast.IfExp, ast.Try), Reading._branch),
     **dict.fromkeys((ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping), Reading._capture),

@@ -110,7 +110,7 @@ class Caches:
             yield from effects.in_closures(keeper)
         owner = function.id.rpartition(".")[0]
         if unit.member in _CONSTRUCTORS and effects.is_made_by_a_library(owner):
-            yield Step(f"members:{owner}", "a library may keep the object that it makes")
+            yield Step(f"members:{owner}", f"a library may make and keep an instance of {owner}")
         if contexts & self._usage.at_import:
             yield from effects.in_libraries(function, any_call=False)
         for given in (write[6:] for write in unit.writes if is_test and write.startswith("given:")):

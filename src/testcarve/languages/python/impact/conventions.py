@@ -9,6 +9,15 @@ _PLAIN_DECORATORS = frozenset({
     "usefixtures", "filterwarnings", "patch", "object", "dict", "no_type_check",
 })  # fmt: skip
 _INERT = re.compile(r"object|ABC|ABCMeta|Generic|Protocol|final|total_ordering|Exception|(Value|Type|Key|Runtime)Error")
+# These mark or wrap the function, and it gets to a group only through the group's own methods.
+_FILING_NOTHING = re.compile(
+    r"(rich_|async)?click\.(decorators\.)?(command|group|argument|(\w+_)?option|pass_context|pass_obj)"
+)
+# Whatever their metaclasses do, these keep no table of subclasses in the library itself.
+_KEEPING_NO_SUBCLASS = re.compile(
+    r"(pydantic|pydantic_settings|msgspec|typing_extensions|sqlalchemy|rest_framework|django\.(forms|contrib\.admin))\..*"
+    r"|.*TestCase"
+)
 _CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 _REGISTERING = re.compile(r"regist|receiver|listen|connect|subscribe|hook|task|route|handler|signal", re.IGNORECASE)
 _ONLY_TELLING = frozenset({
@@ -39,6 +48,16 @@ def is_plain_decorator(name: str) -> bool:
 def reads_no_member(name: str) -> bool:
     """Of a base or a decorator of a class."""
     return bool(_INERT.fullmatch(name.rpartition(".")[2]))
+
+
+def files_nothing(decorator: str) -> bool:
+    """Of a library's whole dotted name."""
+    return bool(_FILING_NOTHING.fullmatch(decorator))
+
+
+def files_no_subclass(base: str) -> bool:
+    """Of a library's whole dotted name."""
+    return bool(_KEEPING_NO_SUBCLASS.fullmatch(base))
 
 
 def is_caching(name: str) -> bool:

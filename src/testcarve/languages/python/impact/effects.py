@@ -2,9 +2,10 @@
 
 import builtins
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from testcarve.languages.python.impact import conventions
+from testcarve.languages.python.impact.bases import LibraryBases
 from testcarve.languages.python.impact.classes import Classes
 from testcarve.languages.python.impact.index import Index, Placed, text_mark
 from testcarve.languages.python.impact.names import End
@@ -16,9 +17,12 @@ _SETS_ANY_NAME = frozenset({"setattr", "delattr", "vars", "__dict__"})
 
 
 class Effects:
-    def __init__(self, index: Index, usage: Usage, classes: Classes, holding: Callable[[list[str]], int]) -> None:
+    def __init__(
+        self, index: Index, usage: Usage, classes: Classes, bases: LibraryBases, holding: Callable[[list[str]], int]
+    ) -> None:
         """`holding` gives the tests that can get at a lasting instance of one of some classes."""
         self._index, self._usage, self._classes, self._holding = index, usage, classes, holding
+        self._bases = bases
 
     def of_statement(self, statement: Placed) -> Iterator[Step]:
         """What its own text changes, and the functions that it ran."""
@@ -39,7 +43,7 @@ class Effects:
             yield Step(f"wild:{statement.path}")
         if not unit.owner:
             yield from self._by_decorators(statement)
-        if unit.kind == "class" and not self._usage.tests_in(statement.label):
+        if unit.bases and not self._usage.tests_in(statement.label):
             yield from self._by_bases(statement)
         for symbol in self._usage.run_at_import.get(statement.id, ()):
             if function := self._index.units.get(symbol):
@@ -90,10 +94,32 @@ class Effects:
                     yield self._field(placed, end.rest[0])
                 elif end.kind == "name" and (end.rest or sets_any or not is_class):
                     yield _state(placed, end)
+        yield from self.behind(placed, unit.reaches)
         for call in unit.acts if by_calls else ():
             if "." in call and not conventions.leaves_nothing(call):
                 yield from self.objects(placed, call.rpartition(".")[0], any_value=True)
                 yield from self._decorated(placed, call.rpartition(".")[0])
+
+    def behind(self, placed: Placed, sources: Iterable[str]) -> Iterator[Step]:
+        """The objects of these sources are changed. One that lies inside a variable may be any that went into it."""
+        waiting, seen = [(placed, source, False) for source in sources], set()
+        while waiting:
+            user, source, is_inside = waiting.pop()
+            if (user.id, source, is_inside) in seen or (source[0] == "*" and not is_inside):
+                continue
+            seen.add((user.id, source, is_inside))
+            is_inside = is_inside or source.endswith("[]")
+            chain = source.lstrip("*").removesuffix("[]")
+            for end in self._index.ends(user, chain.removesuffix("()")):
+                binders = [Placed(end.path, unit) for unit in self._index.names.binders(end.path, end.name)]
+                if chain.endswith("()"):
+                    function = self._index.units.get(".".join((f"{end.path}::{end.name}", *end.rest)))
+                    binders = [function] if function else []
+                elif binders:
+                    yield _state(placed, end)
+                elif end.kind == "module" and is_inside and user is not placed:
+                    yield Step(f"wild:{end.path}", f"{placed.label} may set names of {end.path}")
+                waiting += ((binder, each, is_inside) for binder in binders for each in binder.unit.holds)
 
     def _in_lent_objects(self, statement: Placed, chain: str) -> Iterator[Step]:
         """The variable may hold an object that a library gives to all who ask, such as a logger."""
@@ -216,7 +242,8 @@ class Effects:
         is_used = is_used or statement.unit.member.lower().startswith(("test", "pytest_"))
         for decorator in statement.unit.decorators:
             may_file = conventions.is_registering(decorator) or not (is_used or conventions.is_caching(decorator))
-            if may_file and not conventions.is_plain_decorator(decorator) and self._foreign(statement, decorator):
+            is_unknown = not all(conventions.files_nothing(end.name) for end in self._foreign(statement, decorator))
+            if may_file and is_unknown and not conventions.is_plain_decorator(decorator):
                 yield Step(
                     EVERYTHING, f"@{decorator} files {statement.label} with a library, where any test may meet it"
                 )
@@ -229,6 +256,20 @@ class Effects:
                 tops = {end.name.partition(".")[0] for each in base.unit.bases for end in self._foreign(base, each)}
                 if tops.difference(sys.stdlib_module_names):
                     yield _state(statement, End("name", base.path, base.unit.member))
+        for name in self._foreign_ancestors(statement):
+            library = name.partition(".")[0]
+            if library not in sys.stdlib_module_names and self._bases.may_file(name):
+                yield Step(f"library:{library}", f"{library} may keep {statement.label}, as a subclass of {name}")
+
+    def _foreign_ancestors(self, statement: Placed) -> Iterator[str]:
+        waiting, seen = [statement], {statement.id}
+        while waiting:
+            heir = waiting.pop()
+            for chain in heir.unit.bases or (source.removesuffix("()") for source in heir.unit.holds):
+                yield from (end.name for end in self._foreign(heir, chain))
+                bases = [base for base in self._index.definitions(heir, chain) if base.id not in seen]
+                seen.update(base.id for base in bases)
+                waiting += bases
 
 
 def _state(writer: Placed, end: End) -> Step:

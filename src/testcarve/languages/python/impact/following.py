@@ -8,9 +8,11 @@ from testcarve.impact.spreading import TESTS
 from testcarve.languages.python.impact import conventions
 from testcarve.languages.python.impact.caches import Caches
 from testcarve.languages.python.impact.classes import Classes
+from testcarve.languages.python.impact.data import DataFiles
 from testcarve.languages.python.impact.effects import Effects
 from testcarve.languages.python.impact.index import Index, Placed, text_mark
 from testcarve.languages.python.impact.libraries import Libraries
+from testcarve.languages.python.impact.units import Unit
 from testcarve.languages.python.impact.usage import Usage
 from testcarve.languages.python.impact.views import Views
 from testcarve.languages.python.stack import is_test_file
@@ -18,11 +20,11 @@ from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Step
 
 
 class Rules:
-    def __init__(self, index: Index, usage: Usage, libraries: Libraries) -> None:
+    def __init__(self, index: Index, usage: Usage, libraries: Libraries, data: DataFiles) -> None:
         self.index, self.usage, self._libraries = index, usage, libraries
-        self._classes = Classes(index)
+        self._classes, self._data = Classes(index), data
         self._views = Views(index, usage, self._classes, self.follow, self.reading)
-        self.effects = Effects(index, usage, self._classes, self._views.tests_holding)
+        self.effects = Effects(index, usage, self._classes, libraries.bases, self._views.tests_holding)
         self._caches = Caches(index, usage, self._classes, self.effects)
         self._rules: dict[str, Callable[[str, int], Iterable[Step]]] = {
             "call": self._call,
@@ -121,13 +123,12 @@ class Rules:
     def _name(self, node: str, contexts: int, is_in_place: bool = False) -> Iterator[Step]:
         index, (path, _, name) = self.index, node.partition("::")
         readers = index.readers(f"name:{node}")
-        if path not in self.usage.test_files and not conventions.is_special(name):
-            loose = (f"anywhere:{name}", f"anywhere:{text_mark(name)}", f"text:{text_mark('.' + name)}")
-            is_origin = any(binder.kind != "import" for binder in index.names.binders(path, name))
-            readers = readers + [reader for each in loose if is_origin for reader in index.readers(each)]
+        binders = index.names.binders(path, name)
+        if any(binder.kind != "import" for binder in binders):
+            readers = readers + self._spelling(path, name)
+            yield from self._in_data(path, name, any(binder.kind == "class" for binder in binders), contexts)
         quoting = (each for each in index.readers(f"text:{text_mark(name)}") if each.path == path and not is_in_place)
         readers = readers + [each for each in quoting if each.unit.owner or each.unit.kind == "def"]
-        binders = index.names.binders(path, name)
         if any(binder.kind == "class" for binder in binders):
             is_heir = any(binder.bases for binder in binders)
             readers = readers + (index.mentioning("__subclasses__") if is_heir else [])
@@ -135,7 +136,7 @@ class Rules:
         for reader in readers:
             if not is_in_place:
                 yield self.reading(reader, name, contexts)
-            elif reader.unit.kind == "import" or (reader.unit.passes and not (reader.unit.calls or reader.unit.owner)):
+            elif reader.unit.kind == "import" or _is_alias(reader.unit):
                 yield from (Step(f"state:{reader.path}::{alias}", "", contexts) for alias in reader.unit.binds)
             elif "blind" not in reader.unit.traits:
                 yield self.reading(reader, name, contexts)
@@ -147,11 +148,34 @@ class Rules:
         elif conventions.is_for_the_runner(name) and name != "pytest" and is_test_file(path):
             yield Step(TESTS, f"the runner reads {name}", self.usage.tests_served_by(path))
 
+    def looking_up(self, statement: Placed) -> Iterator[Step]:
+        """Whatever has one of its names in a text. `_name` follows those only from a definition that is still there."""
+        path, unit = statement
+        starred = (file for each in unit.imports if each[0] == "*" for file in self.index.names.loaded_by(path, each))
+        outlines = (self.index.outlines[file] for file in starred if file in self.index.outlines)
+        taken = (name for outline in outlines for each in outline.units if not each.owner for name in each.binds)
+        for name in () if unit.owner else dict.fromkeys((*unit.binds, *taken)):
+            yield from (self.reading(reader, name) for reader in self._spelling(path, name))
+            yield from self._in_data(path, name, unit.kind == "class", ANY_CONTEXT)
+
+    def _spelling(self, path: str, name: str) -> list[Placed]:
+        if path in self.usage.test_files or conventions.is_special(name):
+            return []
+        loose = (f"anywhere:{name}", f"anywhere:{text_mark(name)}", f"text:{text_mark('..' + name)}")
+        return [reader for each in loose for reader in self.index.readers(each)]
+
+    def _in_data(self, path: str, name: str, is_class: bool, contexts: int) -> Iterator[Step]:
+        yield from (Step(f"file:{file}", f"{file} names {name}", contexts) for file in self._data.naming(path, name))
+        for file in self._data.unread_pickles if is_class and not self.usage.tests_in(f"{path}::{name}") else ():
+            yield Step(f"file:{file}", f"{file} may hold an instance of {name}", contexts)
+
     def _state(self, node: str, contexts: int) -> Iterator[Step]:
         """The object is changed in place, and so is any that it is a part of."""
         path, _, name = node.partition("::")
         yield from self._name(node, contexts, is_in_place=True)
         for binder in self.index.names.binders(path, name):
+            shared = self.effects.behind(Placed(path, binder), binder.holds)
+            yield from (step._replace(contexts=contexts) for step in shared)
             receivers = [call.rpartition(".")[0] for call in binder.calls if "." in call]
             for chain in (*receivers, *binder.passes) if binder.kind == "statement" else ():
                 found = self.effects.objects(Placed(path, binder), chain, any_value=not binder.calls)
@@ -244,3 +268,7 @@ class Rules:
             if imported.partition(".")[0] == name:
                 yield Step(f"import:{imported}", f"{imported} is imported by its name")
         yield from self._libraries.importing(name)
+
+
+def _is_alias(statement: Unit) -> bool:
+    return bool(statement.passes) and not (statement.calls or statement.writes or statement.owner)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from testcarve.languages.python.impact.bases import LibraryBases
 from testcarve.languages.python.impact.usage import Usage
 from testcarve.model.impact import EVERYTHING, Change, Difference, Step
 
@@ -22,6 +23,11 @@ class Libraries:
         self._root, self._usage = root, usage
         self._owners = {file: name for name, _, file in (fact.partition(":") for fact in usage.facts("library"))}
         self.names = set(self._owners.values())
+        self.bases = LibraryBases(self._sources)
+
+    def _sources(self, name: str) -> Iterator[str]:
+        files = (file for file, owner in self._owners.items() if owner == name and file.endswith(".py"))
+        return (_text(self._root / file) for file in files)
 
     def of_file(self, difference: Difference) -> Iterator[Change]:
         path = difference.node.removeprefix("file:")

@@ -15,6 +15,8 @@ from testcarve.store import Store
 
 UNKNOWN = Outline(error="its text is not known")
 
+_FORMAT = "2:"  # starts each key. Raise it when the outliner learns more, so that kept outlines are made anew
+
 
 def python_files(files: Mapping[str, Stamp]) -> dict[str, str]:
     """Their digests, by path."""
@@ -30,7 +32,7 @@ class Outlines:
 
     def of_digest(self, digest: str) -> Outline:
         if digest not in self._loaded:
-            self._loaded[digest] = self._shelf.get(digest) or UNKNOWN
+            self._loaded[digest] = self._shelf.get(_FORMAT + digest) or UNKNOWN
         return self._loaded[digest]
 
     def of_files(self, files: Mapping[str, Stamp]) -> dict[str, Outline]:
@@ -39,7 +41,11 @@ class Outlines:
         return {path: self.of_digest(digest) for path, digest in python_files(files).items()}
 
     def make(self, files: Mapping[str, Stamp]) -> None:
-        kept = {*self._shelf.names(), *self._unsaved, UNSETTLED}
+        kept = {
+            *(name.removeprefix(_FORMAT) for name in self._shelf.names() if name.startswith(_FORMAT)),
+            *self._unsaved,
+            UNSETTLED,
+        }
         self.learn([_read(self._root / path) for path, digest in python_files(files).items() if digest not in kept])
 
     def learn(self, sources: Collection[bytes]) -> list[Outline]:
@@ -60,11 +66,11 @@ class Outlines:
     def keep_only(self, files: Mapping[str, Stamp]) -> None:
         self.make(files)
         self.save(files)
-        self._shelf.drop(set(self._shelf.names()).difference(python_files(files).values()))
+        self._shelf.drop(set(self._shelf.names()).difference(_FORMAT + each for each in python_files(files).values()))
 
     def save(self, files: Mapping[str, Stamp]) -> None:
         new = self._unsaved.intersection(python_files(files).values())
-        self._shelf.put({digest: self._loaded[digest] for digest in new})
+        self._shelf.put({_FORMAT + digest: self._loaded[digest] for digest in new})
         self._unsaved -= new
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from testcarve.impact.inputs import input_changes, what_happened
 from testcarve.impact.links import bits_of, users
 from testcarve.languages.python.impact.conventions import RUNNER_SETTINGS
+from testcarve.languages.python.impact.data import DataFiles
 from testcarve.languages.python.impact.editing import doc_edits, edits, reordered_imports
 from testcarve.languages.python.impact.following import Rules
 from testcarve.languages.python.impact.index import Index, text_mark
@@ -33,11 +34,11 @@ class PythonRipples:
     def rules(self) -> Rules:
         outlines = dict.fromkeys(self._gone, Outline()) | self._outlines.of_files(self._files)
         modules = Modules(outlines, self._usage.facts("path"), self._libraries.names)
-        return Rules(Index(outlines, modules), self._usage, self._libraries)
+        return Rules(Index(outlines, modules), self._usage, self._libraries, DataFiles(self._root, self._usage))
 
     @cached_property
     def _sources(self) -> SourceChanges:
-        return SourceChanges(self._root, self.rules)
+        return SourceChanges(self.rules)
 
     def changes(self, differences: Sequence[Difference]) -> list[Change]:
         gone = [each.node[5:] for each in differences if each.node.startswith("file:") and each.after is None]

@@ -1,12 +1,8 @@
 """The first steps from an edit to one of the project's Python files."""
 
-import os
 import posixpath
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
 
 from testcarve.impact.spreading import TESTS
 from testcarve.languages.python.impact import conventions
@@ -17,14 +13,11 @@ from testcarve.languages.python.impact.units import Doc, Outline
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.impact import EVERYTHING, Step
 
-_LARGEST_DATA = 2**20
-
 
 class SourceChanges:
     """Each method gives steps that come straight after the edit, with a text only where that says more."""
 
-    def __init__(self, root: Path, rules: Rules) -> None:
-        self._root = root
+    def __init__(self, rules: Rules) -> None:
         self._rules, self._index, self._usage, self._effects = rules, rules.index, rules.usage, rules.effects
 
     def of_file(self, path: str, before: Outline, after: Outline, verb: str) -> Iterator[tuple[str, list[Step]]]:
@@ -90,28 +83,10 @@ class SourceChanges:
             for version in versions:
                 yield from self._rules.statement(version, is_named=was_there and all(map(self._is_plain, versions)))
                 yield from self._for_the_runner(version)
-                yield from self._named_in_data(version)
+                yield from self._rules.looking_up(version)
             if edit.unit.kind != "main":
                 yield from self._effects.foreseen(placed, new_calls)
                 yield from self._by_imports(path, edit)
-
-    def _named_in_data(self, statement: Placed) -> Iterator[Step]:
-        """A library may look up a dotted name that it finds in a file."""
-        stem = posixpath.basename(statement.path.removesuffix(".py").removesuffix("/__init__"))
-        for name in () if statement.unit.owner else statement.unit.binds:
-            spellings = (f"{stem}{separator}{name}".encode() for separator in ".:")
-            for spelling in spellings:
-                files = (path for path, content in self._data.items() if spelling in content)
-                yield from (Step(f"file:{path}", f"{path} names it") for path in files)
-
-    @cached_property
-    def _data(self) -> dict[str, bytes]:
-        found = {}
-        for path in (path for path in self._usage.names("file") if not (os.path.isabs(path) or path.endswith(".py"))):
-            with suppress(OSError):
-                is_small = (self._root / path).is_file() and (self._root / path).stat().st_size < _LARGEST_DATA
-                found[path] = (self._root / path).read_bytes() if is_small else b""
-        return found
 
     @staticmethod
     def _is_plain(placed: Placed) -> bool:

@@ -33,6 +33,9 @@ class Unit(Struct, frozen=True, omit_defaults=True, gc=False):
     acts: tuple[str, ...] = ()  # calls whose result is not used
     passes: tuple[str, ...] = ()  # what a statement hands to a call, or gives another name
     writes: tuple[str, ...] = ()
+    # These two are of sources, as testcarve_runtime/units/aliases.py spells them.
+    reaches: tuple[str, ...] = ()  # what it changes inside a variable, or in the result of a call
+    holds: tuple[str, ...] = ()  # what a statement's variables are given, or a function returns
     decorators: tuple[str, ...] = ()
     bases: tuple[str, ...] = ()  # and the metaclass
     traits: tuple[str, ...] = ()
