@@ -65,7 +65,7 @@ function protectionPanel(protection) {
     heading("Protection", counted(sum(totals), "function")),
     el("p.lead", el("strong", share(percent(totals.protected, sum(totals)))), " are proven to fail a test when broken"),
     bars(totals, VERDICTS),
-    totals.uncertain > 0 && hint("`testcarve prove` tries the uncertain ones."),
+    totals.uncertain > 0 && hint("`testcarve prove` tries the uncertain ones, and says why any stay so."),
   ];
 }
 
