@@ -1,6 +1,7 @@
 """Imports and starts the recorder or the tracker, and leaves the program's import system as it found it."""
 
 import _imp
+import _thread
 import marshal
 import os
 import sys
@@ -52,6 +53,7 @@ class _Importer:
 
     def save(self) -> None:
         if len(self._codes) > self._saved:
+            self._saved = len(self._codes)
             try:
                 with open(f"{self._file}.{os.getpid()}", "wb") as file:
                     file.write(marshal.dumps({self._version: self._codes}))
@@ -61,13 +63,53 @@ class _Importer:
 
 
 def load_recorder(settings_file: str) -> None:
-    _load(settings_file, "recorder", {_PACKAGE})
+    _load(settings_file, "recorder", {_PACKAGE}).save()  # starting may have imported more
 
 
 def load_tracker(settings_file: str) -> None:
     """Its package stays, as the test runner has yet to import its adapter."""
     sys.meta_path.append(importer := _load(settings_file, "suite", set()))
     __import__("atexit").register(importer.save)
+
+
+def attach_recorder(order: "dict[str, str]", line: "Any") -> None:
+    """Other threads go on importing meanwhile, so sys.path loses nothing, and only what this one imports is ours."""
+    ours, library = _OwnImports(), os.path.dirname(os.__file__)
+    finders: list[Any] = [ours]
+    sys.meta_path.insert(0, ours)
+    sys.path.insert(0, library)
+    try:
+        import json
+
+        with open(order["settings"], "rb") as file:
+            settings = json.loads(file.read()) | {"when": order["when"]}
+        finders.append(importer := _Importer(settings, "attached"))
+        sys.meta_path.insert(1, importer)
+        module = __import__(f"{_PACKAGE}.recorder.attaching", fromlist=["Attachment"])
+        attachment = module.Attachment(settings, os.path.dirname(order["settings"]), order["salt"].encode(), line)
+        importer.save()
+    finally:
+        sys.path.remove(library)
+        for finder in finders:
+            sys.meta_path.remove(finder)
+        ours.forget()
+    attachment.begin()
+
+
+class _OwnImports:
+    def __init__(self) -> None:
+        self._thread, self._before = _thread.get_ident(), set(sys.modules)
+        self._theirs: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if _thread.get_ident() != self._thread:
+            self._theirs.add(name.partition(".")[0])
+
+    def forget(self) -> None:
+        """What another thread has imported may rest on what we have, so then the standard modules stay."""
+        for name in set(sys.modules) - self._before:
+            if name.startswith(_PACKAGE) or not self._theirs:
+                sys.modules.pop(name, None)
 
 
 def _load(settings_file: str, part: str, unwanted: set[str]) -> _Importer:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,20 +15,30 @@ from testcarve.cli import output, reports
 from testcarve.model.errors import TestcarveError
 
 if TYPE_CHECKING:
+    from testcarve.languages.python.launching import Focus
     from testcarve.workflows.recording import Recorded
 
 
-def record(root: Path, command: Sequence[str], as_json: bool) -> Recorded:
+def record(root: Path, command: Sequence[str], as_json: bool, focus: Focus | None = None) -> Recorded:
+    from testcarve.languages.python.launching import EVERYTHING
     from testcarve.workflows import recording
 
     with output.call_counter() as progress:
-        return recording.record(root, command, progress, keep_stdout=as_json)
+        return recording.record(root, command, progress, keep_stdout=as_json, focus=focus or EVERYTHING)
 
 
 def record_and_exit(root: Path, command: Sequence[str], as_json: bool) -> NoReturn:
-    recorded = record(root, command, as_json)
+    report_and_exit(record(root, command, as_json), as_json)
+
+
+def report_and_exit(recorded: Recorded, as_json: bool, is_focused: bool = False, is_import: bool = False) -> NoReturn:
     output.tell_notices(recorded.notices)
-    output.tell(f"testcarve: {recorded.problem}" if recorded.problem else reports.recorded_line(recorded))
+    summary = reports.recorded_line(recorded)
+    if is_import:  # how long that took says nothing
+        summary = re.sub(r" in [\d.]+ s", "", summary.replace("recorded", "imported", 1))
+    output.tell(f"testcarve: {recorded.problem}" if recorded.problem else summary)
+    if is_focused and not recorded.problem:
+        output.tell(f"kept       {output.count(recorded.calls_kept, 'call')}")
     if as_json:
         output.print_json(recorded)
     _exit_like(recorded.exit_status or (TestcarveError.exit_status if recorded.problem else 0))

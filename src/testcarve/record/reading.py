@@ -42,10 +42,10 @@ def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
 
 
 def last_executable(traces: Path) -> str | None:
-    """The interpreter of the newest recording under `traces`."""
+    """The interpreter of the newest recording under `traces`. One that was brought in names none."""
     for path in sorted(traces.glob("*/*.jsonl"), reverse=True):
         with suppress(OSError, ValueError), path.open("rb") as file:
-            if isinstance(header := _DECODER.decode(file.readline()), Header):
+            if isinstance(header := _DECODER.decode(file.readline()), Header) and header.executable:
                 return header.executable
     return None
 

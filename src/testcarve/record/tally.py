@@ -17,6 +17,7 @@ class _Line(msgspec.Struct, gc=False):
     argv: tuple[str, ...] = ()
     calls: dict[str, int] = {}
     final: bool = False
+    supporting: bool = False
     at_least: tuple[str, ...] = ()
 
 
@@ -26,12 +27,12 @@ _COUNTS = ".counts.jsonl"
 
 class Tally:
     def __init__(self, folder: Path) -> None:
-        self.kept = 0  # calls that were written down
+        self.kept = 0  # calls that were written down for their own sake
         self.requests = 0  # likewise
         self.programs: list[tuple[str, ...]] = []  # the arguments of each process that loaded the recorder
         self.sources: dict[str, None] = {}
         self.notices: dict[str, None] = {}
-        self._folder = folder
+        self.folder = folder
         self._read: dict[Path, int] = {}
         self._calls: dict[Path, Counter[str]] = defaultdict(Counter)
 
@@ -42,7 +43,7 @@ class Tally:
 
     def catch_up(self) -> int:
         """Reads what is new, and returns the number of calls kept so far."""
-        for path in sorted(self._folder.glob("*.jsonl")):
+        for path in sorted(self.folder.glob("*.jsonl")):
             read = self._read.get(path, 0)
             if not path.name.endswith(_COUNTS) and path.stat().st_size > read:
                 with path.open("rb") as file:
@@ -72,7 +73,7 @@ class Tally:
 
     def _add(self, path: Path, line: _Line) -> None:
         if line.r == "call":
-            self.kept += 1
+            self.kept += not line.supporting
             self._calls[path][line.symbol] += line.quality != "late"
         elif line.r == "request":
             self.requests += 1

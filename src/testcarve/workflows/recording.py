@@ -2,12 +2,12 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from testcarve.languages.python.launching import VARIABLES, recorded_files, recorder_variables
+from testcarve.languages.python.launching import EVERYTHING, VARIABLES, Focus, recorded_files, recorder_variables
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.launch import run_command
 from testcarve.record.tally import Tally
@@ -30,31 +30,55 @@ class Recorded(Struct, frozen=True):
     requests: int = 0  # that were kept
 
 
-def record(root: Path, command: Sequence[str], progress: Progress = silent, *, keep_stdout: bool = False) -> Recorded:
+class Run(Struct, frozen=True):
+    """How a recording was filled."""
+
+    exit_status: int | None  # None where it was no command
+    seconds: float
+    why_empty: str  # should it be
+    notices: Sequence[str] = ()
+
+
+Fill = Callable[[dict[str, str], Tally], Run]  # it gets the recorder's variables
+
+
+def record(
+    root: Path,
+    command: Sequence[str],
+    progress: Progress = silent,
+    *,
+    keep_stdout: bool = False,
+    focus: Focus = EVERYTHING,
+) -> Recorded:
     """With `keep_stdout`, the command's standard output goes to standard error."""
     settings = load_settings(root)
+
+    def run(variables: dict[str, str], tally: Tally) -> Run:
+        status, seconds = run_command(
+            command, variables, lambda: progress("recording", tally.catch_up(), 0), sys.stderr if keep_stdout else None
+        )
+        is_empty = not (tally.catch_up() or tally.requests)
+        return Run(status, seconds, _why_empty(root, settings, tally, command, status, focus) if is_empty else "")
+
+    return keep_recording(root, settings, _without_arguments(command), focus, run)
+
+
+def keep_recording(
+    root: Path, settings: Settings, label: Sequence[str], focus: Focus, fill: Fill, awaits: bool = True
+) -> Recorded:
+    """Without `awaits`, the rare branches that an earlier recording lost are left to the next."""
     with Store.open(root) as store:
-        recording = store.begin_recording(_without_arguments(command), _working_folder(root))
+        recording = store.begin_recording(label, _working_folder(root))
         folder = store.trace_folder(recording.id)
-        tally, rare = Tally(folder), awaited(store)
+        tally, rare = Tally(folder), awaited(store) if awaits and focus == EVERYTHING else {}
         try:
-            variables = recorder_variables(root, settings, folder, store.cache_folder, rare)
-            status, seconds = run_command(
-                command,
-                variables,
-                lambda: progress("recording", tally.catch_up(), 0),
-                sys.stderr if keep_stdout else None,
-            )
+            run = fill(recorder_variables(root, settings, folder, store.cache_folder, rare, focus), tally)
         except BaseException:
             store.drop_recording(recording.id)
             raise
-        store.finish_recording(recording.id, status, seconds)
+        store.finish_recording(recording.id, run.exit_status, run.seconds)
         kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(folder)
-        problem = (
-            None
-            if kept or tally.requests
-            else f"no calls recorded: {failures[0] if failures else _why_empty(root, settings, tally, command, status)}"
-        )
+        problem = None if kept or tally.requests else f"no calls recorded: {failures[0] if failures else run.why_empty}"
         if problem:
             store.drop_recording(recording.id)
         if rare.keys() & counts.keys():
@@ -63,27 +87,38 @@ def record(root: Path, command: Sequence[str], progress: Progress = silent, *, k
         mended = store.take_notices()
     return Recorded(
         recording=None if problem else recording.id,
-        exit_status=status,
-        seconds=round(seconds, 3),
+        exit_status=run.exit_status or 0,
+        seconds=round(run.seconds, 3),
         calls=counts.total(),
         calls_exact=is_exact,
         calls_kept=kept,
         functions=len(counts),
         processes=tally.processes,
-        notices=(*mended, *tally.notices, *(failures if kept else ())),
+        notices=(*mended, *run.notices, *tally.notices, *(failures if kept else ())),
         problem=problem,
         requests=tally.requests,
     )
 
 
-def recording_variables(root: Path) -> tuple[dict[str, str], list[str]]:
+def recording_variables(root: Path, focus: Focus = EVERYTHING) -> tuple[dict[str, str], list[str]]:
     """Starts a recording, which every Python started with these variables adds to. Also gives notices."""
     with Store.open(root) as store:
         recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
-        folder, rare = store.trace_folder(recording.id), awaited(store)
-        variables = recorder_variables(root, load_settings(root), folder, store.cache_folder, rare)
+        folder, rare = store.trace_folder(recording.id), awaited(store) if focus == EVERYTHING else {}
+        variables = recorder_variables(root, load_settings(root), folder, store.cache_folder, rare, focus)
         stop_waiting(store, rare, recording.id)
         return variables, store.take_notices()
+
+
+def why_none_wanted(focus: Focus, tally: Tally) -> str:
+    """Why a recording with a focus is empty, although files of the project were loaded."""
+    if focus.through is None:
+        return "no function of --target was called, or none of its calls ended; record a run that uses it"
+    path, line = focus.through
+    if path not in tally.sources:
+        return f"nothing passed {path}:{line}, as that file was never loaded; record a run that uses it"
+    condition = " while --when was true; loosen that, or" if focus.when else ";"
+    return f"nothing passed {path}:{line}{condition} record a run that gets there"
 
 
 def _without_arguments(command: Sequence[str]) -> list[str]:
@@ -101,7 +136,7 @@ def _failures(folder: Path) -> list[str]:
     return list(dict.fromkeys(file.read_text("utf-8", "replace").splitlines())) if file.exists() else []
 
 
-def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[str], status: int) -> str:
+def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[str], status: int, focus: Focus) -> str:
     programs = {os.path.basename(part) for part in command}
     if "tox" in programs:
         return (
@@ -116,6 +151,8 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
         )
     if not recorded_files(root, settings):
         return f"record.include and record.exclude leave no Python source under {root}; check them, or pass --root"
+    if focus != EVERYTHING and tally.sources:
+        return why_none_wanted(focus, tally)
     if status:
         return "the command failed before it called any function of the project; mend that, and record again"
     if not tally.sources:

@@ -46,6 +46,10 @@ _PLAIN_STATE = {
 class OpenCall:
     """It holds no reference to the frame or to any of the program's values."""
 
+    # For a session that keeps only some calls.
+    is_chosen = False
+    has_passed = False  # the line, whatever the condition said
+
     def __init__(self, probe: Probe, frame: FrameType, parent: OpenCall | None, budget: int) -> None:
         session = probe.session
         self.probe, self.code, self.parent = probe, frame.f_code, parent
@@ -114,7 +118,7 @@ class OpenCall:
         self._take_state(frame.f_globals, frame.f_globals.get("__name__"))
         if probe.meets_secrets:
             self._take_secrets(given)
-        _release(values)
+        release(values)
         self._started = thread_time()
 
     def _follow_stream(self, stream: Any) -> None:
@@ -212,7 +216,7 @@ class OpenCall:
                 else:
                     record.setdefault("args_after", []).append([name, now])
         self._settle(snapshot)
-        _release(values)
+        release(values)
 
     def take_thrown(self, error: BaseException | None) -> None:
         if self.in_block and isinstance(error, Exception):
@@ -237,8 +241,7 @@ class OpenCall:
         redacted = session.redactor.replaced != self._replaced
         extras = {"branches": sorted(self.branches), "novel": self.novel, "effects": self.effects, "redacted": redacted}
         record.update({name: value for name, value in extras.items() if value}, end=next(session.ticks))
-        session.calls += 1
-        session.write(record, scrub=redacted)
+        session.keep(self, scrub=redacted)
 
 
 def is_state(name: str, value: object, origin: str, form: str) -> bool:
@@ -286,7 +289,7 @@ def _cells(function: FunctionType) -> list[Any]:
     return contents
 
 
-def _release(values: Any) -> None:
+def release(values: Any) -> None:
     """Before 3.13 a frame keeps the copy of its locals that we asked for, which would delay their finalisers."""
     if type(values) is dict and sys.gettrace() is None and sys.getprofile() is None:
         values.clear()

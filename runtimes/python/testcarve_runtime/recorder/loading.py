@@ -63,6 +63,9 @@ def _compile_quietly(source: Any, filename: str, flags: int) -> Any:
 
 
 class LoadedFile:
+    probe_class: type[Probe] = Probe
+    variant = 0  # of its instrumented code
+
     def __init__(
         self, session: Session, path: str, module: str, filename: str, source: bytes, original: CodeType | None
     ) -> None:
@@ -71,25 +74,28 @@ class LoadedFile:
         self._source = source
         self.lines = source.splitlines()
         self._probes: dict[str, Probe] = {}
+        self.grafts: list[tuple[CodeType, int, CodeType]] = []  # the constants that a temporary session overwrote
         self.shelf = TwinShelf(self._entry("twins"))
         with _collector_paused():
             instrumented, functions, names, self._excerpts = self._cached("module", self._compile_module)
         self._module_names = ModuleNames(*names)
-        self._original = original or self._cached("original", lambda: self._compile(source))
+        self.original = original or self._cached("original", lambda: self._compile(source))
         self._probed = {position for position, facts in functions.items() if "branches" in facts}
         for position, facts in functions.items():
             if facts["compiled"]:
                 self.report_compiled(facts)
             elif position in self._probed:
-                self._probes[codes.placeholder(position)] = Probe(session, self, position, facts)
-        self._linked = codes.link(instrumented, self._probes)
-        for holder, index, inner in codes.slots(self._linked):
-            if probe := codes.probe_of(inner, Probe):
+                self._probes[codes.placeholder(position)] = self.probe_class(session, self, position, facts)
+        self.linked = codes.link(instrumented, self._probes)
+        for holder, index, inner in codes.slots(self.linked):
+            if probe := codes.probe_of(inner, self.probe_class):
                 probe.twins.adopt(inner, holder, index)
         session.probes += self._probes.values()
 
     def instrument(self, running: CodeType) -> None:
-        for name in codes.graft(running, self._original, self._linked):
+        if self.session.is_temporary:
+            self.grafts += [slot for slot in codes.slots(running) if slot[0] is running]
+        for name in codes.graft(running, self.original, self.linked):
             self.session.notice(f"{self.path}::{name} ran untouched, as another tool has rewritten its code", self.path)
 
     def report_compiled(self, facts: dict[str, Any]) -> None:
@@ -99,8 +105,14 @@ class LoadedFile:
         def place(code: CodeType) -> tuple[object, ...]:
             return code.co_name, code.co_firstlineno, code.co_varnames, code.co_freevars
 
-        (found,) = [inner for _, _, inner in codes.slots(self._original) if place(inner) == place(code)]
+        (found,) = [inner for _, _, inner in codes.slots(self.original) if place(inner) == place(code)]
         return found
+
+    def tree(self) -> Any:
+        return self._compile(self._source, ast.PyCF_ONLY_AST)
+
+    def prober(self, outline: Outline) -> Prober:
+        return Prober(outline)
 
     def _compile(self, source: Any, flags: int = 0) -> Any:
         return _compile_quietly(source, self.filename, flags)
@@ -108,8 +120,9 @@ class LoadedFile:
     def _entry(self, kind: str) -> Entry:
         settings = self.session.settings
         keeps_columns = "no_debug_ranges" not in sys._xoptions and not os.environ.get("PYTHONNODEBUGRANGES")
-        name = ascii((kind, self.filename, sys.version, sys.flags.optimize, keeps_columns))
-        return Entry(settings["cache"], name, b"\n".join([name.encode(), settings["runtime"].encode(), *self.lines]))
+        name = ascii((kind, self.filename, sys.version, sys.flags.optimize, keeps_columns, bool(self.variant)))
+        version = f"{settings['runtime']} {self.variant}".encode()
+        return Entry(settings["cache"], name, b"\n".join([name.encode(), version, *self.lines]))
 
     def _cached(self, kind: str, make: Callable[[], T]) -> T:
         entry = self._entry(kind)
@@ -119,8 +132,8 @@ class LoadedFile:
         return result
 
     def _compile_module(self) -> _Compiled:
-        outline = Outline(self._compile(self._source, ast.PyCF_ONLY_AST))
-        instrumented = self._compile(Prober(outline).module())
+        outline = Outline(self.tree())
+        instrumented = self._compile(self.prober(outline).module())
         functions = {position: function.facts for position, function in outline.functions.items()}
         pieces = list(excerpts(outline.tree.body, self.lines))
         return instrumented, functions, tuple(outline.module_names()), pieces
@@ -138,7 +151,7 @@ class LoadedFile:
         excerpt = next(each for each in self._excerpts if each[-1][0] <= position[0] <= each[-1][1])
         # A call on an imported name is compiled differently.
         imports = "".join(f"import {name};" for name in self._module_names.top_names.intersection(facts["names"]))
-        future = self._original.co_flags & _FUTURE_FLAGS
+        future = self.original.co_flags & _FUTURE_FLAGS
         tree = self._compile(source_of(excerpt, self.lines, self._in_utf8) + imports, ast.PyCF_ONLY_AST | future)
         branches = {facts["branches"][number]: number for number in numbers}
         # Roots are known by their order, so to find one no statement may be passed over.
@@ -185,17 +198,16 @@ class LoadedFile:
 
 
 class Loader:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, file_class: type[LoadedFile] = LoadedFile) -> None:
+        self.session, self._file_class = session, file_class
         self._paths = frozenset(session.settings["files"])
         self.names = {path.rpartition("/")[2] for path in self._paths}
         self._done: WeakValueDictionary[int, CodeType] = WeakValueDictionary()
-        self._files: dict[tuple[str, str, bytes], LoadedFile] = {}  # one that is loaded again keeps its probes
+        self.files: dict[tuple[str, str, bytes], LoadedFile] = {}  # one that is loaded again keeps its probes
 
     def load(self, running: CodeType, executing: FrameType | None) -> None:
-        session, filename = self._session, running.co_filename
-        real = os.path.realpath(filename)
-        path = os.path.relpath(real, session.root).replace(os.sep, "/") if real.startswith(session.root) else ""
+        session, filename = self.session, running.co_filename
+        real, path = self._place(filename)
         if path not in self._paths:
             twin = "/".join(real.split(os.sep)[-2:])
             if is_library_file(real) and any(own == twin or own.endswith(f"/{twin}") for own in self._paths):
@@ -207,9 +219,23 @@ class Loader:
         if codes.identity(running) in self._done:
             return
         self._done[codes.identity(running)] = running
+        self._open(filename, path, running, executing)
+
+    def take_in(self, filename: str) -> LoadedFile | None:
+        """A file that ran before the recorder came. None if it is not to be recorded."""
+        path = self._place(filename)[1]
+        return self._open(filename, path, None, None) if path in self._paths else None
+
+    def _place(self, filename: str) -> tuple[str, str]:
+        """Its real path, and that from the root if it lies there."""
+        real, root = os.path.realpath(filename), self.session.root
+        return real, os.path.relpath(real, root).replace(os.sep, "/") if real.startswith(root) else ""
+
+    def _open(self, filename: str, path: str, running: CodeType | None, by: FrameType | None) -> LoadedFile | None:
+        session = self.session
         running_as, module, names = _module_of(filename)
         script = running_as in ("__main__", "__mp_main__")
-        self._watch_constants(running, running_as)
+        self._watch_constants(running, running_as) if running else session.constants.watch(running_as)
         try:
             with _open(filename, "rb") as file:
                 content = file.read()
@@ -223,15 +249,18 @@ class Loader:
             if not script:
                 session.namespaces.add(codes.identity(names))
             key = filename, module, content
-            if key not in self._files:
-                original = codes.copied(running) if is_plain_import(executing, filename) else None
-                self._files[key] = LoadedFile(session, path, module, filename, content, original)
-            self._files[key].instrument(running)
+            if key not in self.files:
+                original = codes.copied(running) if running and is_plain_import(by, filename) else None
+                self.files[key] = self._file_class(session, path, module, filename, content, original)
+            if running:
+                self.files[key].instrument(running)
+            return self.files[key]
         except (SyntaxError, ValueError, RuntimeError, OSError, SystemError, MemoryError) as error:
             session.notice(f"{path} ran untouched, as it could not be instrumented ({type(error).__name__})", path)
+            return None
 
     def _watch_constants(self, running: CodeType, module: str) -> None:
-        constants, filename = self._session.constants, running.co_filename
+        constants, filename = self.session.constants, running.co_filename
         if module_file(module) == filename:
             constants.watch(module)
         elif constants.may_be_in(running):

@@ -6,7 +6,7 @@ from types import FrameType, FunctionType
 from typing import Any
 
 from testcarve_runtime.codes import identity
-from testcarve_runtime.recorder.session import OWN_FILE, Session
+from testcarve_runtime.recorder.session import OWN_FILE, Session, replace
 
 
 def join_pdb(session: Session, bdb: Any) -> bool:
@@ -20,7 +20,7 @@ def join_pdb(session: Session, bdb: Any) -> bool:
             return None
         return usual(debugger, frame, event, arg)
 
-    bdb.Bdb.trace_dispatch = trace_dispatch
+    replace(session, bdb.Bdb, "trace_dispatch", trace_dispatch)
     return True
 
 
@@ -40,5 +40,5 @@ def join_numba(session: Session, bytecode: Any) -> bool:
             session.safely(restore, function)
         return usual(function)
 
-    bytecode.get_code_object = get_code_object
+    replace(session, bytecode, "get_code_object", get_code_object)
     return True

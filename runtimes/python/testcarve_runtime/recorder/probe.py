@@ -92,6 +92,12 @@ class Probe(SiteProbe):
         for branch in self.seen:
             self._switches[BRANCHES[branch]] = False
 
+    def retire(self) -> None:
+        """For the frames that outlive the recording."""
+        self.armed = False
+        self._switches.update(dict.fromkeys(self._switches, False))
+        self.open.clear()
+
     def wake(self, root: int) -> None:
         super().wake(root)
         self.twins.watch(root)

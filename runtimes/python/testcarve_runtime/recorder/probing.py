@@ -105,17 +105,17 @@ class Prober(Brancher):
         end, again = ast.Return(None, **nowhere.at), ast.Raise(**nowhere.at)
         if self._quiet:
             handler = ast.ExceptHandler(
-                nowhere.member("errors"), None, [_guarded(nowhere, "raised"), again], **nowhere.at
+                nowhere.member("errors"), None, [guarded(nowhere, "raised"), again], **nowhere.at
             )
             count = [_ignoring_overflow(at, _step(at))] if self._quiet.counts else []
             return [*count, ast.Try([*body, end], [handler], [], [], **at.at)]
         if self._ends_at_return:
-            handler = ast.ExceptHandler(None, None, [_guarded(nowhere, "leave"), again], **nowhere.at)
+            handler = ast.ExceptHandler(None, None, [guarded(nowhere, "leave"), again], **nowhere.at)
             body = _ended(body, [nowhere.do(nowhere.call("finish", None)), end])
-            return [_guarded(at, "enter"), ast.Try(body, [handler], [], [], **at.at)]
+            return [guarded(at, "enter"), ast.Try(body, [handler], [], [], **at.at)]
         falls_off = not isinstance(body[-1], ast.Return | ast.Raise)
-        leave = nowhere.do(nowhere.call("leave")) if falls_off else _guarded(nowhere, "leave")
-        return [_guarded(at, "enter"), ast.Try([*body, end], [], [], [leave], **at.at)]
+        leave = nowhere.do(nowhere.call("leave")) if falls_off else guarded(nowhere, "leave")
+        return [guarded(at, "enter"), ast.Try([*body, end], [], [], [leave], **at.at)]
 
     def wrap_lambda(self, body: ast.expr, at: Nodes) -> ast.expr:
         if self._quiet and self._quiet.counts:
@@ -374,7 +374,7 @@ def _tick(at: Nodes) -> ast.expr:
     return ast.Compare(at.constant(None), [ast.NotIn()], [at.member("tick")], **at.at)
 
 
-def _guarded(at: Nodes, probe: str) -> ast.stmt:
+def guarded(at: Nodes, probe: str) -> ast.stmt:
     return _ignoring_overflow(at, at.do(at.call(probe)))
 
 

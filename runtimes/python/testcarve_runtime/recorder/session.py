@@ -37,6 +37,9 @@ class _Thread(_local):
 
 
 class Session:
+    is_temporary = False  # it has joined a running process, and will leave it
+    watches_each_request = False  # as any may turn out to be wanted
+
     def __init__(self, settings: dict[str, Any], folder: str, salt: bytes) -> None:
         self.settings = settings
         self.root: str = settings["root"]
@@ -57,6 +60,7 @@ class Session:
         # By module. Each is tried once that has begun to load, until it finds what it needs there.
         self.awaited: dict[str, Callable[[Any], bool]] = {}
         self.undo: list[Callable[[], object]] = []  # each takes back one change to a library
+        self.in_child: list[Callable[[], object]] = [self.after_fork]
         self.dormant: list[tuple[SiteProbe, int]] = []  # sites with effects, off until the next recorded call
         self.last_contact = (0, "")  # when a connection or a program was last started, and which
         self.spent = 0
@@ -84,7 +88,7 @@ class Session:
                 hush()
             return None
         except Exception as error:
-            if _is_from_signal_handler(error.__traceback__):
+            if is_from_signal_handler(error.__traceback__):
                 raise
             try:
                 self.notice(f"the recorder failed and missed something: {type(error).__name__} in {action.__name__}")
@@ -98,6 +102,14 @@ class Session:
         if not self.trace.size:
             self.introduce()
         self.trace.append(record, scrub)
+
+    def keep(self, call: OpenCall, scrub: bool) -> None:
+        self.calls += 1
+        self.write(call.record, scrub)
+
+    def wants(self, exchange: Exchange) -> bool:
+        """Asked once, when the request has ended."""
+        return True
 
     def introduce(self) -> None:
         self.redactor.learn_environment(os.environ)
@@ -151,13 +163,17 @@ class Session:
             name = getattr(thread, "_name", "unnamed").rstrip("0123456789").rstrip("_-")
             flow, kind = f"thread:{printable(name)}", "job"
         if flow not in self._said:
-            self._said.add(flow)
             command = printable(" ".join(self.arguments()))
             label = (
                 flow.replace(":", " ", 1) if flow != "main" else f"child of {command}" if self._is_child else command
             )
-            self.write({"r": "flow", "id": flow, "kind": kind, "label": label} | ({"trace": trace} if trace else {}))
+            self.introduce_flow(flow, kind, label, trace)
         return flow
+
+    def introduce_flow(self, flow: str, kind: str, label: str, trace: str = "") -> None:
+        if flow not in self._said:
+            self._said.add(flow)
+            self.write({"r": "flow", "id": flow, "kind": kind, "label": label} | ({"trace": trace} if trace else {}))
 
     def nearest_call(self, frame: FrameType | None) -> OpenCall | None:
         """The innermost recorded call that is running, or the one that started this task."""
@@ -207,12 +223,13 @@ class Session:
                 more = sorted({probe.id for probe in self.probes if probe.twins.has_lost_count})
                 self.trace.replace_counts({"r": "counts", "calls": counts, "final": final, "at_least": more})
 
-    def close(self) -> None:
+    def close(self, settle: Callable[[], None] = lambda: None) -> None:
         """Let go of the program's classes and modules, or what they hold would never be finalised or flushed."""
         self.safely(self.save_counts, True)
         for file in {probe.file for probe in self.probes}:
             self.safely(file.shelf.save)
         self._is_closed = True
+        settle()
         self.world.foreign.clear()
         self.world = World(self.redactor, self.write)
         for probe in self.probes:
@@ -232,7 +249,7 @@ class Session:
             probe.start_afresh()
 
 
-def _is_from_signal_handler(trace: TracebackType | None) -> bool:
+def is_from_signal_handler(trace: TracebackType | None) -> bool:
     """Such an error, a timeout say, is the program's. Only a handler is given the frame that it interrupted."""
     while trace is not None:
         frame = trace.tb_frame
@@ -242,6 +259,13 @@ def _is_from_signal_handler(trace: TracebackType | None) -> bool:
                     return True
         trace = trace.tb_next
     return False
+
+
+def replace(session: Session, owner: Any, name: str, value: Any) -> None:
+    """It is put back when the session leaves, unless the program has replaced it in its turn."""
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    session.undo.append(lambda: setattr(owner, name, before) if getattr(owner, name) is value else None)
 
 
 def current_trace() -> str:

@@ -14,7 +14,7 @@ from testcarve_runtime.recorder import files, neighbours, variables
 from testcarve_runtime.recorder.loading import Loader
 from testcarve_runtime.recorder.prompts import TERMINAL, Prompts
 from testcarve_runtime.recorder.serving import servers
-from testcarve_runtime.recorder.session import Session
+from testcarve_runtime.recorder.session import Session, replace
 from testcarve_runtime.recorder.suites import Suites
 from testcarve_runtime.world import is_library_file
 
@@ -22,17 +22,38 @@ _CONTACTS = {"socket.connect": "network", "socket.getaddrinfo": "network", "subp
 
 
 def start(settings: dict[str, Any], folder: str) -> None:
-    session = Session(settings, folder, os.environ["TESTCARVE_RECORDING_SALT"].encode())
+    listen(new_loader(settings, folder, os.environ["TESTCARVE_RECORDING_SALT"].encode()))
+
+
+def new_loader(settings: dict[str, Any], folder: str, salt: bytes) -> Loader:
+    if settings.get("through") or settings.get("targets"):
+        from testcarve_runtime.recorder.watching import watching
+
+        return watching(settings, folder, salt)
+    return Loader(Session(settings, folder, salt))
+
+
+def listen(loader: Loader) -> None:
+    session = loader.session
     session.introduce()  # a trace, however empty, shows that the recorder was loaded
     variables.watch(session)
     _save_counts_at_exit(session)
+    # Neither of these can be removed, so each works through a table that can be emptied.
+    in_child, handlers = session.in_child, _audit_handlers(loader)
+    session.undo += in_child.clear, handlers.clear
+
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        if event in handlers and (handle := handlers.get(event)):
+            handle(event, args)
+
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=session.after_fork)
-    sys.addaudithook(_audit_hook(session))
+        os.register_at_fork(after_in_child=lambda: [action() for action in in_child])
+    sys.addaudithook(hook)
 
 
-def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
-    loader, suites, prompts = Loader(session), Suites(session), Prompts(session)
+def _audit_handlers(loader: Loader) -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
+    session = loader.session
+    suites, prompts = Suites(session), Prompts(session)
     waiting = session.awaited
     waiting |= {
         **servers.joins(session),
@@ -77,17 +98,14 @@ def _audit_hook(session: Session) -> Callable[[str, tuple[Any, ...]], None]:
 
     handlers = {"exec": on_exec, "os.exec": on_replacing_process, "socket.__new__": on_socket}
     handlers |= dict.fromkeys(files.EVENTS, on_file) | dict.fromkeys(_CONTACTS, on_contact)
-    handlers |= dict.fromkeys(["builtins.input", "builtins.input/result"], on_input)
-
-    def hook(event: str, args: tuple[Any, ...]) -> None:
-        if event in handlers:
-            handlers[event](event, args)
-
-    return hook
+    return handlers | dict.fromkeys(["builtins.input", "builtins.input/result"], on_input)
 
 
 def _warn_of_unrecorded_child(session: Session, command: Any, environment: Any) -> None:
     if type(command) is not list or not os.path.basename(os.fsdecode(command[0])).startswith("python"):
+        return
+    if session.is_temporary:
+        session.notice("a Python child was started after the process was joined: it is not recorded")
         return
     keeps = environment is None or (
         "TESTCARVE_RECORDING" in environment and "boot" in environment.get("PYTHONPATH", "")
@@ -107,5 +125,6 @@ def _save_counts_at_exit(session: Session) -> None:
         real_exit(status)
 
     _exit.__module__ = "os"  # so that it can still be pickled
-    os._exit = _exit
+    replace(session, os, "_exit", _exit)
     atexit.register(session.close)
+    session.undo.append(partial(atexit.unregister, session.close))

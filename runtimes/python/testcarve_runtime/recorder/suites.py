@@ -8,7 +8,7 @@ from functools import wraps
 from types import ModuleType
 from typing import Any
 
-from testcarve_runtime.recorder.session import Session, printable
+from testcarve_runtime.recorder.session import Session, printable, replace
 
 _PLUGIN = "_testcarve_flows"
 _UNITTEST_OUTCOMES = {
@@ -48,7 +48,8 @@ class Suites:
         plugin.pytest_runtest_logreport = lambda report: None if report.passed else safely(self._note, report.outcome)
         plugin.pytest_runtest_logfinish = lambda: safely(self._finish)
         sys.modules[_PLUGIN] = plugin
-        config.default_plugins += (_PLUGIN,)
+        self._session.undo.append(lambda: sys.modules.pop(_PLUGIN, None))
+        replace(self._session, config, "default_plugins", (*config.default_plugins, _PLUGIN))
         return True
 
     def join_unittest(self, module: Any) -> bool:
@@ -63,7 +64,7 @@ class Suites:
                 self._session.safely(action, *args, *named.values())
                 return original(result, *args, **named)
 
-            setattr(module.TestResult, method, wrapper)
+            replace(self._session, module.TestResult, method, wrapper)
 
         before("startTest", lambda test: self._start(test.id()))
         before("stopTest", lambda test: self._finish())

@@ -38,7 +38,7 @@ class Twins:
         self._linked: dict[Needs, CodeType] = {}
         self._holders: list[tuple[CodeType, int]] = []  # the code that makes this function, if it is a closure
         self._functions: WeakSet[FunctionType] | None = None
-        self._kept: list[CodeType] = []  # they are known by address
+        self.kept: list[CodeType] = []  # they are known by address
         self._price = _PRICE + _PRICE_PER_BRANCH * len(probe.facts["branches"])
         self._wait: int = self._price // _TURNS_PER_LOOP ** min(probe.facts["loops"], 2)
         self._compile_at = 0
@@ -48,7 +48,7 @@ class Twins:
         session = self._probe.session
         session.probe_by_code[identity(code)] = self._probe
         session.world.symbols[identity(code)] = self._probe.id
-        self._kept.append(code)
+        self.kept.append(code)
         if self._full is None:
             self._full = self._current = code
         if holder is not None and self._probe.role == "closure":

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 from testcarve_runtime.recorder.loading import LoadedFile
-from testcarve_runtime.recorder.session import Session
+from testcarve_runtime.recorder.session import Session, replace
 from testcarve_runtime.snapshot import Snapshot
 
 _PLUMBING = ("os", "collections.abc", "_collections_abc", "posixpath", "ntpath")
@@ -72,7 +72,8 @@ def watch(session: Session) -> None:
         ]
 
     session.world.without_inherited = without_inherited
-    environ.encodekey, environ.decodekey = encodekey, decodekey
+    replace(session, environ, "encodekey", encodekey)
+    replace(session, environ, "decodekey", decodekey)
 
 
 @cache

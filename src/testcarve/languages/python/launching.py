@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -15,6 +16,17 @@ VARIABLES = ("PYTHONPATH", "TESTCARVE_RECORDING", "TESTCARVE_RECORDING_SALT")
 
 _NOT_THE_PROGRAM = re.compile(r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|tests|conftest|sitecustomize)\.py$)")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py", "docs/conf.py")
+
+
+class Focus(msgspec.Struct, frozen=True):
+    """Which calls to keep. Paths are from the root. The default is a sample of them all."""
+
+    through: tuple[str, int] | None = None
+    when: str = ""
+    targets: tuple[tuple[str, str], ...] = ()  # a folder or a file, and a dotted name in that or ""
+
+
+EVERYTHING = Focus()
 
 
 def recorded_files(root: Path, settings: Settings) -> list[str]:
@@ -35,27 +47,33 @@ def top_names(files: list[str]) -> list[str]:
     return sorted({name for folder, _, name in (each.rpartition("/") for each in modules) if folder not in packages})
 
 
-def recorder_variables(
-    root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]]
-) -> dict[str, str]:
-    """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function."""
-    cache.mkdir(parents=True, exist_ok=True)
+def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str, Any]:
+    """Those that hold on any machine."""
     files = recorded_files(root, settings)
-    recorder_settings = {
-        "root": os.path.join(root.resolve(), ""),
+    return {
         "files": files,
         "top_names": top_names(files),
-        "cache": str(cache.resolve()),
         "runtime": runtime_version(),
-        "armed": armed,
+        "armed": {},
+        "through": focus.through,
+        "targets": focus.targets,
         "taught": list(settings.generate.spellings),
         "secret_names": settings.privacy.secret_names,
         "max_events": settings.record.max_events,
         "max_counted": settings.record.max_counted_calls,
         "max_bytes": settings.record.max_megabytes * 2**20,
     }
+
+
+def recorder_variables(
+    root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]], focus: Focus = EVERYTHING
+) -> dict[str, str]:
+    """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function."""
+    cache.mkdir(parents=True, exist_ok=True)
+    here = {"root": os.path.join(root.resolve(), ""), "cache": str(cache.resolve()), "armed": armed}
     file = folder.resolve() / "recorder.json"
-    file.write_bytes(msgspec.json.encode(recorder_settings))
+    file.write_bytes(msgspec.json.encode(recorder_settings(root, settings, focus) | here))
     path = os.pathsep.join([str(BOOT), *filter(None, [os.environ.get("PYTHONPATH")])])
     # The salt exists only in the environment, so nothing on disk can confirm a guess at a secret.
-    return dict(zip(VARIABLES, (path, str(file), os.urandom(16).hex()), strict=True))
+    variables = dict(zip(VARIABLES, (path, str(file), os.urandom(16).hex()), strict=True))
+    return variables | ({"TESTCARVE_RECORDING_WHEN": focus.when} if focus.when else {})  # it may quote a secret

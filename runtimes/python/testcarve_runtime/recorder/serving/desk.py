@@ -41,7 +41,8 @@ class Desk:
 
     def open(self, exchange: Exchange) -> None:
         shape = self._by_path.get(exchange.shape) or self._shape(exchange)
-        if shape.wanted > 0 or (self._kept < _WHOLE_REQUESTS and self._cost < _WHOLE_COST):
+        is_short_run = self._kept < _WHOLE_REQUESTS and self._cost < _WHOLE_COST
+        if shape.wanted > 0 or is_short_run or self.session.watches_each_request:
             shape.wanted -= 1
             self.session.safely(self._keep, exchange)
 
@@ -68,6 +69,8 @@ class Desk:
             exchange.keep()
 
     def _conclude(self, exchange: Exchange, shape: _Shape) -> None:
+        if not self.session.wants(exchange):
+            return
         if exchange.status not in shape.statuses and not self.session.is_full():
             exchange.keep(late=True)
         shape.statuses.add(exchange.status)
