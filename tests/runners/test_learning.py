@@ -1,5 +1,7 @@
 """What a run learns, and what it leaves for the next."""
 
+import pytest
+
 import small_suite
 from small_suite import CREDIT, DEBIT, DOUBLE, SHOUT, ActiveProject, commit, edit, ran
 
@@ -69,3 +71,25 @@ def test_the_collector_still_frees_the_projects_cycles(tmp_path):
         """,
     }
     assert ActiveProject(tmp_path).write(files).json("test")["run"]["counts"]["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    "left",
+    [
+        "LOG = open('../outside/log', 'w')\nLOG.write('done')",
+        "class Log:\n    def __del__(self, file=os.open('../outside/log', os.O_WRONLY), write=os.write):\n"
+        "        write(file, b'done')\nLOG = Log()",
+        "def log(file=os.open('../outside/log', os.O_WRONLY), write=os.write):\n    try:\n        yield\n"
+        "    finally:\n        write(file, b'done')\nnext(LOG := log())",
+    ],
+    ids=["file", "finalizer", "generator"],
+)
+def test_what_is_left_open_is_finalized_at_exit(each_project, left):
+    each_project.write({"../outside/log": "", "test_it.py": f"import os\n{left}\ndef test(): pass"})
+    each_project.run("python", "-m", "pytest")
+    bare = each_project.read("../outside/log")
+    each_project.write({"../outside/log": ""})
+
+    each_project.testcarve("test")
+
+    assert each_project.read("../outside/log") == bare == "done"

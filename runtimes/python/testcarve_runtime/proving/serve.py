@@ -25,11 +25,11 @@ from testcarve_runtime.proving.containing import contain
 from testcarve_runtime.proving.endings import Endings
 from testcarve_runtime.proving.running import in_fork, run_lineup
 from testcarve_runtime.proving.swapping import LiveCode
+from testcarve_runtime.suite import garbage
 from testcarve_runtime.worker.forking import Send
 from testcarve_runtime.worker.modules import Modules
 
 _SLOWER_IF_WATCHED = 4
-_WHILE_COLLECTING = 500_000, *gc.get_threshold()[1:]  # nearly all that is made then stays
 
 
 class Worker:
@@ -106,11 +106,13 @@ class Worker:
             self._modules.compile_all()
 
         def job(send: Send) -> None:
+            garbage.postpone()
             modules = self._metered() if request.get("measures") else self._modules
             if modules is not None and broken is not None:
                 modules.seed(broken["path"], broken["fault"], at_import=True)
 
             def then(collected: Collected) -> NoReturn:
+                garbage.resume()
                 run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
                 send(None)
                 os._exit(0)
@@ -132,23 +134,21 @@ class Worker:
     def _serve_warm(self, files: list[str], requests: IO[bytes], answers: IO[bytes]) -> NoReturn:
         def then(collected: Collected) -> NoReturn:
             try:
-                if gc.get_threshold() == _WHILE_COLLECTING:
-                    gc.set_threshold(*usual)
                 live = LiveCode(os.path.join(os.path.realpath(self._project), ""))
                 if modules is not None:
                     modules.index_functions()
+                gc.freeze()  # or a collection in a child would copy every page
+                garbage.resume()
                 can_fork = collected.can_fork and threading.active_count() == 1
                 unloaded = {path: self._endings.described(error) for path, error in collected.unloaded.items()}
                 _tell(answers, {"tests": list(collected.cases), "unloaded": unloaded, "can_fork": can_fork})
-                gc.freeze()  # or a collection in a child would copy every page
                 for line in requests:
                     _tell(answers, self._run_warm(collected, json.loads(line), live, modules))
             finally:
                 os._exit(0)
 
         try:
-            usual = gc.get_threshold()
-            gc.set_threshold(*_WHILE_COLLECTING)
+            garbage.postpone()
             modules = self._metered()
             self._hand_over(files, then)
         finally:

@@ -104,6 +104,8 @@ class Files:
         path, _, flags = args
         if frame is None or frame.f_code.co_filename in _IMPORT_SYSTEM or not (whole := self._whole(path)):
             return
+        if frame.f_code.co_name.startswith("_rmtree_safe_fd"):  # its names are relative to a descriptor
+            return
         is_read = not flags & (_AFRESH | os.O_WRONLY)
         if is_read:
             self._tracker.find(whole)

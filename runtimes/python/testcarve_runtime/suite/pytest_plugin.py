@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -12,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from testcarve_runtime.suite import session
+from testcarve_runtime.suite import garbage, session
 from testcarve_runtime.suite.session import Listed
 
 _SCOPES = ("function", "class", "module", "package", "session")
@@ -188,6 +186,4 @@ def pytest_configure(config: Any) -> None:
 
 
 session.current.tracker.lead()
-# All that exists by now is the runner's or ours, and lasts to the end, so no collection need go through it again.
-gc.freeze()
-atexit.register(gc.unfreeze)
+garbage.pass_over_the_runner()

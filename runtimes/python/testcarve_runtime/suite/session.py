@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from testcarve_runtime.suite import garbage
 from testcarve_runtime.suite.survivors import Survivors
 from testcarve_runtime.suite.tracker import SUITE, Tracker
 
@@ -65,6 +66,7 @@ class Session:
         chosen = [at for _, at in (sorted(ranked) if plan["reorder"] else ranked)]
         self.tracker.journal.write("collected", tests=tests, chosen=chosen, others=others, whole_files=whole_files)
         self.survivors.look()
+        garbage.resume()
         return chosen
 
     def begin(self, test: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from _thread import get_ident
@@ -9,7 +11,7 @@ from collections.abc import Callable
 from types import FrameType, FunctionType
 from typing import Any
 
-from testcarve_runtime.suite import session
+from testcarve_runtime.suite import garbage, session
 from testcarve_runtime.suite.environment import Environment
 from testcarve_runtime.suite.files import Files
 from testcarve_runtime.suite.loading import COMPILERS, Loading
@@ -20,6 +22,9 @@ Handler = Callable[[tuple[Any, ...], FrameType | None], None]
 
 def start(settings: dict[str, Any], folder: str) -> None:
     tracker = Tracker(settings, folder)
+    if tracker.leads:
+        garbage.postpone()
+    atexit.register(lambda: garbage.leave() if tracker.leads else gc.unfreeze())  # the first, so that it runs last
     loading = Loading(tracker)
     files = Files(tracker, [folder, *settings["own_folders"]])
     environment = Environment(tracker, settings["needed"])
