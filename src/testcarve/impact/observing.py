@@ -33,6 +33,7 @@ class World:
         self._root, self._baseline = str(root), baseline
         self._salt = baseline.salt or os.urandom(8).hex()
         self.started = time.time_ns()
+        self._stamped: dict[str, Stamp | None] = {}
 
     def look(self, files: Iterable[str], conditions: dict[str, str]) -> Baseline:
         """The project's files, and all else that the baseline watches."""
@@ -65,10 +66,16 @@ class World:
             inputs=after.inputs | {n: v for n, v in before.inputs.items() if n.startswith("settings:") and n in nodes},
         )
 
+    def read_ahead(self, before: Baseline, nodes: Iterable[str]) -> None:
+        """Then `look_again` need read only those of these files that have changed since."""
+        paths = (node.removeprefix("file:") for node in nodes if node.startswith("file:"))
+        self._stamped = {p: self._stamp(p, before.other_files.get(p)) for p in paths if p not in before.files}
+
     def _look(self, files: Iterable[str], others: Iterable[str], inputs: Iterable[str], old: Baseline) -> Baseline:
         own = {path: stamp for path in files if (stamp := self._stamp(path, old.files.get(path)))}
         own = {path: stamp for path, stamp in own.items() if path not in old.reports}
-        outer = {path: self._stamp(path, old.other_files.get(path)) for path in others if path not in own}
+        known = old.other_files | self._stamped
+        outer = {path: self._stamp(path, known.get(path)) for path in others if path not in own}
         return replace(old, files=own, other_files=outer, inputs={node: self._fingerprint(node) for node in inputs})
 
     def _modified(self, path: str) -> int:

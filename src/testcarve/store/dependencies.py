@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from testcarve.model.impact import Baseline, DependencyMap, Links
+from testcarve.store.shelves import Packed
 from testcarve.store.store import Store
 
 
@@ -31,8 +32,11 @@ class DependencyStore:
             return DependencyMap()
         return DependencyMap(stored.contexts, _read(stored.links), _read(stored.former), stored.facts)
 
-    def save_map(self, known: DependencyMap) -> None:
-        self._maps.put({"": _StoredMap(known.contexts, _written(known.links), _written(known.former), known.facts)})
+    def packed(self, known: DependencyMap) -> Packed:
+        return self._maps.packed(_StoredMap(known.contexts, _written(known.links), _written(known.former), known.facts))
+
+    def save_map(self, packed: Packed) -> None:
+        self._maps.put_packed({"": packed})
 
 
 def _read(links: dict[str, dict[str, str]]) -> Links:

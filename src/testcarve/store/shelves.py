@@ -9,6 +9,7 @@ import msgspec
 from testcarve.store.database import Database
 
 T = TypeVar("T")
+Packed = str | bytes
 
 _WORTH_PACKING = 2048
 
@@ -33,18 +34,21 @@ class Shelf(Generic[T]):
         return [key for (key,) in self._database.run("SELECT key FROM shelves WHERE kind = ? ORDER BY key", self._kind)]
 
     def put(self, records: Mapping[str, T]) -> None:
-        rows = [(self._kind, key, _packed(msgspec.json.encode(record))) for key, record in records.items()]
+        self.put_packed({key: self.packed(record) for key, record in records.items()})
+
+    def packed(self, record: T) -> Packed:
+        body = msgspec.json.encode(record)
+        return zlib.compress(body, zlib.Z_BEST_SPEED) if len(body) > _WORTH_PACKING else body.decode()
+
+    def put_packed(self, bodies: Mapping[str, Packed]) -> None:
+        rows = [(self._kind, key, body) for key, body in bodies.items()]
         self._database.run_each("INSERT OR REPLACE INTO shelves VALUES (?, ?, ?)", rows)
 
     def drop(self, keys: Iterable[str]) -> None:
         self._database.run_each("DELETE FROM shelves WHERE kind = ? AND key = ?", [(self._kind, key) for key in keys])
 
-    def _load(self, body: str | bytes) -> T:
+    def _load(self, body: Packed) -> T:
         try:
             return self._decode(zlib.decompress(body) if isinstance(body, bytes) else body)
         except (msgspec.DecodeError, zlib.error, UnicodeError, TypeError) as error:
             raise self._database.damaged(f"{self._kind}: {error}") from error
-
-
-def _packed(body: bytes) -> str | bytes:
-    return zlib.compress(body, zlib.Z_BEST_SPEED) if len(body) > _WORTH_PACKING else body.decode()

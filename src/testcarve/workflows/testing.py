@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from testcarve.model.impact import Baseline, DependencyMap, Measures, Observed, 
 from testcarve.model.suite import KnownTest, Reason, Result, Run, count_statuses
 from testcarve.project.settings import Settings, load_settings
 from testcarve.store import Store
+from testcarve.store.shelves import Packed
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.selecting import (
     Scope,
@@ -67,16 +69,18 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
         coverage = _coverage(situation) if request.measures.coverage else None
         if chosen is not None:
             _add_unmeasured(chosen, situation, request.measures, coverage)
-        observed = None
+        observed, keeper = None, _Keeper(situation, request, chosen)
         if chosen is None or chosen.tests or chosen.may_find_more:
             runner.warm_up()
             plan = _plan(situation, chosen, request)
-            observed = runner.run(situation.now.files, plan, request.measures, lambda *n: progress("running tests", *n))
+            tick = partial(progress, "running tests")
+            observed = runner.run(situation.now.files, plan, request.measures, tick, keeper.get_ahead)
         with store.transaction():
             if situation.dependencies.baseline().run != situation.baseline.run:  # another run has ended meanwhile
                 situation = situation.against_the_latest()
                 coverage = coverage and _coverage(situation)
-            run, results = _Keeper(situation, request, observed, chosen).keep(started, settings, coverage)
+                keeper = _Keeper(situation, request, chosen)
+            run, results = keeper.keep(observed, started, settings, coverage)
         lines = {}
         if coverage and observed:
             from testcarve.workflows.covering import by_test
@@ -121,41 +125,53 @@ def _plan(situation: Situation, chosen: Selection | None, request: Request) -> P
     return Plan(ranks, chosen.new_in, not chosen.keeps_order, request.shard)
 
 
+class _NewMap(NamedTuple):
+    packed: Packed
+    nodes: set[str]  # all that it rests on
+
+
 class _Keeper:
-    """Stores a run. With nothing `observed`, the runner was not needed."""
+    """Stores a run."""
 
-    def __init__(
-        self, situation: Situation, request: Request, observed: Observed | None, chosen: Selection | None
-    ) -> None:
-        self._situation, self._request, self._observed, self._chosen = situation, request, observed, chosen
-        self._id = situation.suite.latest_run_id() + 1
+    def __init__(self, situation: Situation, request: Request, chosen: Selection | None) -> None:
+        self._situation, self._request, self._chosen = situation, request, chosen
+        self._ahead: tuple[Observed, _NewMap] | None = None
 
-    def keep(self, started: float, settings: Settings, measured: Coverage | None) -> tuple[Run, list[Result]]:
-        situation, observed = self._situation, self._observed or Observed("passed")
+    def get_ahead(self, likely: Observed) -> None:
+        """It stores nothing."""
+        situation = self._situation
+        self._ahead = likely, self._new_map(likely, vanished(situation.tests, likely, situation.now.files))
+        situation.world.read_ahead(situation.now, self._ahead[1].nodes)
+
+    def keep(
+        self, seen: Observed | None, started: float, settings: Settings, measured: Coverage | None
+    ) -> tuple[Run, list[Result]]:
+        """With nothing `seen`, the runner was not needed."""
+        situation, observed = self._situation, seen or Observed("passed")
+        number = situation.suite.latest_run_id() + 1
         gone = vanished(situation.tests, observed, situation.now.files)
         standing = {id: test for id, test in situation.tests.items() if id not in gone}
         reached = {id: reasons for id, reasons in situation.reached.items() if id not in gone}
-        changed = dict(after_run(standing, reached, observed.results, self._id, self._request.measures.names()))
-        changed |= never_run(standing, observed, self._id)
+        changed = dict(after_run(standing, reached, observed.results, number, self._request.measures.names()))
+        changed |= never_run(standing, observed, number)
         standing |= changed
         situation.suite.tests.drop(gone)
         situation.suite.tests.put(changed)
-        has_run_all = self._has_run_all(observed)
-        if self._observed is not None or (situation.baseline.run and situation.now != situation.baseline):
-            self._keep_dependencies(gone, standing, has_run_all)
+        if seen is not None or (situation.baseline.run and situation.now != situation.baseline):
+            self._keep_dependencies(seen, gone, number)
         results = [*observed.results.values(), *self._spared(standing, observed)]
         if measured is not None and observed.has_collected:
             measured.keep(observed, standing)
         situation.suite.coverage.drop(set(situation.suite.coverage.names()).difference(situation.now.files))
         coverage = situation.suite.coverage.all()
         run = Run(
-            id=self._id,
+            id=number,
             started=started,
             seconds=time.time() - started,
-            kind="affected" if self._chosen else "full" if has_run_all else "partial",
+            kind="affected" if self._chosen else "full" if self._has_run_all(observed) else "partial",
             ending=observed.ending,
             counts=count_statuses(result.status for result in results),
-            totals=totals(standing.values(), self._id),
+            totals=totals(standing.values(), number),
             coverage=coverage_totals(coverage.values()) if coverage else None,
             problem=observed.problem,
         )
@@ -167,18 +183,26 @@ class _Keeper:
         is_whole = observed.whole_suite and observed.has_collected and not observed.problem
         return is_whole and ended.issuperset([*observed.found, *observed.results])
 
-    def _keep_dependencies(self, gone: set[str], standing: dict[str, KnownTest], has_run_all: bool) -> None:
-        situation, observed = self._situation, self._observed
+    def _new_map(self, observed: Observed, gone: set[str]) -> _NewMap:
+        from testcarve.impact.links import updated
+
+        situation, (likely, ready) = self._situation, self._ahead or (None, None)
+        if likely and ready and likely.trails is observed.trails and likely.problem == observed.problem:
+            return ready
+        known = DependencyMap() if self._has_run_all(observed) else situation.map
+        ended = (id for id, result in observed.results.items() if result.status in ("passed", "skipped"))
+        replaced = {f"test:{id}" for id in (*gone, *ended)} | situation.runner.gone(situation.now.files, known.contexts)
+        known = updated(known, observed.trails, observed.facts, replaced)
+        return _NewMap(
+            situation.dependencies.packed(known), {*known.links, *known.former, *situation.runner.watched(known)}
+        )
+
+    def _keep_dependencies(self, observed: Observed | None, gone: set[str], number: int) -> None:
+        situation = self._situation
         baseline: Baseline = situation.now
         if observed is not None:
-            from testcarve.impact.links import updated
-
-            known = DependencyMap() if has_run_all else situation.map
-            ended = (id for id, result in observed.results.items() if result.status in ("passed", "skipped"))
-            replaced = {f"test:{id}" for id in (*gone, *ended)} | situation.runner.gone(baseline.files, known.contexts)
-            known = updated(known, observed.trails, observed.facts, replaced)
-            situation.dependencies.save_map(known)
-            nodes = {*known.links, *known.former, *situation.runner.watched(known)}
+            packed, nodes = self._new_map(observed, gone)
+            situation.dependencies.save_map(packed)
             baseline = situation.world.look_again(baseline, own_files(situation.root), nodes, observed.written)
             is_listed = observed.has_collected and not observed.problem
             baseline = replace(baseline, arguments=arguments_digest(self._request.arguments) if is_listed else "")
@@ -186,7 +210,7 @@ class _Keeper:
             baseline = replace(baseline, arguments="")
         if situation.differences or observed is not None:
             situation.runner.prepare(baseline.files)
-        situation.dependencies.save_baseline(replace(baseline, run=self._id))
+        situation.dependencies.save_baseline(replace(baseline, run=number))
 
     def _spared(self, standing: dict[str, KnownTest], observed: Observed) -> list[Result]:
         """Those that were asked for, and did not have to run."""

@@ -19,10 +19,16 @@ _NEARLY_ALL = 0.8
 
 
 class Digest:
-    """A context manager around the run. `outline` is called beside it too."""
+    """A context manager around the run. Beside it, `outline` is called first, and `ahead` after the last test."""
 
-    def __init__(self, root: Path, journals: Journals, outline: Callable[[], Mapping[str, Outline]]) -> None:
-        self._root, self._journals, self._outline = root, journals, outline
+    def __init__(
+        self,
+        root: Path,
+        journals: Journals,
+        outline: Callable[[], Mapping[str, Outline]],
+        ahead: Callable[[Learnt], None],
+    ) -> None:
+        self._root, self._journals, self._outline, self._ahead = root, journals, outline, ahead
         self._has_ended, self._thread = Event(), Thread(target=self._follow)
         self._trails: Trails
         self._early: tuple[int, Learnt] | None = None  # with how much had been read
@@ -67,3 +73,4 @@ class Digest:
         if journals.has_finished():
             journals.catch_up(with_children=True)
             self._early = journals.read, self._trails.learnt()
+            self._ahead(self._early[1])

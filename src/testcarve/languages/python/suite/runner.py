@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from testcarve.languages.python.impact.units import Outline
     from testcarve.languages.python.project import PythonProject
     from testcarve.languages.python.suite.frameworks import Framework
+    from testcarve.languages.python.suite.trails import Learnt
 
 # Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
 _MAP_FORMAT = "1"
@@ -96,8 +97,14 @@ class PythonRunner:
         }
 
     def run(
-        self, files: Mapping[str, Stamp], plan: Plan, measures: Measures, tick: Callable[[int, int], None]
+        self,
+        files: Mapping[str, Stamp],
+        plan: Plan,
+        measures: Measures,
+        tick: Callable[[int, int], None],
+        ahead: Callable[[Observed], None] = lambda observed: None,
     ) -> Observed:
+        """While the runner exits, `ahead` may be told in another thread what is likely to be returned."""
         from testcarve.languages.python.runtime import runtime_version
         from testcarve.languages.python.suite import launching
         from testcarve.languages.python.suite.digesting import Digest
@@ -110,17 +117,23 @@ class PythonRunner:
         words, _, narrows = framework.arguments(project, self._arguments)
         asked = {"coverage": measures.coverage and _spare_coverage(), "memory": measures.memory}
         command = framework.command(project, words)
+
+        def observed(learnt: Learnt, status: int | None) -> Observed:
+            from testcarve.languages.python.suite.trails import installed_copies
+
+            found = launching.outcome(journals, status, framework)
+            found.whole_suite = found.whole_files and not narrows
+            found.trails, found.facts, found.written, found.arcs, libraries = learnt
+            found.notices += installed_copies(libraries, files)
+            return found
+
         with launching.run_folder(project, plan, self._store.cache_folder, runtime, narrows=narrows, **asked) as folder:
             journals = Journals(folder)
-            with Digest(self._root, journals, lambda: self._outline(files)) as digest:
+            with Digest(
+                self._root, journals, lambda: self._outline(files), lambda it: ahead(observed(it, 0))
+            ) as digest:
                 status = launching.launch(project, command, journals, tick, self._keep_stdout)
-        from testcarve.languages.python.suite.trails import installed_copies
-
-        observed = launching.outcome(journals, status, framework)
-        observed.whole_suite = observed.whole_files and not narrows
-        observed.trails, observed.facts, observed.written, observed.arcs, libraries = digest.learnt()
-        observed.notices += installed_copies(libraries, files)
-        return observed
+        return observed(digest.learnt(), status)
 
     def _outline(self, files: Mapping[str, Stamp]) -> Mapping[str, Outline]:
         outlines = self.outlines.of_files(files)
