@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from testcarve.protect.verdicts import Judge, is_flaky
 
@@ -32,9 +32,13 @@ class Lineups:
         # The rows of one parametrized test say much the same, so each test gets a turn before any gets a second.
         turns: Counter[str] = Counter()
         merits = {}
+        # A test that calls many functions itself may prove several, and has to pass unbroken only once.
+        called = Counter(
+            chain.from_iterable(_places_in(self._reach.calling(symbol)) for symbol in judge.code.functions)
+        )
         for id in sorted(self._reach.places, key=self.seconds):
             turns[written := judge.code.written_as(id)] += 1
-            merits[id] = self._slowness(id), self.may_vary(id), turns[written]
+            merits[id] = self._slowness(id), self.may_vary(id), turns[written], -called[self._reach.places[id]]
         self._by_merit = [(id, self._reach.places[id]) for id in sorted(merits, key=merits.__getitem__)]
 
     def seconds(self, test: str) -> float:
@@ -76,6 +80,10 @@ def _words(id: str) -> set[str]:
     path, _, name = id.partition("::")
     stem = path.rpartition("/")[2].partition(".")[0]
     return {word.lower().rstrip("s")[:_STEM] for word in _WORD.findall(f"{stem} {name}")}
+
+
+def _places_in(tests: int) -> Iterator[int]:
+    return (found.start() for found in re.finditer("1", bin(tests)[:1:-1]))
 
 
 def _size(tests: int) -> tuple[int, int]:
