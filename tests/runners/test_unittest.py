@@ -6,6 +6,20 @@ import pytest
 
 from suite_runs import ran, results, statuses
 
+UNITTEST = {"pyproject.toml": '[tool.testcarve.test]\nrunner = "unittest"'}
+
+
+@pytest.fixture
+def project(project):
+    """The interpreter may have pytest, which would be preferred."""
+    return project.write(UNITTEST)
+
+
+@pytest.fixture
+def each_project(each_project):
+    return each_project.write(UNITTEST)
+
+
 OUTCOMES = """
     import asyncio
     import unittest
