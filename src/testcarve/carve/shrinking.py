@@ -167,7 +167,7 @@ def _drop(scenario: Scenario, optional: Sequence[Step], keeps: Keeps) -> Scenari
         shorter = with_only(chosen)
         return shorter is not None and keeps(shorter)
 
-    kept = _minimise(optional, holds, 0)
+    kept = minimise(optional, holds, 0)
     if 2 < len(kept) <= _FEW_STEPS:  # a call and the next one, which undoes it, can only go together
         pairs_left_out = (kept[:at] + kept[at + 2 :] for at in range(1, len(kept) - 2))
         kept = next(filter(holds, pairs_left_out), kept)
@@ -193,7 +193,7 @@ def _trim(scenario: Scenario, whole: Any, keeps: Keeps) -> tuple[Scenario, Any]:
         steps = rewrite(scenario.steps, lambda part: shorter if type(part) is type(whole) and part == whole else part)
         return tidy(scenario, steps) or scenario
 
-    pieces = _minimise(_pieces(whole), lambda pieces: keeps(with_only(pieces)), _FEWEST_ITEMS)
+    pieces = minimise(_pieces(whole), lambda pieces: keeps(with_only(pieces)), _FEWEST_ITEMS)
     return with_only(pieces), _joined(whole, pieces)
 
 
@@ -219,7 +219,7 @@ def _joined(whole: Any, pieces: Sequence[Any]) -> Any:
     return Items(whole.kind, tuple(pieces)) if isinstance(whole, Items) else Table(tuple(pieces))
 
 
-def _minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool], fewest: int) -> list[T]:
+def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool], fewest: int) -> list[T]:
     """Remove ever smaller runs of items, from the end."""
     kept, tries = list(items), _MOST_TRIES
     run = len(kept) - fewest

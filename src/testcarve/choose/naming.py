@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from testcarve.choose.naming_requests import request_conditions
+from testcarve.choose.wording import words
 from testcarve.model.outcomes import Verified
 from testcarve.model.scenarios import FILES, LOG, RESULT, STDERR, STDOUT, WARNING, Scenario
 from testcarve.model.trace import Branch, Symbol
@@ -26,13 +28,6 @@ _SIGNALS = {STDOUT: "prints", STDERR: "prints", LOG: "logs", WARNING: "warns"}
 _ROLE_WORDS = {"constructor": "init", "initializer": "init"}
 
 
-def words(text: str) -> str:
-    text = re.sub(r"\b(?:self|this|cls)\.", "", text)
-    text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", text)
-    text = text.replace("''", "empty").replace('""', "empty")
-    return re.sub(r"[^a-z0-9]+", "_", re.sub(r"(?<![\w)])-(?=\d)", "minus ", text).lower()).strip("_")
-
-
 def subject(symbol: Symbol) -> str:
     name = symbol.name.partition(":")[2].replace("<lambda>", "function")
     if symbol.role in _ROLE_WORDS:
@@ -49,6 +44,11 @@ def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]
         by_argument = _arguments(scenario, [tests[sibling] for sibling in siblings])
         first = 1 if conditions and (scenario.act.raises or not by_argument) else 0
         conditions[first:first] = by_argument
+        if scenario.service:
+            handler = next((spot.rpartition("@")[0] for spot in test.declared if "::" in spot), "")
+            twins = [other for other in siblings if tests[other].checks[0] == scenario.checks[0]]
+            by_branch = _conditions(test, handler, twins, symbols) if twins else []
+            conditions = request_conditions(scenario, [tests[twin] for twin in twins], by_branch)
         conditions = [text for text in conditions if not name.endswith(f"raises_{text.removeprefix('on_')}")]
         fitting = (f"{name}_{condition}" for condition in conditions if len(name) + len(condition) < _LONGEST)
         names[test] = next((whole for whole in fitting if whole not in names.values()), name)
@@ -56,6 +56,9 @@ def name_tests(tests: Mapping[Verified, Scenario], symbols: Mapping[str, Symbol]
 
 
 def _outcome(scenario: Scenario, has_siblings: bool) -> str:
+    if scenario.service:
+        status = scenario.checks[0].expected
+        return "" if status == 200 else "redirects" if status in (301, 302, 303) else f"returns_{status}"
     if scenario.act.raises:
         return f"raises_{words(re.split('[:.]', scenario.act.raises)[-1])}"
     for check in scenario.checks:

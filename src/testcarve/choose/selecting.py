@@ -15,13 +15,15 @@ _PLAIN = 5  # lines; a function that can be tested this briefly gets tests of it
 
 
 def behaviour(test: Verified) -> set[Hashable]:
-    """The branches that it takes. A new type of exception counts as one, and so does a field of the result."""
+    """The branches that it takes. A new exception type or status counts as one, and so does a field of the result."""
     features: set[Hashable] = set(test.replay.reached)
     if test.scenario is None:
         return features
     symbol = test.scenario.symbol
     if test.replay.raised:
         features.add((symbol, test.replay.raised))
+    if test.scenario.service:
+        return features | {(symbol, f"answers {test.scenario.checks[0].expected}")}
     if says_little(test.scenario) or test.is_incidental:
         return features
     if test.cost <= _PLAIN or (test.call is not None and test.call.outermost):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import chain, zip_longest
 
 from testcarve.model.outcomes import Fault, Verified
@@ -18,12 +18,13 @@ def _lot(fault: Fault) -> bytes:
     return hashlib.sha256(repr((fault.path, fault.symbol, fault.line, fault.index)).encode()).digest()
 
 
-def sample(faults: Sequence[Fault], reached: set[str], most: int) -> list[Fault]:
+def sample(faults: Sequence[Fault], reached: set[str], most: int, declared: Set[str] = frozenset()) -> list[Fault]:
     """The faults in the code that tests reach; if too many, the same sample every time, spread over the functions."""
-    files = {spot.partition("::")[0] for spot in reached}
+    files = {spot.partition("::")[0] for spot in (*reached, *declared)}
     groups: dict[str, list[Fault]] = defaultdict(list)
     for fault in sorted((fault for fault in faults if not fault.hides_errors), key=_lot):
-        if fault.spot in reached or ((fault.ran_at_import or not fault.spot) and fault.path in files):
+        is_declared = fault.at_import and fault.spot in declared
+        if fault.spot in reached or is_declared or ((fault.ran_at_import or not fault.spot) and fault.path in files):
             groups[fault.symbol].append(fault)
     outside = groups.pop("", [])[:_MOST_AT_MODULE_LEVEL]
     share = min(1, most / max(len(outside) + sum(map(len, groups.values())), 1))
@@ -36,6 +37,7 @@ class Lineups:
         """`favourites` are likely to be kept anyway, so a fault that they catch costs no further test."""
         self._favourites = set(favourites)
         self._reaching: dict[str, list[Verified]] = defaultdict(list)
+        self._declaring: dict[str, list[Verified]] = defaultdict(list)
         self._ways: dict[Verified, dict[str, set[str]]] = {}
         for test in sorted(tests, key=lambda test: (test.cost, test.replay.calls, test.place)):
             ways = self._ways[test] = defaultdict(set)
@@ -44,9 +46,14 @@ class Lineups:
                 ways[spot.rpartition("@")[0]].add(spot)
             for path in {symbol.partition("::")[0] for symbol in ways}:
                 self._reaching[path].append(test)
+            for declaration in test.declared:
+                self._declaring[declaration].append(test)
 
     def against(self, fault: Fault) -> list[Verified]:
         tests = self._reaching.get(fault.spot) or self._reaching.get(fault.path, [])
+        if fault.at_import:
+            meeting = [test for test in self._declaring.get(fault.path, ()) if test.scenario is None or not fault.spot]
+            tests = list(dict.fromkeys([*tests, *self._declaring.get(fault.spot, ()), *meeting]))
         earlier = [test for test in tests if test.scenario is None]
         favourites = [test for test in tests if test in self._favourites and test.scenario is not None]
         favourites.sort(key=lambda test: (_distance(test, fault), test.replay.calls))
@@ -60,7 +67,7 @@ class Lineups:
 
 def _distance(test: Verified, fault: Fault) -> int:
     """The test is about the broken function, or about a caller of it, or it only meets it while setting up."""
-    if test.scenario is not None and test.scenario.symbol == fault.symbol:
+    if test.scenario is not None and (test.scenario.symbol == fault.symbol or fault.spot in test.declared):
         return 0
     return 1 if fault.spot in test.replay.reached_by_act else 2
 
@@ -81,4 +88,15 @@ def likely_caught(test: Verified, faults: Sequence[Fault], caught: set[Fault]) -
     faults = [fault for fault in faults if test.replay.raised or not fault.hides_errors]
     met = [fault for fault in faults if fault.spot in test.replay.reached_by_act and not fault.at_import]
     met = met or [fault for fault in faults if fault.spot in test.replay.reached_by_act]
-    return sorted(met, key=lambda fault: (fault.symbol != symbol, fault not in caught, _lot(fault)))[:_FAULTS_FOR_PROOF]
+    met.sort(
+        key=lambda fault: (
+            fault.symbol != symbol and f"{fault.symbol}@0" not in test.declared,
+            fault not in caught,
+            _lot(fault),
+        )
+    )
+    declared = [fault for fault in faults if fault.at_import and (fault.spot or fault.path) in test.declared]
+    declared.sort(
+        key=lambda fault: (not fault.spot, fault not in caught, not symbol.startswith(fault.path), _lot(fault))
+    )
+    return met[:_FAULTS_FOR_PROOF] + declared[:_FAULTS_FOR_PROOF]

@@ -21,8 +21,8 @@ class Bench(Protocol):
     def reseeded(self, scenario: Scenario, *, reads: bool = False) -> Iterator[Replay]:
         """Its replays under several more hash seeds, each made when it is asked for."""
 
-    def audit(self, scenario: Scenario, *, elsewhere: bool = False) -> Replay:
-        """Run it as a test, twice, and report the checks that fail."""
+    def audit(self, scenario: Scenario, *, elsewhere: bool = False, once: bool = False) -> Replay:
+        """Run it as a test, and report the checks that fail. Here it runs twice, to see what it leaves behind."""
 
     def unsteady_checks(self, scenarios: Sequence[Scenario]) -> list[set[int] | None]:
         """For each, the checks that fail under any of several more hash seeds; None if it fails as a whole."""

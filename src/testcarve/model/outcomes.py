@@ -39,6 +39,8 @@ class Verified:
     is_incidental: bool = False  # of a constructor, a getter or the like, which other tests use anyway
     path: str = ""
     name: str = ""
+    # What it meets without running it: files of declarations, and the entry of a handler that refused its request.
+    declared: frozenset[str] = frozenset()
 
     @property
     def place(self) -> tuple[int, str]:

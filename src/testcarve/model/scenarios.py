@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
-from testcarve.model.trace import Drive, Type
+from testcarve.model.services import Service
+from testcarve.model.trace import Content, Drive, Outgoing, Pairs, Type
 from testcarve.model.values import Known, Named, Value, Var
 
 # Variables that every scenario has. No identifier can collide with them.
@@ -17,6 +18,12 @@ STDERR = "@stderr"
 LOG = "@log"  # the messages that the call under test logged as warnings or worse
 WARNING = "@warning"  # the type and text of the first warning that it gave
 FILES = "@files"
+# Those of a request's scenario.
+ROWS = "@rows"  # a `rows` access picks the table, and `columns` its fields
+SESSION = "@session"
+SENT = "@sent"  # to other servers
+MAIL = "@mail"
+LEFT_OPEN = "@left_open"  # the number of database connections
 
 
 class Part(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -36,7 +43,7 @@ class Assign(Part, frozen=True):
 
 
 class Invoke(Part, frozen=True):
-    how: Literal["call", "method", "get", "set", "enter", "exit"]
+    how: Literal["call", "method", "get", "set", "enter", "exit", "request"]
     target: Value
     member: str = ""
     args: tuple[Value, ...] = ()
@@ -51,6 +58,41 @@ class Invoke(Part, frozen=True):
     fluent: bool = False  # it returns its receiver
     is_lookup: bool = False  # it only hands out a method
     ticks: tuple[int, int] = (0, 0)  # when the run made it; pins and answers from that time go if it is dropped
+
+
+class Ask(Invoke, frozen=True):
+    """Send a request. Its `member` is the method, and its `target` the path."""
+
+    query: Pairs = ()
+    headers: Pairs = ()
+    cookies: Pairs = ()
+    body: Content | None = None
+    is_secure: bool = False
+    is_api: bool = False
+
+
+class Row(Part, frozen=True):
+    """A row for the throwaway database. A `quiet` one bypasses the model's hooks; one to `find` is there already."""
+
+    name: str
+    table: str
+    values: Pairs  # by field
+    how: Literal["create", "quiet", "find"] = "create"
+    needs: tuple[str, ...] = ()  # the rows that it refers to
+
+
+class SignIn(Part, frozen=True):
+    """Give the client a user, or what its session holds."""
+
+    user: Var | None = None
+    by_header: bool = False
+    session: Pairs = ()
+
+
+class Answered(Part, frozen=True):
+    """Answer a call to another server as the run was answered."""
+
+    call: Outgoing
 
 
 class Patch(Part, frozen=True):
@@ -95,13 +137,15 @@ class WorkingFolder(Part, frozen=True):
     path: str = ""
 
 
-Step: TypeAlias = Let | Assign | Invoke | Patch | Clock | Seed | Variable | File | WorkingFolder
+_Pin: TypeAlias = Patch | Clock | Seed | Variable | File | WorkingFolder
+Step: TypeAlias = Let | Assign | Invoke | _Pin | Row | SignIn | Answered
 
 
 class Check(Struct, frozen=True):
     subject: Var
     expected: Value
-    how: Literal["equals", "unordered", "matches", "kind"] = "equals"  # kind: only the type is steady
+    # kind: only the type is steady. in_order: the text has the expected ones, one after the other
+    how: Literal["equals", "unordered", "matches", "kind", "contains", "lacks", "in_order"] = "equals"
     recorded: bool = False  # otherwise only a replay showed it
     optional: bool = False  # kept only if it catches a fault that nothing else does
 
@@ -114,6 +158,8 @@ class Scenario(Struct, frozen=True):
     fresh_modules: bool = False  # it needs, or would spoil, the project's module-level state
     accessors: tuple[tuple[str, str], ...] = ()  # (variable, method) known to only read
     watched: tuple[str, ...] = ()  # public module-level variables that it may change; each is a variable of that name
+    service: Service | None = None  # if the call under test is a request to it
+    probes: tuple[Var, ...] = ()  # what a replay of that request reads
 
     @property
     def act(self) -> Invoke:
@@ -147,3 +193,7 @@ class Replay(Struct, frozen=True):
     seconds: float = 0
     returned_iterator: bool = False
     failed_checks: tuple[int, ...] = ()
+    probed: dict[int, Value] = {}  # by the number of the probe; one that failed is absent
+    probed_before: dict[int, Value] = {}
+    failed_row: str = ""  # it could not be put into the database
+    imported: tuple[str, ...] = ()  # libraries that it was the first to load

@@ -198,6 +198,7 @@ class Stored(Struct, frozen=True, omit_defaults=True):
     key: tuple[str, ...] = ()
     references: tuple[tuple[str, str, str], ...] = ()  # a column, and the table and column that it refers to
     database: str = ""
+    driver: str = ""  # the library that the program asked
 
 
 class Outgoing(Struct, frozen=True, omit_defaults=True):

@@ -124,9 +124,15 @@ class Cut(Node, frozen=True):
 
 
 class Access(Struct, frozen=True, omit_defaults=True):
-    """One step from a value to a part or view of it. `each` applies the rest of the path to every item."""
+    """One step from a value to a part or view of it. `each` applies the rest of the path to every item.
 
-    how: Literal["field", "index", "method", "each", "length", "text", "repr", "items", "type", "calls", "rows"]
+    The `reply` of a response is its status, json, text, templates or messages.
+    """
+
+    how: Literal[
+        "field", "index", "method", "each", "length", "text", "repr", "items", "type", "calls", "rows", "columns",
+        "reply", "header", "cookie",
+    ]  # fmt: skip
     key: Value = None
 
 

@@ -30,7 +30,12 @@ def working_program() -> str | None:
 
 
 def command(
-    program: str, writable: Path, cwd: Path, visible: Sequence[Path], stand_ins: Sequence[tuple[Path, Path]] = ()
+    program: str,
+    writable: Path,
+    cwd: Path,
+    visible: Sequence[Path],
+    stand_ins: Sequence[tuple[Path, Path]] = (),
+    user: int | None = None,
 ) -> list[str]:
     """What goes before a command to run it with no network, no other process in sight and one writable folder.
 
@@ -39,6 +44,7 @@ def command(
     hidden = [Path(folder).resolve() for folder in _HIDDEN if os.path.isdir(folder)]
     words: list[str | Path] = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     words += ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
+    words += [] if user is None else ["--unshare-user", "--uid", str(user)]
     for folder in hidden:
         words += ["--tmpfs", folder]
     places = [place for _, place in stand_ins]

@@ -20,6 +20,7 @@ _INHERITED = frozenset({
     "PATH", "LANG", "LANGUAGE", "LOCPATH", "LOCALE_ARCHIVE", "TZDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
     "DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH", "SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT",
 })  # fmt: skip
+_NOBODY = 65534
 
 
 def detect() -> str | None:
@@ -81,13 +82,31 @@ class Sandbox:
             size, files = LARGEST_FILE // 2**20, ", ".join(self.left_out[:3])
             yield f"files above {size} MB were left out of the scratch copy, so no test can read them: {files}"
 
+    def hand_to_nobody(self, folder: Path) -> None:
+        """Lets a program that is started `as_nobody` write there."""
+        if self.kind is None and os.geteuid() == 0:
+            self.base.chmod(0o711)
+            os.chown(folder, _NOBODY, -1)
+
     def popen(
-        self, argv: Sequence[str], env: Mapping[str, str], visible: Sequence[Path] = (), **popen_kwargs: Any
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        visible: Sequence[Path] = (),
+        as_nobody: bool = False,
+        **popen_kwargs: Any,
     ) -> subprocess.Popen[bytes]:
-        """Start `argv` in the copy. Of /tmp and /run it can read only the `visible` paths. Any thread may call this."""
+        """Start `argv` in the copy. Of /tmp and /run it can read only the `visible` paths. Any thread may call this.
+
+        `as_nobody` is for a program that refuses to run as root.
+        """
         program = bubblewrap.working_program() if self.kind else None
-        confine = bubblewrap.command(program, self.base, self.project, visible, self._stand_ins) if program else []
+        user = _NOBODY if as_nobody and os.geteuid() == 0 else None
+        confine = (
+            bubblewrap.command(program, self.base, self.project, visible, self._stand_ins, user) if program else []
+        )
         options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **popen_kwargs}
+        options |= {"user": user} if user and not program else {}
         if sys.platform == "win32":
             options.setdefault("creationflags", subprocess.CREATE_NEW_PROCESS_GROUP)
 

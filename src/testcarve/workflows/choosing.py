@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from testcarve.choose.covering import cover
@@ -18,6 +18,9 @@ from testcarve.workflows.parallel import in_parallel
 from testcarve.workflows.progress import Progress
 
 _ROUNDS = 10
+
+# Gives a shorter test that catches the same faults, and how it catches each.
+Refine = Callable[[Verified, dict[Fault, Catch]], tuple[Verified, dict[Fault, Catch]]]
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,16 @@ class Choice:
 
 class Chooser:
     def __init__(
-        self, bench: Bench, suite: OwnSuite, symbols: Mapping[str, Symbol], progress: Progress, keep_all: bool
+        self,
+        bench: Bench,
+        suite: OwnSuite,
+        symbols: Mapping[str, Symbol],
+        progress: Progress,
+        keep_all: bool,
+        refine: Refine,
     ) -> None:
-        self._suite = suite
+        self._suite, self._refine = suite, refine
+        self._refined: set[Verified] = set()
         self._bench, self._symbols, self._progress, self._keep_all = bench, symbols, progress, keep_all
         self._catches: dict[Fault, Catch] = {}
         self._proofs: dict[Verified, tuple[Fault, Catch]] = {}  # for tests that were first to catch no fault
@@ -51,7 +61,8 @@ class Chooser:
         self._withdraw({t: "its earlier test fails; see `testcarve update`" for t in candidates if t.key in failing})
         every_fault = self._bench.faults()
         reached = {spot for test in earlier for spot in test.replay.reached if spot.rpartition("@")[0] in focus}
-        faults = sample(every_fault, reached.union(*(test.replay.reached for test in candidates)), most_faults)
+        reached = reached.union(*(test.replay.reached for test in candidates))
+        faults = sample(every_fault, reached, most_faults, frozenset().union(*(test.declared for test in candidates)))
         has_new = any(test.key not in written for test in candidates)
         own = self._suite.tests() if has_new and not self._keep_all else []
         untried = faults
@@ -60,6 +71,10 @@ class Chooser:
             tests = [*earlier, *own, *candidates]
             new = [test for test in candidates if test.key not in written]
             selected = new if self._keep_all else select(tests, self._catches, written)
+            shorter = self._shorter(selected)
+            selected, candidates = ([shorter.get(test, test) for test in each] for each in (selected, candidates))
+            needless = self._absorbed(selected, tests) if shorter and not self._keep_all else []
+            selected = [test for test in selected if test not in needless]
             steadier = self._steadier(selected)
             candidates = [*candidates, *filter(None, steadier.values())]
             withdrawn = set(steadier) or self._unprovable(selected, every_fault)
@@ -95,6 +110,46 @@ class Chooser:
         own = [(fault, catch) for fault, catch in self._catches.items() if catch.test is test]
         return own or ([self._proofs[test]] if test in self._proofs else [])
 
+    def _shorter(self, tests: list[Verified]) -> dict[Verified, Verified]:
+        """A request's test loses its rows only now that it is known which faults it is there for."""
+        long = [test for test in tests if test.scenario and test.scenario.service and test not in self._refined]
+
+        def refine(test: Verified) -> tuple[Verified, dict[Fault, Catch]]:
+            return self._refine(test, {fault: catch for fault, catch in self._catches.items() if catch.test is test})
+
+        results = in_parallel("dropping rows", refine, long, self._progress) if long else []
+        for shorter, catches in results:
+            self._catches |= catches
+            self._refined.add(shorter)
+        return {test: shorter for test, (shorter, _) in zip(long, results, strict=True)}
+
+    def _absorbed(self, selected: list[Verified], tests: list[Verified]) -> list[Verified]:
+        """A fault goes to the first test to catch it, so a request with more rows may make a plainer one needless."""
+        kept = list(selected)
+        elsewhere = set().union(*(behaviour(test) for test in tests if test.scenario is None))
+
+        def absorb(twins: list[Verified]) -> None:
+            for test in sorted(twins, key=lambda test: test.cost):
+                others = [other for other in twins if other is not test and other in kept]
+                if not others or behaviour(test) - elsewhere.union(*map(behaviour, others)):
+                    continue
+                faults = [fault for fault, catch in list(self._catches.items()) if catch.test is test]
+                moved = {}
+                for fault in sorted(faults, key=lambda fault: fault.at_import):
+                    if (catch := self._bench.trial(fault, others)) is None:
+                        break
+                    moved[fault] = catch
+                else:
+                    self._catches.update(moved)
+                    kept.remove(test)
+
+        routes: dict[object, list[Verified]] = defaultdict(list)
+        for test in selected:
+            if test.scenario and test.scenario.service:
+                routes[test.scenario.symbol, test.scenario.checks[0].expected].append(test)
+        in_parallel("merging tests", absorb, list(routes.values()), self._progress)
+        return [test for test in selected if test not in kept]
+
     def _steadier(self, tests: list[Verified]) -> dict[Verified, Verified | None]:
         """A small set often comes out in the same order under two hash seeds. Gives a replacement for each test that
         was lucky, if one can be made."""
@@ -109,6 +164,7 @@ class Chooser:
                 continue
             scenario = test.scenario and failed and loosened(test.scenario, failed)
             replacements[test] = dataclasses.replace(test, scenario=scenario) if scenario else None
+            self._refined.update(filter(None, [replacements[test]]))
             self._withdraw({} if scenario else {test: "its result depends on the hash seed"})
         return replacements
 

@@ -13,11 +13,13 @@ from msgspec.structs import replace
 
 from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
+from testcarve.carve.requests.visits import Visit, find_visits, left_to_requests
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.project import PythonProject, open_project
 from testcarve.languages.python.protect.arriving import Catcher, proofs_of
+from testcarve.languages.python.services.django_project import find_django, without_machinery
 from testcarve.model.errors import NothingToTestError, UsageError
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.outcomes import Verified
@@ -36,6 +38,7 @@ from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
+from testcarve.workflows.serving import Services
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 from testcarve.workflows.waiting import await_next_time, lost_branches
@@ -98,27 +101,40 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     if request.into is None and last and (root / last).is_file():
         destination = dataclasses.replace(destination, into=last)
     notices = [*evidence.notices, *changed_code_notice(evidence)]
-    if not any(process.calls for process in evidence.processes):
+    if not any(process.calls or process.requests for process in evidence.processes):
         cause = "; ".join(notices) or "run `testcarve record -- CMD`, or `testcarve generate -- CMD`"
         raise NothingToTestError(f"there is no usable recording: {cause}")
     if request.replace_personal or settings.privacy.replace_personal:
         evidence = _without_personal_data(evidence)
-    focus = resolve_targets(root, request.targets, evidence.symbols)
+    visits = find_visits(evidence)
+    routes = {visit.route.id: visit.route for visit in visits}
+    focus = resolve_targets(root, request.targets, evidence.symbols | routes)
     wanted = _filter(request, evidence, focus)
 
     project = open_project(root, settings, evidence.processes[-1].header.executable)
-    placer = Placer(project, evidence, destination)
+    recorded, django = evidence, find_django(project, evidence)
+    evidence = without_machinery(evidence) if django else evidence
+    evidence = dataclasses.replace(evidence, symbols=evidence.symbols | routes)
+    placer = Placer(project, evidence, destination, django)
     with (
         Sandbox(root, project.files, settings.generate.sandbox) as sandbox,
         closing(PythonBench(project, evidence, placer, sandbox)) as bench,
-        closing(OwnSuite(project, evidence, focus, progress)) as suite,
+        closing(OwnSuite(project, evidence, focus - routes.keys(), progress)) as suite,
     ):
-        catalog = bench.catalog()
+        services = Services(project, recorded, bench, progress)
+        catalog = services.prepare()
+        of_requests = services.verify(
+            visits, catalog, lambda visit: _is_wanted(visit, request, focus), request.keep_all
+        )
         drafter = Drafter(evidence, catalog)
-        ranked, obstacles = rank_calls(evidence, drafter, wanted, request.keep_all)
+        left = left_to_requests(recorded, visits)
+        ranked, obstacles = rank_calls(
+            evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
+        )
         verifier = Verifier(bench, drafter, evidence, catalog)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
-        choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all).choose(
+        verified += _with_focus(of_requests, focus, request)
+        choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine).choose(
             verified, focus, settings.generate.max_faults
         )
         proofs = _proofs(project, choice, sandbox)
@@ -133,13 +149,14 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
             if not request.targets:
                 await_next_time(store, lost)
     direct = {test.scenario.symbol for test in choice.layout.tests}
+    direct |= {spot.rpartition("@")[0] for test in choice.layout.tests for spot in test.verified.declared}
     direct |= {
         test.scenario.symbol for test in verified if test.scenario and test.key in {e.key for e in choice.earlier}
     }
     is_filtered = request.flows or request.only or request.targets
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
     reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
-    reasons |= obstacles | verifier.reasons | choice.reasons
+    reasons |= services.reasons(left) | obstacles | verifier.reasons | choice.reasons
     before = {path: (root / path).read_bytes() if (root / path).is_file() else None for path in choice.layout.files}
     return Proposal(
         tests=describe_tests(choice),
@@ -155,7 +172,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         untested_branches=_places(untested, evidence),
         lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
-        notices=[*notices, *bench.notices, *suite.notices(), *sandbox.caveats()],
+        notices=[*notices, *bench.notices, *services.notices(choice), *suite.notices(), *sandbox.caveats()],
         changes=[
             Change(p, placer.before.get(p, before[p]), data)
             for p, data in choice.layout.files.items()
@@ -193,6 +210,7 @@ def _proofs(project: PythonProject, choice: Choice, sandbox: Sandbox) -> Proofs:
 def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:
     if request.flows:
         known = {flow_id(process, call) for process in evidence.processes for call in process.calls.values()}
+        known.update(flow_id(process, each) for process in evidence.processes for each in process.requests)
         if unknown := set(request.flows) - known:
             raise UsageError(f"there is no flow {min(unknown)}; `testcarve flows` lists them")
 
@@ -205,6 +223,28 @@ def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[
         return (call.wraps or call.symbol) in focus or call.outermost or bool(call.novel) or call.symbol in focus
 
     return wanted
+
+
+def _is_wanted(visit: Visit, request: Request, focus: set[str]) -> bool:
+    if request.flows and flow_id(visit.process, visit.request) not in request.flows:
+        return False
+    if request.only and (visit.request.status < 400) != (request.only == "successful"):
+        return False
+    return not focus.isdisjoint((visit.route.id, visit.handler, *(call.symbol for call in visit.calls)))
+
+
+def _with_focus(tests: list[Verified], focus: set[str], request: Request) -> list[Verified]:
+    """A request's test is worth having even if no function of the project answers it."""
+    if not request.targets:
+        return tests
+    paths = {symbol.partition("::")[0] for symbol in focus}
+
+    def narrowed(test: Verified) -> Verified:
+        reached = frozenset(spot for spot in test.replay.reached if spot.rpartition("@")[0] in focus)
+        declared = frozenset(each for each in test.declared if each.partition("::")[0] in paths)
+        return dataclasses.replace(test, replay=replace(test.replay, reached=reached), declared=declared)
+
+    return list(map(narrowed, tests))
 
 
 def _in_focus(tests: list[Verified], focus: set[str], request: Request) -> list[Verified]:
@@ -234,12 +274,19 @@ def _where(branch: str, evidence: Evidence) -> tuple[str, int]:
 
 
 def _without_personal_data(evidence: Evidence) -> Evidence:
+    def replaced(part: object) -> object:
+        return replace_personal(part) if isinstance(part, str) else part
+
     def anonymous(call: Call) -> Call:
-        changed = rewrite(call, lambda part: replace_personal(part) if isinstance(part, str) else part)
+        changed = rewrite(call, replaced)
         return call if changed == call else replace(changed, redacted=True)
 
     processes = tuple(
-        dataclasses.replace(process, calls={number: anonymous(call) for number, call in process.calls.items()})
+        dataclasses.replace(
+            process,
+            calls={number: anonymous(call) for number, call in process.calls.items()},
+            requests=rewrite(process.requests, replaced),
+        )
         for process in evidence.processes
     )
     return dataclasses.replace(evidence, processes=processes)

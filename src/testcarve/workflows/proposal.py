@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct
 from testcarve.languages.python.describing import describe_call
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen
-from testcarve.model.scenarios import Clock, File, Let, Patch, Seed, Variable
+from testcarve.model.scenarios import Answered, Clock, File, Let, Patch, Row, Seed, Variable
 from testcarve.model.values import StandIn, Varying, walk
 from testcarve.project.personal import find_personal
 from testcarve.workflows.choosing import Choice
@@ -96,6 +96,10 @@ def _stand_ins(test: Chosen) -> Iterator[str]:
                 yield "a fixed random seed"
             case Variable(name):
                 yield f"${name}"
+            case Row():
+                yield "a throwaway database"
+            case Answered(call):
+                yield f"answers for {call.client}"
             case File(path):
                 yield f"a temporary {path}"
 

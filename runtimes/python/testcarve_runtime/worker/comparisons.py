@@ -139,7 +139,7 @@ class Comparisons:
             depth = module.count(".") + 1 + path.endswith("/__init__.py")
             if (root := os.path.join(self._project, *path.split("/")[:-depth])) not in sys.path:
                 sys.path.insert(0, root)
-        catalog = survey(Modules(self._project, sources, False), sorted(names), {}) if self._found else {}
+        catalog = survey(Modules(self._project, sources, False), sorted(names)) if self._found else {}
         return {"sites": self._found, "types": self._types, "catalog": catalog}
 
     def _differences(self, frame: Any, own: list[str]) -> tuple[Differences, str]:

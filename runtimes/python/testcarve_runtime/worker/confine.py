@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from testcarve_runtime.worker import clock, guard
+from testcarve_runtime.worker import clock, guard, native_drivers
 
 
 def confine(settings: dict[str, Any], roots: list[str], writable: str) -> None:
@@ -22,4 +22,8 @@ def confine(settings: dict[str, Any], roots: list[str], writable: str) -> None:
     sys.dont_write_bytecode = True
     if settings["shift"]:
         clock.shift(settings["shift"])
+    if settings.get("serves"):
+        guard.allow_housekeeping(settings["project"])
+        native_drivers.shift_sqlite(settings["shift"])
+    native_drivers.guard_postgres(settings.get("postgres"))
     guard.install([writable], [settings["base"], os.path.dirname(os.path.dirname(os.path.dirname(__file__)))])

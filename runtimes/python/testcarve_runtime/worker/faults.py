@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from .fault_sites import Comprehension, Function, Scopes, sites
 from .operators import Site, changed, slips
+from .query_operators import query_slips
 
 
 class Fault(NamedTuple):
@@ -43,7 +44,7 @@ class Mutator:
         found = [
             (_start(slip.shown_at or node), slip, _Edit(site, node, slip.replacement, scopes))
             for node, site, scopes in sites(self._module)
-            for slip in slips(node, site)
+            for slip in (*slips(node, site), *query_slips(node, site))
         ]
         found.sort(key=lambda entry: entry[0])
         self._edits = [edit for _, _, edit in found]

@@ -176,9 +176,9 @@ class _Fixtures:
 
     def _make(self, name: str) -> Any:
         if name not in self._defined:
-            if name not in _BUILT_IN:
+            if name not in BUILT_IN:
                 raise Unrunnable(f"the fixture {name} is not known")
-            return _BUILT_IN[name](self._temp, self._cleanups)
+            return BUILT_IN[name](self._temp, self._cleanups)
         # Taken out, so that a fixture which asks for its own name gets the built-in one and cannot loop.
         function, options = self._defined.pop(name)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
@@ -236,7 +236,7 @@ class _Log(logging.Handler):
         self.messages.append(record.getMessage())
 
 
-_BUILT_IN: dict[str, Callable[[str, ExitStack], object]] = {
+BUILT_IN: dict[str, Callable[[str, ExitStack], object]] = {
     "tmp_path": lambda temp, cleanups: Path(mkdtemp(prefix="test", dir=temp)).resolve(),
     "monkeypatch": _monkeypatch,
     "caplog": _Log,

@@ -33,6 +33,7 @@ _installed: tuple[str, ...] = ()  # the interpreter, its libraries and the syste
 _readable: tuple[str, ...] = ()
 _writable: tuple[str, ...] = ()
 _forks: set[int] = set()
+_own: tuple[str, ...] = ()  # where a service may make its folders and logs
 
 
 class Refused(PermissionError):
@@ -61,6 +62,12 @@ def allow_writes(folders: Sequence[str]) -> None:
     _writable = prefixes(map(resolve, folders))
 
 
+def allow_housekeeping(folder: str) -> None:
+    """A service makes its folders and opens its logs as it starts, and will do so under its tests too."""
+    global _own
+    _own = prefixes([resolve(folder)])
+
+
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _CHECKS:
         _CHECKS[event](*arguments)
@@ -73,7 +80,8 @@ def refuse(attempt: str, *, counts: bool = True) -> NoReturn:
 
 
 def _change(verb: str, path: str) -> None:
-    if not is_inside(path, _writable):
+    is_log = verb == "write" and _own and is_inside(path, _own) and _is_called_from("logging", "_open")
+    if not is_inside(path, _writable) and not is_log:
         is_bytecode = "__pycache__" in path.split(os.sep) or path.startswith(sys.pycache_prefix or ())
         refuse(f"{verb} {path}", counts=not is_bytecode)
 
@@ -116,7 +124,7 @@ def _create(path: AnyPath, *_: object, dir_fd: int | None = None, **__: object) 
 
 
 def _mkdir(path: AnyPath, mode: int, dir_fd: int | None) -> None:
-    if not exists(absolute(path, dir_fd)):
+    if not exists(absolute(path, dir_fd)) and not is_inside(resolve_entry(path, dir_fd), _own):
         _create(path, dir_fd=dir_fd)
 
 

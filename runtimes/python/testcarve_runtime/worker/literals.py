@@ -72,6 +72,12 @@ class Sieve(Redactor):
                 raise NoLiteralError
         return value
 
+    def masked(self, value: str) -> str:
+        """A page is still worth checking if a null stands for each part of it that must not be copied."""
+        for secret in {self.sandbox, *self._real(value, None)}:
+            value = value if secret in self.test else value.replace(secret, "\0")
+        return value.encode(errors="replace").decode()
+
     def _real(self, value: str, name: str | None) -> Iterator[str]:
         """What is made from a stand-in is no secret. It may be made from a real one only if the project holds any."""
         yield from (secret for secret in self.constants if secret in value)

@@ -7,6 +7,7 @@ import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FunctionType
 from typing import Any
@@ -114,6 +115,9 @@ class Modules:
         return self._mutators[path]
 
     def faults(self) -> list[dict[str, Any]]:
+        for path in self.sources:
+            with suppress(SyntaxError, OSError):  # a module that only a request imports has not been compiled yet
+                self._code(path)
         return [
             {"path": path, "index": fault.index, "line": fault.line, "description": fault.description}
             | {"hides_errors": fault.kind == SWALLOWED}

@@ -7,14 +7,14 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from io import StringIO
 from logging.handlers import BufferingHandler
 from typing import Any
 
 from testcarve_runtime.snapshot import Snapshot
-from testcarve_runtime.worker.literals import Sieve
+from testcarve_runtime.worker.literals import Sieve, literal
 from testcarve_runtime.worker.meter import take_reading
 from testcarve_runtime.worker.modules import Modules
 from testcarve_runtime.worker.raising import is_on_purpose
@@ -94,6 +94,18 @@ class Observer:
                 reading["before"] = was["value"]
         gone = [was["subject"] for was in earlier.values() if was["subject"]["name"] == "@files"]
         report["readings"] += [{"subject": subject, "value": None} for subject in gone if len(subject["path"]) == 1]
+
+    def row(self, name: str) -> None:
+        """The row that is being put into the database. If the replay ends here, that one is to blame."""
+        self.report["failed_row"] = name
+
+    def probe(self, number: int, read: Callable[[], Any], before: bool = False) -> None:
+        sieve = self._world.redactor
+        assert isinstance(sieve, Sieve)
+        with suppress(Exception):
+            value = read()
+            taken = sieve.masked(value) if isinstance(value, str) else literal(self._world, value, {}, lenient=True)
+            self.report.setdefault("probed_before" if before else "probed", {})[number] = taken
 
     @contextmanager
     def check(self, number: int) -> Iterator[None]:

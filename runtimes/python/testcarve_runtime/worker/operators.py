@@ -80,7 +80,7 @@ def slips(node: ast.AST, site: Site) -> Iterator[Slip]:
         elif site.field == "decorator_list":
             yield from _decorator(node)
         elif isinstance(site.parent, ast.ExceptHandler):
-            yield Slip("exception", "the handler no longer catches its exception", _instead("()", node))
+            yield Slip("exception", "the handler no longer catches its exception", instead("()", node))
     if isinstance(node, ast.stmt) and _is_removable(node):
         never = ast.If(_parsed("False", node), [node], [])
         yield Slip("statement", "the statement was removed", ast.copy_location(never, node))
@@ -127,7 +127,7 @@ def _parsed(text: str, at: ast.AST) -> ast.expr:
     return expression
 
 
-def _instead(new: ast.expr | str, dropped: ast.expr) -> ast.expr:
+def instead(new: ast.expr | str, dropped: ast.expr) -> ast.expr:
     """`new if True else dropped`."""
     live = _parsed(new, dropped) if isinstance(new, str) else new
     return ast.copy_location(ast.IfExp(ast.copy_location(ast.Constant(True), dropped), live, dropped), dropped)
@@ -167,19 +167,19 @@ def _condition(node: ast.expr, site: Site) -> Iterator[Slip]:
         isinstance(owner, ast.If) and not owner.orelse and len(owner.body) == 1 and _is_removable(owner.body[0])
     )
     if not same_as_removal:
-        yield Slip("condition", "the condition became always false", _instead("False", node))
+        yield Slip("condition", "the condition became always false", instead("False", node))
     if not isinstance(owner, ast.While):  # an endless loop only costs a timeout
-        yield Slip("condition", "the condition became always true", _instead("True", node))
+        yield Slip("condition", "the condition became always true", instead("True", node))
 
 
 def _default(node: ast.expr) -> Iterator[Slip]:
     if not isinstance(node, ast.Constant):  # literals change wherever they stand
-        yield Slip("default", "the default became `None`", _instead("None", node))
+        yield Slip("default", "the default became `None`", instead("None", node))
 
 
 def _decorator(node: ast.expr) -> Iterator[Slip]:
     if last_name(node) not in _IDLE_DECORATORS:
-        yield Slip("decorator", "the decorator was dropped", _instead("lambda decorated: decorated", node))
+        yield Slip("decorator", "the decorator was dropped", instead("lambda decorated: decorated", node))
 
 
 def _jump(node: ast.Break | ast.Continue, site: Site) -> Iterator[Slip]:
@@ -208,7 +208,7 @@ def _verdict(node: ast.Return, site: Site) -> Iterator[Slip]:
     if node.value is not None and (isinstance(node.value, ast.Compare) or _is_negation(node.value)):
         for answer in ("True", "False"):
             yield Slip(
-                "return", f"the return value became `{answer}`", changed(node, value=_instead(answer, node.value))
+                "return", f"the return value became `{answer}`", changed(node, value=instead(answer, node.value))
             )
 
 
@@ -218,15 +218,15 @@ def _raise(node: ast.Raise, site: Site) -> Iterator[Slip]:
         return
     other = "ValueError" if name in ("RuntimeError", "NotImplementedError", "Exception") else "RuntimeError"
     if isinstance(node.exc, ast.Call):
-        raised: ast.expr = changed(node.exc, func=_instead(other, node.exc.func))
+        raised: ast.expr = changed(node.exc, func=instead(other, node.exc.func))
     else:
-        raised = _instead(other, node.exc)
+        raised = instead(other, node.exc)
     yield Slip("exception", f"the exception became a `{other}`", changed(node, exc=raised), node.exc)
 
 
 def _cause(node: ast.Raise, site: Site) -> Iterator[Slip]:
     if node.cause is not None and not isinstance(node.cause, ast.Constant):
-        yield Slip("exception", "the exception lost its cause", changed(node, cause=_instead("None", node.cause)))
+        yield Slip("exception", "the exception lost its cause", changed(node, cause=instead("None", node.cause)))
 
 
 def _not(node: ast.UnaryOp, site: Site) -> Iterator[Slip]:
@@ -242,7 +242,7 @@ def _sign(node: ast.UnaryOp, site: Site) -> Iterator[Slip]:
 def _slice(node: ast.Subscript, site: Site) -> Iterator[Slip]:
     bounds = node.slice
     if isinstance(bounds, ast.Slice) and (bounds.lower or bounds.upper) and isinstance(node.ctx, ast.Load):
-        yield Slip("slice", "a slice took everything", _instead(node.value, node))
+        yield Slip("slice", "a slice took everything", instead(node.value, node))
 
 
 def _comparison(node: ast.Compare, site: Site) -> Iterator[Slip]:
@@ -275,7 +275,7 @@ def _operand(node: ast.BinOp, site: Site) -> Iterator[Slip]:
             is_chain = isinstance(dropped, ast.BinOp) and type(dropped.op) is type(node.op)
             if not is_chain and not isinstance(dropped, ast.Constant | ast.JoinedStr):
                 yield Slip(
-                    "operand", f"the {side} side of `{_SIGNS[type(node.op)]}` was dropped", _instead(kept, dropped)
+                    "operand", f"the {side} side of `{_SIGNS[type(node.op)]}` was dropped", instead(kept, dropped)
                 )
 
 
@@ -300,7 +300,7 @@ def _unwrapped(node: ast.Call, site: Site) -> Iterator[Slip]:
     if not is_conversion or not node.args or isinstance(node.args[0], ast.Starred | ast.Constant | ast.JoinedStr):
         return
     if not isinstance(site.parent, ast.Expr | ast.Raise) and (len(node.args) == 1 or name in _CONVERSIONS):
-        yield Slip("conversion", f"`{name}()` was dropped", _instead(node.args[0], node))
+        yield Slip("conversion", f"`{name}()` was dropped", instead(node.args[0], node))
 
 
 def _constant(node: ast.Constant, site: Site) -> Iterator[Slip]:
@@ -350,7 +350,7 @@ def _keywords(node: ast.Call, site: Site) -> Iterator[Slip]:
         if not is_switch and keyword.arg not in _IDLE_KEYWORDS:
             without = changed(node, keywords=[other for other in node.keywords if other is not keyword])
             description = f"the argument `{keyword.arg or '**'}` was dropped"
-            yield Slip("keyword", description, _instead(without, keyword.value), keyword)
+            yield Slip("keyword", description, instead(without, keyword.value), keyword)
 
 
 def _method(node: ast.Call, site: Site) -> Iterator[Slip]:
@@ -366,7 +366,7 @@ def _method(node: ast.Call, site: Site) -> Iterator[Slip]:
 
 def _opposite(node: ast.Call, site: Site) -> Iterator[Slip]:
     if isinstance(node.func, ast.Name) and (new := _OPPOSITES.get(node.func.id)):
-        yield Slip("builtin", f"`{node.func.id}` became `{new}`", changed(node, func=_instead(new, node.func)))
+        yield Slip("builtin", f"`{node.func.id}` became `{new}`", changed(node, func=instead(new, node.func)))
 
 
 _OPERATORS: dict[type[ast.AST], tuple[Callable[[Any, Site], Iterator[Slip]], ...]] = {

@@ -12,11 +12,12 @@ import sys
 import tempfile
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from testcarve_runtime.worker import guard
+from testcarve_runtime.worker import guard, hashing, models, with_django
 from testcarve_runtime.worker.confine import confine
 from testcarve_runtime.worker.fixtures import run_test
 from testcarve_runtime.worker.forking import Send, in_child, limit_processor
@@ -42,7 +43,21 @@ class Worker:
         self._compiled: dict[str, CodeType] = {}
         for name in ("asyncio", *settings["preload"]):
             importlib.import_module(name)
-        self._modules.load_all()
+        self._settings = settings
+        self._django = settings.get("django")
+        self._is_cold = bool(settings.get("cold"))  # each fork loads the project itself
+        if "first" in settings or self._is_cold:
+            hashing.cheapen()
+        if self._django and not self._is_cold:
+            with_django.start(settings)
+        if (first := settings.get("first")) and not self._is_cold:
+            exec(self._compile(first), {"__file__": first["file"]})
+        if not self._is_cold:
+            self._modules.load_all()
+        for name in settings.get("libraries", ()):
+            with suppress(Exception):
+                importlib.import_module(name)
+        self._libraries = set(sys.modules)
         self._at_import = take_reading(self._modules.meters)[0]
         self._modules.index_functions()
         self._world.survey_modules()
@@ -51,8 +66,29 @@ class Worker:
         self._pristine = module_state(self._modules.loaded(), self._world)
 
     def survey(self, names: list[str], environment: dict[str, str]) -> Any:
-        messages, _ = in_child(lambda send: send(survey(self._modules, names, environment)), 6 * self._timeout)
+        def job(send: Send) -> None:
+            os.environ.update({} if self._django else environment)
+            if not self._django:  # its models cannot be imported twice
+                self._modules.forget()
+            send(survey(self._modules, names))
+
+        messages, _ = in_child(job, 6 * self._timeout)
         return messages[0] if messages else {"unloadable": dict.fromkeys(self._world.modules, "importing it hangs")}
+
+    def describe(self, test: dict[str, Any], variables: dict[str, str]) -> Any:
+        """The service's models, once `test` has loaded it. In a cold worker only."""
+
+        def job(send: Send) -> None:
+            os.environ.update(variables)
+            failure = self._run(test, Observer(self._modules, self._world, False))
+            is_django = bool(self._django)
+            send(
+                {"failure": failure}
+                | ({} if failure and is_django else models.describe(self._world, self._modules, is_django))
+            )
+
+        messages, _ = self._forked(job, 15 * self._timeout)
+        return messages[0] if messages else {"failure": "it crashes or hangs as it loads; raise generate.timeout"}
 
     def faults(self) -> Any:
         faults = self._modules.faults()
@@ -83,6 +119,8 @@ class Worker:
                     or first != second
                 )
             patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
+            imported = [name for name in list(sys.modules) if name not in self._libraries] if self._is_cold else []
+            report["imported"] = [name for name in imported if self._world.place(name)[1] == "library"]
             send(report | {"patterns": patterns})
 
         if test["source"] is None:
@@ -99,18 +137,21 @@ class Worker:
         for test in tests:
             self._compile(test)
 
+        slack = 0.5 if self._settings.get("serves") else 0.08  # a framework takes its time over a page of error
+
         def job(send: Send) -> None:
             self._modules.seed(path, index, at_import)
             for number, test in enumerate(tests):
                 send({"test": number})
-                limit_processor(test["seconds"] * 4 + (1 if at_import else 0.08))
+                limit_processor(test["seconds"] * 4 + (self._timeout if self._is_cold else 1 if at_import else slack))
                 observer = Observer(self._modules, self._world, False)
                 failure = self._run(test, observer)
                 if failure is not None or observer.failed_checks:
                     send({"test": number, "checks": None if failure else observer.failed_checks})
                     return
 
-        messages, finished = self._forked(job, 2 + 10 * max(test["seconds"] for test in tests))
+        patience = 2 + 10 * max(test["seconds"] for test in tests) + self._timeout * self._is_cold
+        messages, finished = self._forked(job, patience)
         if messages and not finished:
             return messages[-1] | {"checks": None}
         return messages[-1] if messages and "checks" in messages[-1] else None
@@ -120,7 +161,7 @@ class Worker:
         folder = tempfile.mkdtemp(dir=self._temp)
 
         def confined(send: Send) -> None:
-            guard.allow_writes([folder])
+            guard.allow_writes([folder, os.path.join(self._settings["temp"], with_django.SHARED)])
             os.environ["TMPDIR"] = tempfile.tempdir = self._temp = folder
             job(send)
 
@@ -146,6 +187,8 @@ class Worker:
         failure = None
         try:
             observer.capture_output()
+            if self._django:
+                with_django.start(self._settings)
             exec(self._compile(test), vars(module))
             run_test(vars(module), test["name"], self._temp)
         except BaseException as error:

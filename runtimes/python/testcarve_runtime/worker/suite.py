@@ -14,9 +14,10 @@ from types import ModuleType
 from typing import IO, Any
 
 from testcarve_runtime.kinds import module_file
-from testcarve_runtime.worker import guard
+from testcarve_runtime.worker import django_suite, guard, with_django
 from testcarve_runtime.worker.comparisons import Comparisons
 from testcarve_runtime.worker.confine import confine
+from testcarve_runtime.worker.unittest_case import cases_in
 
 
 class Outcomes:
@@ -51,6 +52,12 @@ class Outcomes:
             self.passed.add(test)
         else:
             self.failures.setdefault(test, failure)
+
+    def note_result(self, test: str, result: unittest.TestResult) -> None:
+        if result.skipped:
+            self.skipped.add(test)
+        problems = [text for _, text in (*result.failures, *result.errors, *result.skipped)]
+        self.note(test, problems[0].strip().splitlines()[-1][:200] if problems else None)
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         for item in items:
@@ -106,11 +113,6 @@ def _run_pytest(outcomes: Outcomes, files: list[str], options: list[str]) -> Non
         outcomes.absence = f"pytest stopped with status {int(status)} before it ran; run pytest yourself to see why"
 
 
-def _cases(suite: Any) -> Iterator[unittest.TestCase]:
-    for part in suite:
-        yield from _cases(part) if isinstance(part, unittest.TestSuite) else [part]
-
-
 def _run_unittest(outcomes: Outcomes, files: list[str], tests: list[str]) -> None:
     found = []
     for number, file in enumerate(files):
@@ -123,7 +125,7 @@ def _run_unittest(outcomes: Outcomes, files: list[str], tests: list[str]) -> Non
         except BaseException as error:
             outcomes.failures[file] = repr(error)[:200]
             continue
-        cases = _cases(unittest.defaultTestLoader.loadTestsFromModule(module))
+        cases = cases_in(unittest.defaultTestLoader.loadTestsFromModule(module))
         found += [(f"{file}::{case.id().partition('.')[2]}", case) for case in cases]
     found = [pair for pair in found if pair[0] in tests]
     outcomes.arrange(found)
@@ -131,10 +133,7 @@ def _run_unittest(outcomes: Outcomes, files: list[str], tests: list[str]) -> Non
         outcomes.start(name)
         result = unittest.TestResult()
         unittest.TestSuite([case]).run(result)
-        if result.skipped:
-            outcomes.skipped.add(name)
-        problems = [text for _, text in (*result.failures, *result.errors, *result.skipped)]
-        outcomes.note(name, problems[0].strip().splitlines()[-1][:200] if problems else None)
+        outcomes.note_result(name, result)
 
 
 def _strays(settings: dict[str, Any]) -> Iterator[str]:
@@ -159,7 +158,11 @@ def main(settings: dict[str, Any]) -> None:
     files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
     outcomes = Outcomes(tests, settings["order"], report)
     comparisons = Comparisons(settings) if "comparing" in settings else None
-    if settings["framework"] == "pytest":
+    if settings.get("django"):
+        with_django.prepare(settings)
+    if settings["framework"] == "django":
+        django_suite.run(outcomes, settings, files, tests)
+    elif settings["framework"] == "pytest":
         _run_pytest(outcomes, files, settings["options"])
     else:
         _run_unittest(outcomes, files, tests)

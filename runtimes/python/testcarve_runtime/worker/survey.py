@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import inspect
-import os
 import sys
 from types import ModuleType
 from typing import Any
@@ -19,10 +18,8 @@ _PARAMETER_KINDS = ("positional", "either", "rest", "named", "rest_named")
 _SHARED_VALUES = (bool, int, float, str, bytes, tuple, frozenset, type(None))
 
 
-def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> dict[str, Any]:
-    """`names` are those in the recordings, and `environment` is what modules read as they were imported."""
-    os.environ.update(environment)
-    modules.forget()
+def survey(modules: Modules, names: list[str]) -> dict[str, Any]:
+    """`names` are those in the recordings."""
     unloadable = modules.load_all()
     own = {source["module"] for source in modules.sources.values()}
     public, constructors = {}, {}
@@ -45,7 +42,7 @@ def survey(modules: Modules, names: list[str], environment: dict[str, str]) -> d
         harmless = module in _HARMLESS_MODULES and top not in _HARMFUL_BUILTINS
         if module not in own and not harmless and not isinstance(thing, type):
             continue
-        if not any(part.startswith("_") for part in rest) and (spelt := _public_name(home, top, outer)):
+        if not any(part.startswith("_") for part in rest) and (spelt := public_name(home, top, outer)):
             rest += _way_to_callback(thing)
             public[name] = ".".join([f"./{spelt}" if spelt.partition(":")[0] in modules.scripts else spelt, *rest])
             if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
@@ -70,7 +67,7 @@ def _way_to_callback(thing: Any) -> list[str]:
     return way
 
 
-def _public_name(home: ModuleType, name: str, thing: object) -> str | None:
+def public_name(home: ModuleType, name: str, thing: object) -> str | None:
     """The shortest way to it through the packages above its module, by names that are all public."""
     parts = home.__name__.split(".")
     if parts[-1] == "__main__" and name and not name.startswith("_"):  # no private module, for all its underscores

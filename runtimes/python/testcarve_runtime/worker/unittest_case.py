@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unittest
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -19,6 +20,11 @@ class _Problems(unittest.TestResult):
     def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: Any) -> None:
         if err is not None:
             self.raised.append(err[1])
+
+
+def cases_in(suite: Any) -> Iterator[unittest.TestCase]:
+    for part in suite:
+        yield from cases_in(part) if isinstance(part, unittest.TestSuite) else [part]
 
 
 def run_case(case: unittest.TestCase) -> None:

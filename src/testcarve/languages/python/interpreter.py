@@ -12,7 +12,19 @@ from pathlib import Path
 from testcarve.model.errors import UsageError
 
 _PACKAGES = (
-    *("pytest", "pytest_asyncio", "pytest_django", "xdist", "anyio", "trio", "hypothesis", "coverage", "debugpy"),
+    *(
+        "pytest",
+        "pytest_asyncio",
+        "pytest_django",
+        "httpx",
+        "httpx2",
+        "xdist",
+        "anyio",
+        "trio",
+        "hypothesis",
+        "coverage",
+        "debugpy",
+    ),
     *("black", "ruff", "isort", "freezegun", "time_machine", "django", "flask", "fastapi", "numpy", "pandas"),
 )
 _NEXT_STEP = "set generate.python to the project's CPython, 3.10 or newer"

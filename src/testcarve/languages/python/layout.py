@@ -17,11 +17,14 @@ from testcarve.languages.python.merging import merge
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.render.module import Names, final_module, path_insertion
 from testcarve.languages.python.render.scope import Scope
+from testcarve.languages.python.services import django_project
+from testcarve.languages.python.services.django_project import DjangoProject
 from testcarve.languages.python.stack import may_hold_tests
 from testcarve.languages.python.style import Style, read_style
 from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen, Layout
+from testcarve.model.services import Service
 
 _LONGEST_TEST = 70
 _NUMBER_WIDTH = len("_2")  # what a name gains if the file has it already
@@ -42,7 +45,10 @@ class Destination:
 
 
 class Placer:
-    def __init__(self, project: PythonProject, evidence: Evidence, destination: Destination) -> None:
+    def __init__(
+        self, project: PythonProject, evidence: Evidence, destination: Destination, django: DjangoProject | None = None
+    ) -> None:
+        self.django = django
         self.before: dict[str, bytes | None] = {}  # each file as it stood when it was first read
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
         self.hidden_modules: frozenset[str] = frozenset()
@@ -54,6 +60,13 @@ class Placer:
         is_forced = project.settings.generate.framework != "auto"
         is_possible = asked == "unittest" or "pytest" in project.interpreter.packages
         self.framework = asked if asked and is_possible and not is_forced else project.stack.framework
+        if django is not None:
+            self.framework = "pytest" if django.runner == "pytest" else "unittest"
+
+    def plain_style(self, style: Style | None = None) -> Style:
+        """Under Django, a test that needs no database has a base class which refuses it one."""
+        style = replace(style or Style(), framework=self.framework)
+        return replace(style, base_class=("django.test", "SimpleTestCase")) if self.django else style
 
     def _read(self, path: str) -> bytes | None:
         if path not in self.before:
@@ -64,9 +77,24 @@ class Placer:
     def _style_of(self, path: str) -> Style:
         return read_style(self._read(path) or b"", self.packages, path, self._project.stack.discovery)
 
+    def file_for_requests(self, service: Service) -> str:
+        """They share their set-up, so they share a file."""
+        stack = self._project.stack
+        return self._destination.into or self._usable(
+            posixpath.join(stack.test_dir, stack.file_pattern.format(f"{service.name}_requests"))
+        )
+
+    def _usable(self, path: str) -> str:
+        if path not in self.avoided and self._parses(path):
+            return path
+        folder, name = posixpath.split(path.removesuffix(".py"))
+        return posixpath.join(folder, f"{name}_carved.py" if name.startswith("test") else f"carved_{name}.py")
+
     def file_for(self, source_path: str) -> str:
         if self._destination.into:
             return self._destination.into
+        if self.django:
+            return self._usable(django_project.file_for(source_path, self.django, self._project))
         stack, sources = self._project.stack, self._evidence.sources
         parts = [part.strip("_") for part in sources[source_path].module.split(".")]
         is_shared = sum(source.module.rpartition(".")[2].strip("_") == parts[-1] for source in sources.values()) > 1
@@ -95,7 +123,10 @@ class Placer:
         for test in sorted(
             tests, key=lambda t: (symbols[t.scenario.symbol].path, symbols[t.scenario.symbol].first_line)
         ):
-            groups[self.file_for(symbols[test.scenario.symbol].path)].append(test)
+            service, source = test.scenario.service, symbols[test.scenario.symbol].path
+            groups[self.file_for_requests(service) if service and not self.django else self.file_for(source)].append(
+                test
+            )
         files, roots = self._support_files(list(groups), self._needed_roots(tests)) if groups else ({}, [])
         ids: dict[Chosen, str] = {}
         too_long = []
@@ -109,13 +140,17 @@ class Placer:
     def _needed_roots(self, tests: Sequence[Chosen]) -> list[str]:
         """The import roots that the runner does not know. One that holds only scripts counts once a test runs one."""
         run = {spot.partition("::")[0] for test in tests for spot in test.verified.replay.reached}
+        run.update(self._evidence.symbols[test.scenario.symbol].path for test in tests)
         sources = (source for source in self._evidence.sources.values() if not source.script or source.path in run)
-        return sorted({source.import_root for source in sources} - set(self._project.stack.configured_roots))
+        roots = {source.import_root for source in sources} - set(self._project.stack.configured_roots)
+        return [] if self.django else sorted(roots)
 
     def _support_files(self, paths: list[str], roots: list[str]) -> tuple[dict[str, bytes], list[str]]:
         """What makes the project importable from the tests, and the roots that each module must still add itself."""
         stack = self._project.stack
         conftest = posixpath.join(stack.test_dir, "conftest.py")
+        if self.django:
+            return {}, roots
         if self.framework != "pytest":
             is_new = stack.test_dir and not (self._project.root / stack.test_dir).exists()
             is_used = any(posixpath.dirname(path) == stack.test_dir for path in paths)
@@ -160,11 +195,14 @@ class Placer:
         self, path: str, tests: list[Chosen], roots: list[str]
     ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
         existing, folder = self._read(path), posixpath.dirname(path)
-        style = replace(self._style_of(self._destination.like or path), framework=self.framework)
+        style = self.plain_style(self._style_of(self._destination.like or path))
         data_folder = f"data/{posixpath.basename(path).removesuffix('.py')}"
         scope = Scope(self.packages, style, data_folder, self._project.stack.line_length, self.hidden_modules)
+        scope.folder = folder
         modules = {self._evidence.symbols[test.scenario.symbol].name.partition(":")[0] for test in tests}
         title = ".".join(posixpath.commonprefix([module.split(".") for module in modules])) or "the project"
+        if self.django:  # its tests.py is for the whole app
+            title = posixpath.basename(folder.removesuffix("/tests")) if path.endswith("tests.py") else title
         to_add = [_from(folder, root) for root in sorted(set(roots) - self._roots_relied_on(path))]
         module = final_module(tests, self._evidence.symbols, scope, title, to_add, self._names(path))
         text = self._formatted(seal(module.text), path, style)

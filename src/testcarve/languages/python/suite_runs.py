@@ -106,6 +106,8 @@ class Suite:
     def _run_once(self, tests: Sequence[str], run: Run, start: _Start, extra: dict[str, Any]) -> SuiteReport:
         project, sandbox = self._launcher.project, self._launcher.sandbox
         editable = [root.relative_to(project.root).as_posix() for root in project.interpreter.editable_roots]
+        if django := self._launcher.django:
+            editable.append(django.folder)  # as under manage.py, and as pytest-django finds it
         if self._framework == "unittest":
             editable.append("")  # as under `python -m unittest`
         settings = {

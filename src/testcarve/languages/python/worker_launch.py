@@ -10,6 +10,9 @@ import msgspec
 
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.runtime import RUNTIMES, WORKER
+from testcarve.languages.python.services import postgres
+from testcarve.languages.python.services.django_project import DjangoProject
+from testcarve.languages.python.services.throwaways import SERVER_VARIABLE
 from testcarve.model.trace import Source
 from testcarve.verify.sandbox import Sandbox
 from testcarve.verify.workers import Workers
@@ -32,9 +35,25 @@ MORE_SEEDS = ("31", "32", "33", "34")
 class Launcher:
     def __init__(self, project: PythonProject, sandbox: Sandbox) -> None:
         self.project, self.sandbox = project, sandbox
+        self.django: DjangoProject | None = None
+        self.serves = False  # the project is a service
+        self._postgres: str | None = None
         self._numbers = itertools.count()
 
-    def warm_workers(self, sources: Iterable[Source], framework: str, where: Conditions, metered: bool) -> Workers:
+    def start_postgres(self) -> bool:
+        """Whether the workers that start from now on have a throwaway server."""
+        if self._postgres is None and (programs := postgres.programs()):
+            self._postgres = postgres.start(self.sandbox, programs)
+        return self._postgres is not None
+
+    def warm_workers(
+        self,
+        sources: Iterable[Source],
+        framework: str,
+        where: Conditions,
+        metered: bool,
+        more: dict[str, Any] | None = None,
+    ) -> Workers:
         """None is started until it is asked something."""
         sources = list(sources)
         roots = [*(source.import_root for source in sources), *self.project.stack.configured_roots]
@@ -44,7 +63,7 @@ class Launcher:
             "preload": [framework],
             "metered": metered,
         }
-        return Workers(partial(self.start, "serve", settings, where))
+        return Workers(partial(self.start, "serve", settings | (more or {}), where))
 
     def start(self, job: str, settings: dict[str, Any], where: Conditions, **pipes: Any) -> subprocess.Popen[bytes]:
         project, sandbox, interpreter = self.project, self.sandbox, self.project.interpreter
@@ -57,10 +76,14 @@ class Launcher:
             "timeout": project.settings.generate.timeout,
             "secret_names": project.settings.privacy.secret_names,
             "taught": list(project.settings.generate.spellings),
+            "django": self.django and self.django.as_settings(),
+            "serves": self.serves or self.django is not None,
+            "postgres": self._postgres,
         }
         file = sandbox.base / f"settings-{next(self._numbers)}.json"
         file.write_bytes(msgspec.json.encode(settings | common))
         variables = {"PYTHONHASHSEED": where.hash_seed, "TZ": where.zone, "PYTHONDONTWRITEBYTECODE": "1"}
+        variables |= {SERVER_VARIABLE: postgres.url(self._postgres)} if self._postgres else {}
         libraries = [path for path in interpreter.sys_path if not project.root.is_relative_to(path)]
         visible = [RUNTIMES, *interpreter.prefixes, *(p for p in libraries if p not in interpreter.editable_roots)]
         return sandbox.popen([str(interpreter.path), str(WORKER), job, str(file)], variables, visible, **pipes)

@@ -106,6 +106,7 @@ class Drivers:
     def _before_sqlite(self, module: Any, exchange: Exchange, args: tuple[Any, ...], named: Any) -> None:
         if len(args) > 1 and self._is_wanted(exchange, args[1]):
             connection = args[0].connection if issubclass(type(args[0]), module.Cursor) else args[0]
+            exchange.driver = exchange.driver or "sqlite3"
             with suppress(module.ProgrammingError):  # it is closed or another thread's, as the program will now find
                 cursor = module.Cursor(connection)
                 cursor.row_factory = None
@@ -133,6 +134,7 @@ class Drivers:
         sql = sql.decode(errors="replace") if type(sql) is bytes else sql
         if not self._is_wanted(exchange, sql):
             return None
+        exchange.driver = exchange.driver or ("psycopg" if hasattr(connection, "pgconn") else "psycopg2")
         has_transaction = not connection.autocommit or connection.info.transaction_status == _IN_TRANSACTION
         return self._reading(exchange, "postgresql", connection.info.dbname, "%s", sql, values), has_transaction
 
@@ -192,8 +194,10 @@ class Drivers:
             def wrapper(dialect: Any, cursor: Any, sql: Any, values: Any, context: Any = None) -> Any:
                 try:
                     exchange = session.request.get()
-                    if exchange and exchange.is_kept and context and dialect.driver in ("aiosqlite", "asyncpg"):
-                        self._before_adapted(exchange, dialect, context.root_connection, sql, values)
+                    if exchange and exchange.is_kept and context:
+                        exchange.driver = f"sqlalchemy+{dialect.driver}{'+async' if dialect.is_async else ''}"
+                        if dialect.driver in ("aiosqlite", "asyncpg"):
+                            self._before_adapted(exchange, dialect, context.root_connection, sql, values)
                     return original(dialect, cursor, sql, values, context)
                 except BaseException as error:
                     hide(error)
@@ -201,7 +205,8 @@ class Drivers:
 
             return wrapper
 
-        return self._patcher.replace(getattr(module, "DefaultDialect", None), "do_execute", make)
+        dialect = getattr(module, "DefaultDialect", None)
+        return all(self._patcher.replace(dialect, method, make) for method in ("do_execute", "do_executemany"))
 
     def _before_adapted(self, exchange: Exchange, dialect: Any, connection: Any, sql: str, values: Any) -> None:
         """Other requests run on this thread meanwhile, so it is not busy while it waits."""

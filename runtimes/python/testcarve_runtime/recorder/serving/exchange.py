@@ -44,6 +44,7 @@ class Exchange:
     native: Any = None  # the framework's own request
     stored_session: dict[str, Any] | None = None  # as it was loaded
     tables: Tables | None = None
+    driver = ""  # the outermost library that it queried through
     trace_id = ""
     has_flow = False
     _flow = ""
@@ -142,7 +143,7 @@ class Exchange:
             "reply_headers": [[n, redactor.text(v, n)] for n, v in replied if _TELLING_REPLY_HEADERS.match(n)],
             "novel": self.novel,
             "queries": self.queries,
-            "tables": self.tables.records() if self.tables else [],
+            "tables": self.tables.records(self.driver) if self.tables else [],
             "outgoing": [describe(snapshot) for describe in self.outgoing],
             "service": {"interface": self.interface, "framework": self.framework},
         }

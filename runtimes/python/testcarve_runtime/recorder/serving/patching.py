@@ -72,6 +72,54 @@ class Patcher:
 
         return self.replace(cls, name, make)
 
+    def around(self, cls: Any, name: str, listen: Callable[..., None], early: Callable[[Any], Any] = tuple) -> bool:
+        """`listen` gets the arguments, as `early` took them, the result and the type of error of each such call."""
+        session = self._session
+
+        def make(original: Any) -> Any:
+            def wrapper(*args: Any, **named: Any) -> Any:
+                exchange = session.request.get()
+                given = session.safely(early, args) if exchange is not None and exchange.is_kept else None
+                try:
+                    result = original(*args, **named)
+                except BaseException as error:
+                    if given is not None:
+                        session.safely(listen, exchange, given, named, None, type(error))
+                    hide(error)
+                    raise
+                if given is not None:
+                    session.safely(listen, exchange, given, named, result, None)
+                return result
+
+            return wrapper
+
+        return self.replace(cls, name, make)
+
+    def around_awaited(
+        self, cls: Any, name: str, listen: Callable[..., None], early: Callable[[Any], Any] = tuple
+    ) -> bool:
+        """As `around`, for a coroutine."""
+        session = self._session
+
+        def make(original: Any) -> Any:
+            async def wrapper(*args: Any, **named: Any) -> Any:
+                exchange = session.request.get()
+                given = session.safely(early, args) if exchange is not None and exchange.is_kept else None
+                try:
+                    result = await original(*args, **named)
+                except BaseException as error:
+                    if given is not None:
+                        session.safely(listen, exchange, given, named, None, type(error))
+                    hide(error)
+                    raise
+                if given is not None:
+                    session.safely(listen, exchange, given, named, result, None)
+                return result
+
+            return wrapper
+
+        return self.replace(cls, name, make)
+
     def attribute(self, cls: Any, name: str, wrap: Callable[[Any], Any]) -> bool:
         """The library's own code reads a wrapped value from its objects. Everyone else reads the real one."""
         if cls is None:

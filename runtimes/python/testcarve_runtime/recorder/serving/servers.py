@@ -8,6 +8,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from testcarve_runtime.recorder.serving import asgi, frameworks, wsgi
+from testcarve_runtime.recorder.serving.clients import Clients
 from testcarve_runtime.recorder.serving.desk import Desk
 from testcarve_runtime.recorder.serving.drivers import Drivers
 from testcarve_runtime.recorder.serving.patching import Patcher, hide
@@ -35,7 +36,7 @@ class _Joiner:
     def __init__(self, session: Session) -> None:
         self._session, self._patcher = session, Patcher(session)
         self._django = frameworks.Django(self._patcher)
-        self._inner: dict[str, Join] = Drivers(session, self._patcher).table()
+        self._inner: dict[str, Join] = Drivers(session, self._patcher).table() | Clients(session, self._patcher).table()
         self._desk = Desk(session, self._join_inner)
         self._frameworks: tuple[type, ...] = ()
 

@@ -97,12 +97,13 @@ class Tables:
                 if parent := self._copy(copy.schema, table.lower()):
                     yield from self._take_matching(parent, target, value, 1)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self, driver: str) -> list[dict[str, Any]]:
         return [
             {
                 "name": copy.layout.name,
                 "engine": copy.schema.engine,
                 "database": self._session.redactor.text(copy.schema.name),
+                "driver": driver,
                 "columns": copy.layout.columns,
                 "key": copy.layout.key,
                 "references": copy.layout.references,

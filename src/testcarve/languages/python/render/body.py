@@ -46,6 +46,7 @@ _ENVIRONMENT = "os:environ"
 class Body(NamedTuple):
     fixtures: list[str]
     lines: list[str]
+    base: str = ""  # of its class, where that is not the module's usual one
 
 
 def write_body(scenario: Scenario, scope: Scope, mode: Mode) -> Body:
@@ -55,12 +56,12 @@ def write_body(scenario: Scenario, scope: Scope, mode: Mode) -> Body:
         declare(declared, scope)
     scope.local_imports = set() if scenario.fresh_modules else None
     try:
-        return _Writer(scenario, scope, mode).body()
+        return Writer(scenario, scope, mode).body()
     finally:
         scope.local_imports = None
 
 
-class _Writer:
+class Writer:
     def __init__(self, scenario: Scenario, scope: Scope, mode: Mode) -> None:
         self._scenario, self._scope, self._mode = scenario, scope, mode
         self._expressions = Expressions(scope)
@@ -88,7 +89,7 @@ class _Writer:
             self._add_all(
                 [f"with {self._scope.use('unittest.mock:patch')}.dict({self._expressions.name('os:.environ')}):"]
             )
-        steps = _arranged(scenario.steps[:-1])
+        steps = arranged(scenario.steps[:-1])
         if scenario.fresh_modules:
             self._add_all(framework.fresh_modules())
             first_call = next((at for at, step in enumerate(steps) if isinstance(step, Invoke)), len(steps))
@@ -332,7 +333,7 @@ class _Writer:
         self._add("statement", f"observer.after({context}{f', {variable(RESULT)}' if has_result else ''})")
 
 
-def _arranged(steps: Sequence[Step]) -> list[Step]:
+def arranged(steps: Sequence[Step]) -> list[Step]:
     """Pins that change nothing are left out. Patches that need no variable go before the first call, in one block."""
     pinned: dict[object, Step] = {}
     early: list[Step] = []

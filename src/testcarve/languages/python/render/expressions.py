@@ -63,6 +63,7 @@ _CALLS = {
     "reentrant_lock": "threading:.RLock",
     "series": "pandas:.Series",
     "slice": "builtins:slice",
+    "temporary_folder": "tempfile:gettempdir",
     "text_stream": "io:StringIO",
     "time": "datetime:time",
     "time_parts": "time:struct_time",

@@ -11,7 +11,7 @@ from testcarve.languages.python.render.scope import RESERVED
 _VARIABLE = re.compile(f"{OPEN}([^{OPEN}-{TIGHT}]*)([{CLOSE}{TIGHT}])")
 _ROOM = 84
 _ALWAYS_INLINE = 24
-_SPECIAL_NAMES = {"@result": "result", "@error": "raised"}
+_SPECIAL_NAMES = {"@result": "result", "@error": "raised", "@response": "response"}
 
 
 @dataclass
@@ -150,7 +150,7 @@ def source(lines: list[Line], taken: Collection[str]) -> list[str]:
             text = f"{variable(line.bind)} = {line.text}" if line.bind else line.text
         if (
             line.starts_section
-            and at > 1
+            and (at > 1 or (at == 1 and line.bind == "@response"))
             and lines[at - 1].kind != "block"
             and any(other.kind != "data" for other in lines[:at])
         ):

@@ -9,13 +9,17 @@ from testcarve.languages.python.render.body import Body, Mode, write_body
 from testcarve.languages.python.render.names import free_name
 from testcarve.languages.python.render.scope import Scope
 from testcarve.languages.python.render.tables import find_tables, write_table
+from testcarve.languages.python.services.setups import BASE_CLASS, share_setup
+from testcarve.languages.python.services.writing import write_request
 from testcarve.languages.python.style import Style
 from testcarve.model.outcomes import Chosen
 from testcarve.model.scenarios import Scenario
+from testcarve.model.services import Service
 from testcarve.model.trace import Symbol
 
 _TRIAL_CLASS = "TestTrial"
 _SEAL = "0000"
+_CLASS_ENDINGS = {"APITestCase": "Api", "TestCase": "Requests", BASE_CLASS: "Requests"}  # by the base
 
 
 class Names(NamedTuple):
@@ -35,10 +39,24 @@ class Module(NamedTuple):
 def trial_module(scenario: Scenario, scope: Scope, mode: Mode) -> tuple[str, str]:
     """The source for one run in the worker, and the test's name in it."""
     is_class = scope.style.framework == "unittest"
-    function = _function("test_trial", write_body(scenario, scope, mode), is_class, scope.style, "", "trial")
-    tests = _in_class(_TRIAL_CLASS, [function], scope) if is_class else function
-    text = "\n\n".join(["\n".join(scope.import_lines()), *scope.helpers.values(), tests])
+    body = _body(scenario, scope, mode)
+    function = _function("test_trial", body, is_class, scope.style, "", "trial")
+    tests = _in_class(_TRIAL_CLASS, [function], scope, body.base) if is_class else function
+    text = "\n\n".join([*_preamble(scope, []), tests])
     return text + "\n", f"{_TRIAL_CLASS}.test_trial" if is_class else "test_trial"
+
+
+def loading_module(service: Service, scope: Scope) -> tuple[str, str]:
+    """As `trial_module`, for a test that only starts the service."""
+    share_setup(service, scope)
+    is_class, base = scope.style.framework == "unittest", "" if service.client == "django" else BASE_CLASS
+    function = _function(
+        "test_trial", Body([] if is_class else ["client"], ["pass"]), is_class, scope.style, "", "trial"
+    )
+    tests = _in_class(_TRIAL_CLASS, [function], scope, base) if is_class else function
+    return "\n\n".join(
+        [*_preamble(scope, []), tests]
+    ) + "\n", f"{_TRIAL_CLASS}.test_trial" if is_class else "test_trial"
 
 
 def final_module(
@@ -55,29 +73,47 @@ def final_module(
     tables = {rows[0].test: rows for rows in find_tables(tests)} if style.framework == "pytest" else {}
     folded = {row.test for rows in tables.values() for row in rows}
     functions: dict[str, str] = {}
+    classes: dict[tuple[str, str], list[str]] = {}  # by name and base
     names: dict[Chosen, str] = {}
     title_words = (word.title() for word in title.replace(".", "_").split("_")[-2:] if word.isalnum())
-    class_name, form = naming.classes.around("".join(title_words)), naming.functions
+    stem, form = "".join(title_words), naming.functions
     for test in (test for test in tests if test in tables or test not in folded):
         symbol, decorator = symbols[test.scenario.symbol], ""
         if test in tables:
             decorator, parameters, assertion = write_table(tables[test], symbol, scope)
             wanted, body = subject(symbol), Body(parameters, [assertion])
         else:
-            wanted, body = test.name, write_body(test.scenario, scope, "final")
+            wanted, body = test.name, _body(test.scenario, scope, "final")
         key, limit = test.verified.key, naming.line_limit
         name = free_name(form, wanted, subject(symbol), functions, limit and _room(limit, body, in_class, style, key))
         words = name.removeprefix(form.head).removesuffix(form.tail)
         functions[name] = f"{decorator}\n{_function(name, body, in_class, style, key, words)}".lstrip()
+        class_name = naming.classes.around(stem + _CLASS_ENDINGS.get(body.base.rpartition(".")[2], ""))
+        classes.setdefault((class_name, body.base), []).append(functions[name])
         members = [row.test for row in tables[test]] if test in tables else [test]
         names |= dict.fromkeys(members, f"{class_name}.{name}" if in_class else name)
 
-    blocks = [_in_class(class_name, list(functions.values()), scope)] if in_class else list(functions.values())
-    path_lines = [path_insertion(root, scope) for root in roots]
-    libraries, own = scope.split_import_lines()
-    imports = "\n\n".join("\n".join(group) for group in (libraries, path_lines, own) if group)
+    blocks = list(functions.values())
+    if in_class:
+        blocks = [_in_class(name, members, scope, base) for (name, base), members in classes.items()]
+    imports, *support = _preamble(scope, [path_insertion(root, scope) for root in roots])
     head = f'"""Tests of {title}."""\n\n{imports}' if title.replace(".", "_").isidentifier() else imports
-    return Module("\n\n\n".join([head, *scope.helpers.values(), *blocks]) + "\n", names, scope.data)
+    return Module("\n\n\n".join([head, *support, *blocks]) + "\n", names, scope.data)
+
+
+def _body(scenario: Scenario, scope: Scope, mode: Mode) -> Body:
+    return (write_request if scenario.service else write_body)(scenario, scope, mode)
+
+
+def _preamble(scope: Scope, path_lines: list[str]) -> list[str]:
+    """The imports, then each helper."""
+    libraries, own = scope.split_import_lines()
+    helpers = list(scope.helpers.values())
+    if scope.import_guard and own:
+        note = "# Importing the service already uses these."
+        helpers.append("\n    ".join([f"{note}\nwith {scope.import_guard}:", *own]))
+        own = []
+    return ["\n\n".join("\n".join(group) for group in (libraries, path_lines, own) if group), *helpers]
 
 
 def path_insertion(root: str, scope: Scope) -> str:
@@ -103,9 +139,9 @@ def _function(name: str, body: Body, in_class: bool, style: Style, key: str, wor
     return "\n".join([header, *(f"    {line}" if line else "" for line in (*docstring, *body.lines))])
 
 
-def _in_class(name: str, functions: list[str], scope: Scope) -> str:
-    base = ""
-    if scope.style.framework == "unittest":
+def _in_class(name: str, functions: list[str], scope: Scope, base: str) -> str:
+    base = base and f"({base})"
+    if scope.style.framework == "unittest" and not base:
         own = scope.style.base_class
         is_usable = own is not None and not own[0].startswith(".")
         base = f"({scope.use(':'.join(own)) if own and is_usable else scope.use('unittest:') + '.TestCase'})"

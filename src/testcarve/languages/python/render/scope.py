@@ -3,6 +3,7 @@
 import builtins
 import hashlib
 import keyword
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -12,6 +13,8 @@ from testcarve.languages.python.style import Style
 
 FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
 RESERVED = {*vars(builtins), *keyword.kwlist, *FIXTURES, "self", "observer"}
+
+_NO_TESTS = ("django.test:TestCase", "fastapi.testclient:TestClient", "starlette.testclient:TestClient")
 
 
 class UnwritableError(Exception):
@@ -44,6 +47,8 @@ class Scope:
         self.helpers: dict[str, str] = {}
         self.own_types: dict[str, str] = {}  # recorded name -> name here
         self.local_imports: set[tuple[str, str, str]] | None = None  # for a test that imports the project anew
+        self.import_guard = ""  # the items of a `with` block in which the project must be imported
+        self.folder = ""  # of the module, from the project's root
         self.scripts: dict[str, str] = {}  # the lines that load them, for the test at hand
         self.used: set[str] = set()  # by the test at hand
         self._imports: set[tuple[str, str, str]] = set()
@@ -61,7 +66,7 @@ class Scope:
         if module == "builtins" and parts:
             return ".".join(parts)
         is_project = module.partition(".")[0] in self.packages
-        is_awkward = not parts or parts[0] in RESERVED or self._looks_like_a_test(parts[0])
+        is_awkward = not parts or parts[0] in RESERVED or (self._looks_like_a_test(parts[0]) and name not in _NO_TESTS)
         if is_awkward or (is_project and self.style.module_imports) or not self._is_free(parts[0], module, parts[0]):
             return ".".join([self._module(module, is_project), *parts])
         return ".".join([self._bind(module, parts[0], parts[0], is_project), *parts[1:]])
@@ -108,6 +113,16 @@ class Scope:
             self.helpers[name] = SNIPPETS[name](self)
         self.used.add(name)
         return name
+
+    def reserve(self, *names: str) -> None:
+        """Nothing is imported under these names from now on."""
+        self._owners.update(dict.fromkeys(names, ("", "")))
+
+    def project_file(self, path: str) -> str:
+        """The expression for a path from the project's root."""
+        parts = [part for part in posixpath.relpath(f"/{path}", f"/{self.folder}").split("/") if part != "."]
+        folder = f"{self.use('pathlib:Path')}(__file__).resolve().parents[{parts.count('..')}]"
+        return f"({' / '.join([folder, *(repr(part) for part in parts if part != '..')])})"
 
     def claim(self, wanted: str, recorded: str) -> str:
         """A module-level name for a class of the test's own."""

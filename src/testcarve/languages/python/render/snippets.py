@@ -138,6 +138,18 @@ def _answering(scope: Scope) -> str:
     return answer'''
 
 
+def _session_of(scope: Scope) -> str:
+    return """def session_of(client):
+    with client.session_transaction() as session:
+        return dict(session)"""
+
+
+def _api_client(scope: Scope) -> str:
+    return f"""@{scope.use("pytest:")}.fixture
+def api_client():
+    return {scope.use("rest_framework.test:APIClient")}()"""
+
+
 SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "DATA": _data,
     "stopped_clock": _stopped_clock,
@@ -148,4 +160,6 @@ SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "database": _database,
     "rows_in": _rows_in,
     "answering": _answering,
+    "session_of": _session_of,
+    "api_client": _api_client,
 }

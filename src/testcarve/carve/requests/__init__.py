@@ -1,0 +1,1 @@
+"""Turns the requests that a service answered into scenarios."""

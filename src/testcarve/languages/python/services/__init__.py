@@ -1,0 +1,1 @@
+"""Request tests for Django, Flask, FastAPI and plain WSGI or ASGI applications."""

@@ -1,0 +1,108 @@
+"""Holds the replay of a request against what was recorded, and against another replay."""
+
+import re
+from collections.abc import Iterator, Set
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
+
+from testcarve.model.scenarios import RESULT, ROWS, SENT, Replay, Scenario
+from testcarve.model.trace import Request
+from testcarve.model.values import Access, Items, Table, Value, Var, Varying, fingerprint
+from testcarve.verify.pages import is_markup, pieces, tags
+
+_HAS_DIGITS = re.compile(r"[\w:.+/=\0-]*[\d\0][\w:.+/=\0-]*|(?<=://)(?:testserver|localhost)[\w:.+/=-]*")
+_MOST_OF_A_PAGE = 0.7
+
+
+def reply(scenario: Scenario, replay: Replay, part: str) -> Value | UnsetType:
+    probe = Var(RESULT, (Access("reply", part),))
+    return replay.probed.get(scenario.probes.index(probe), UNSET) if probe in scenario.probes else UNSET
+
+
+def agreement(
+    request: Request, branches: Set[str], scenario: Scenario, replay: Replay
+) -> Literal["exact", "close"] | None:
+    """It is close if only ids, times and tokens differ, or if the recording admits that it lacks some rows."""
+    if obstacle(request, branches, scenario, replay):
+        return None
+    recorded = request.reply.value if request.reply else UNSET
+    is_exact = recorded is not UNSET and fingerprint(_body(scenario, replay)) == fingerprint(recorded)
+    return "exact" if is_exact and request.quality == "whole" else "close"
+
+
+def obstacle(request: Request, branches: Set[str], scenario: Scenario, replay: Replay) -> str | None:
+    """Completes "it was skipped because …"."""
+    label, status = f"{request.method} {request.path}", reply(scenario, replay, "status")
+    if replay.failure:
+        return f"{label} does not replay: {replay.failure}"
+    if status != request.status:
+        return f"{label} replays with status {status}, not the recorded {request.status}"
+    if not branches <= replay.reached:
+        return f"{label} takes other branches in a replay; it may depend on something that was not recorded"
+    if (
+        request.quality == "whole"
+        and request.reply
+        and not _is_alike(request.reply.value, _body(scenario, replay), request.status)
+    ):
+        return f"{label} replays with another body; it may depend on something that was not recorded"
+    return None
+
+
+def _body(scenario: Scenario, replay: Replay) -> Value:
+    found = (reply(scenario, replay, part) for part in ("json", "text"))
+    return next((value for value in found if value is not UNSET), "")
+
+
+def _is_alike(recorded: Value, replayed: Value, status: int) -> bool:
+    match recorded, replayed:
+        case _, Varying():
+            return True
+        case Table(ours), Table(theirs):
+            return len(ours) == len(theirs) and all(
+                _is_alike(a[0], b[0], status) and _is_alike(a[1], b[1], status)
+                for a, b in zip(ours, theirs, strict=True)
+            )
+        case Items(items=ours), Items(items=theirs):
+            return len(ours) == len(theirs) and all(map(_is_alike, ours, theirs, [status] * len(ours)))
+        case str(), str() if is_markup(recorded) or is_markup(replayed):
+            # A server that is debugging has other pages of error, and a page may show a notice that was waiting.
+            seen, shown = (
+                {_HAS_DIGITS.sub("#", piece.text) for piece in pieces(page)} for page in (recorded, replayed)
+            )
+            return status >= 400 or len(seen & shown) >= _MOST_OF_A_PAGE * len(seen | shown)
+        case str(), str():
+            return _HAS_DIGITS.sub("#", recorded) == _HAS_DIGITS.sub("#", replayed)
+        case bool(), _:
+            return recorded is replayed
+        case int() | float(), int() | float():
+            return True
+    return fingerprint(recorded) == fingerprint(replayed) or not isinstance(recorded, str | Table | Items | None)
+
+
+def manner(scenario: Scenario, replay: Replay) -> object:
+    """What a shorter scenario must keep: the branches, the status, the shape of the reply, and what it changes."""
+    body = _body(scenario, replay)
+    shape = frozenset(_paths(body, "")) if not isinstance(body, str) else tags(body) if is_markup(body) else bool(body)
+    changes = {
+        scenario.probes[number].path[0].key: _growth(replay.probed_before.get(number), value)
+        for number, value in replay.probed.items()
+        if scenario.probes[number].name == ROWS
+    }
+    sent = [len(getattr(value, "items", ())) for n, value in replay.probed.items() if scenario.probes[n].name == SENT]
+    return replay.failure is None, replay.reached_by_act, reply(scenario, replay, "status"), shape, changes, sent
+
+
+def _paths(value: Value, above: str) -> Iterator[str]:
+    yield above
+    for key, item in value.entries if isinstance(value, Table) else ():
+        yield from _paths(item, f"{above}.{_HAS_DIGITS.sub('#', str(key))}")
+    for item in value.items if isinstance(value, Items) else ():
+        yield from _paths(item, f"{above}[]")
+
+
+def _growth(before: Value, after: Value) -> int | None:
+    """None if nothing changed."""
+    if not (isinstance(before, Items) and isinstance(after, Items)) or fingerprint(before) == fingerprint(after):
+        return None
+    return (len(after.items) > len(before.items)) - (len(after.items) < len(before.items))
