@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -13,6 +14,7 @@ from testcarve.cli.options import Json, Root, project_root
 from testcarve.model.errors import TestcarveError, UsageError
 
 if TYPE_CHECKING:
+    from testcarve.languages.python.layout import Destination
     from testcarve.project.writes import Change
 
 app = typer.Typer(
@@ -28,6 +30,10 @@ Apply = Annotated[bool, typer.Option("--apply", help="Write the files without as
 
 def run(arguments: list[str], command: list[str]) -> None:
     """`command` is what came after `--`."""
+    if arguments[:1] == ["generate"] and "--from-trace" in arguments:
+        after = arguments.index("--from-trace") + 1
+        if after == len(arguments) or arguments[after].startswith("--"):  # typer has no option whose value is optional
+            arguments = [*arguments[:after], "-", *arguments[after:]]
     try:
         sys.exit(app(arguments, prog_name="testcarve", obj=command, standalone_mode="--json" not in arguments))
     except typer.TyperException as error:
@@ -95,6 +101,13 @@ def generate(
     ] = None,
     like: Annotated[str | None, typer.Option(metavar="FILE", help="Follow the style of this test file.")] = None,
     replace_personal: Annotated[bool, typer.Option("--replace-personal", help="Replace emails and the like.")] = False,
+    from_trace: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Reproduce the traceback or failed test in this file. `-`: standard input."),
+    ] = None,
+    frame: Annotated[
+        str | None, typer.Option(metavar="N|TARGET", help="With --from-trace: the frame to test. 1 is the innermost.")
+    ] = None,
     root: Root = None,
     as_json: Json = False,
 ) -> None:
@@ -116,7 +129,13 @@ def generate(
         replace_personal,
     )
     project = project_root(root)
-    generating.check_request(project, request)
+    destination = generating.check_request(project, request)
+    if from_trace is not None:
+        if targets or flow or only_successful or only_failing or keep_all:
+            raise UsageError("--from-trace takes no TARGET, --flow, --only-… or --all; choose a frame with --frame")
+        _reproduce(project, from_trace, frame, destination, replace_personal, context.obj, apply, as_json)
+    if frame is not None:
+        raise UsageError("--frame chooses a frame of a traceback; give that with --from-trace FILE")
     recorded = recording.record(project, context.obj, as_json) if context.obj else None
     told = recorded.notices if recorded is not None else ()
     output.tell_notices(told)
@@ -142,6 +161,58 @@ def generate(
     elif applied:
         _say_written(proposal.changes)
     elif not proposal.tests:
+        output.say("no test could be made" if is_fruitless else "nothing new to add")
+    raise typer.Exit(int(is_fruitless))
+
+
+def _pasted(file: str) -> tuple[bytes, str]:
+    """The text, and what to call it."""
+    if file == "-":
+        if sys.stdin is not None and sys.stdin.isatty():
+            output.tell(f"paste the traceback, then press Ctrl-{'Z' if sys.platform == 'win32' else 'D'}")
+        return sys.stdin.buffer.read() if sys.stdin is not None else b"", "standard input"
+    try:
+        return Path(file).read_bytes(), file
+    except OSError as error:
+        raise UsageError(f"--from-trace {file}: {error.strerror}; name a file, or `-` for standard input") from None
+
+
+def _reproduce(
+    project: Path,
+    file: str,
+    frame: str | None,
+    destination: Destination,
+    replace_personal: bool,
+    command: list[str],
+    apply: bool,
+    as_json: bool,
+) -> NoReturn:
+    from testcarve.project.writes import diff
+    from testcarve.workflows import reproducing
+
+    request = reproducing.Request(reproducing.read_trace(*_pasted(file)), frame, destination, replace_personal)
+    recorded = recording.record(project, command, as_json) if command else None
+    told = (*recorded.notices, *filter(None, [recorded.problem])) if recorded is not None else ()
+    output.tell_notices(told)
+    with output.progress_bar() as progress:
+        found = reproducing.reproduce(project, request, progress)
+    output.tell_notices(notice for notice in found.notices if notice not in told)
+    if not as_json:
+        if found.changes and not apply:
+            output.show_diff(diff(found.changes))
+        if recorded is not None:
+            output.say(reports.recorded_line(recorded))
+        reports.show_reproduced(found)
+    if applied := _agrees_to(found.changes, apply, as_json):
+        reproducing.apply(project, found)
+    is_fruitless = all(failure.status == "not reproduced" for failure in found.failures)
+    if as_json:
+        fields = {"failures": found.failures, "sandbox": found.sandbox, "notices": found.notices}
+        files = [change.path for change in found.changes]
+        output.print_json(fields, recorded=recorded, files=files, diff=diff(found.changes), applied=applied)
+    elif applied:
+        _say_written(found.changes)
+    elif not found.changes:
         output.say("no test could be made" if is_fruitless else "nothing new to add")
     raise typer.Exit(int(is_fruitless))
 

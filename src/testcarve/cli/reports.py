@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from testcarve.workflows.doctoring import Diagnosis
     from testcarve.workflows.generating import Proposal
     from testcarve.workflows.recording import Recorded
+    from testcarve.workflows.reproducing import Reproduced
     from testcarve.workflows.reviewing import Flows
     from testcarve.workflows.updating import Update
 
 _MOST_SKIPPED = 25
 _MOST_ON_A_LINE = 6
 _LONGEST_VALUE = 100
+_ORIGINS = {"recording": "the recording", "test run": "a run of the failed test", "text": "the values in the text"}
 
 
 def recorded_line(recorded: Recorded) -> str:
@@ -103,6 +105,21 @@ def show_summary(proposal: Proposal) -> None:
 def _first_few(names: list[str]) -> str:
     more = len(names) - _MOST_ON_A_LINE
     return ", ".join(names[:_MOST_ON_A_LINE]) + (f" and {more} more" if more > 0 else "")
+
+
+def show_reproduced(found: Reproduced) -> None:
+    for failure in found.failures:
+        say(f"failure    {failure.error}{f', in {failure.failed_test}' if failure.failed_test else ''}")
+        for frame in failure.frames:
+            verdict = ": tested here" if frame.chosen else f": {frame.reason}" if frame.reason else ""
+            say(f"{f'frame {frame.number}':<11}{frame.symbol}, line {frame.line}{verdict}")
+        if failure.inputs:
+            say(f"reproduced {failure.test}, from {_ORIGINS[failure.inputs]}")
+        else:
+            say(f"known      {failure.test} reproduces it" if failure.test else f"no test    {failure.reason}")
+    if tests := sum(failure.status == "reproduced" for failure in found.failures):
+        place = "a sandbox" if found.sandbox else "a scratch copy"
+        say(f"verified   {count(tests, 'expected failure')}, in {place}, under another clock, order and hash seed")
 
 
 def show_new_values(proposed: Update) -> None:

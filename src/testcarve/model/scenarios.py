@@ -150,6 +150,13 @@ class Check(Struct, frozen=True):
     optional: bool = False  # kept only if it catches a fault that nothing else does
 
 
+class Bug(Struct, frozen=True):
+    """Why a test is expected to fail, and the type of the exception that ends it."""
+
+    title: str = ""
+    raises: str = ""
+
+
 class Scenario(Struct, frozen=True):
     symbol: str
     steps: tuple[Step, ...]  # the last is the call under test
@@ -160,6 +167,7 @@ class Scenario(Struct, frozen=True):
     watched: tuple[str, ...] = ()  # public module-level variables that it may change; each is a variable of that name
     service: Service | None = None  # if the call under test is a request to it
     probes: tuple[Var, ...] = ()  # what a replay of that request reads
+    bug: Bug | None = None
 
     @property
     def act(self) -> Invoke:
@@ -174,6 +182,16 @@ class Reading(Struct, frozen=True):
     subject: Var
     value: Value
     before: Value | UnsetType = UNSET
+
+
+class Crash(Struct, frozen=True):
+    """An exception that a replay met."""
+
+    name: str  # of its type, without the module
+    message: str = ""
+    places: tuple[tuple[str, int, str], ...] = ()  # path, line and function of the project's frames, innermost last
+    escapes_as: str = ""  # the nearest type that a test can name; empty if the service made a response of it
+    builtin: str = ""  # the nearest type that the language itself has
 
 
 class Replay(Struct, frozen=True):
@@ -197,3 +215,4 @@ class Replay(Struct, frozen=True):
     probed_before: dict[int, Value] = {}
     failed_row: str = ""  # it could not be put into the database
     imported: tuple[str, ...] = ()  # libraries that it was the first to load
+    crash: Crash | None = None

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
@@ -48,7 +49,16 @@ class _Replayed:
 
 
 class Verifier:
-    def __init__(self, bench: Bench, drafter: Drafter, evidence: Evidence, catalog: Catalog) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        drafter: Drafter,
+        evidence: Evidence,
+        catalog: Catalog,
+        known_bugs: Set[tuple[str, str]] = frozenset(),
+    ) -> None:
+        """`known_bugs` are crashes that no test may expect, by the last names of the exception and its function."""
+        self._known_bugs = known_bugs
         self.reasons: dict[str, str] = {}  # for a function, why one of its calls gave no test
         self._bench, self._drafter, self._evidence, self._catalog = bench, drafter, evidence, catalog
 
@@ -86,6 +96,9 @@ class Verifier:
         try:
             for draft in self._drafter.drafts(candidate.process, candidate.call):
                 replay = self._bench.replay(draft.scenario)
+                if self._is_known_bug(replay):
+                    self._fail(symbol.id, "it crashes, and a test marks that as a known bug")
+                    return None
                 branches = branches_without(draft.replaced_closures)
                 result = relocate(recorded_result(call, symbol.role, draft.scenario.act.drive), draft.places)
                 if "with" in draft.scenario.act.drive and any(getattr(s, "depth", 0) for s in draft.scenario.steps):
@@ -109,6 +122,12 @@ class Verifier:
                 return dataclasses.replace(close, needs_another_seed=True)
         self._fail(symbol.id, reason)
         return None
+
+    def _is_known_bug(self, replay: Replay) -> bool:
+        if replay.crash is None:
+            return False
+        functions = [name for _, _, name in replay.crash.places if name == "<lambda>" or not name.startswith("<")]
+        return bool(functions) and (replay.crash.name, functions[-1]) in self._known_bugs
 
     def _drained(self, draft: Draft, replay: Replay) -> tuple[Draft, Replay]:
         """An iterator says nothing until it is run through. One that seems endless gives only its first items."""

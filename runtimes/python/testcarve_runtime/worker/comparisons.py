@@ -86,6 +86,10 @@ class Comparisons:
             found = differences.whole(type(actual) if how == "isinstance" else actual, name)
         self._found[site] = {"value": found, "temp": temp}
 
+    def holds(self, site: str, claim: Callable[[], Any]) -> None:
+        if (found := _built(claim)) is _UNBUILT or not found:
+            self._found[site] = {}
+
     @contextmanager
     def raises(self, site: str, expected: Callable[[], Any], pattern: str | None) -> Iterator[SimpleNamespace]:
         frame, caught = sys._getframe(2), SimpleNamespace()

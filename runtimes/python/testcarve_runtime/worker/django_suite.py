@@ -27,7 +27,8 @@ def run(outcomes: Outcomes, settings: dict[str, Any], files: list[str], tests: l
 
     class Result(unittest.TestResult):
         def startTest(self, test: unittest.TestCase) -> None:
-            self.failures.clear(), self.errors.clear(), self.skipped.clear()  # type: ignore[func-returns-value]
+            for tally in (self.failures, self.errors, self.skipped, self.expectedFailures, self.unexpectedSuccesses):
+                tally.clear()
             outcomes.start(name(test))
             super().startTest(test)
 

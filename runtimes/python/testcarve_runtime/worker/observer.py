@@ -14,6 +14,7 @@ from logging.handlers import BufferingHandler
 from typing import Any
 
 from testcarve_runtime.snapshot import Snapshot
+from testcarve_runtime.worker.crashes import describe_crash, watching
 from testcarve_runtime.worker.literals import Sieve, literal
 from testcarve_runtime.worker.meter import take_reading
 from testcarve_runtime.worker.modules import Modules
@@ -41,6 +42,8 @@ class Observer:
         self._log.setLevel(logging.WARNING)
         self._warning: Warning | None = None
         self._state: Any = None
+        self._has_acted = False
+        self._seen: list[BaseException] = []
         self._streams = {"@stdout": StringIO(), "@stderr": StringIO()}
 
     def capture_output(self) -> None:
@@ -55,6 +58,8 @@ class Observer:
         self._before = self._read(variables, methods, temp)
         self._environment = dict(os.environ)
         self._state = summary(variables, self._world)
+        self._has_acted = True
+        self._seen.clear()
         take_reading(self._modules.meters)
 
     @contextmanager
@@ -83,6 +88,7 @@ class Observer:
         if self._error is not None:
             report["raised"] = self._world.kind(type(self._error)).name
             report["raised_on_purpose"] = is_on_purpose(self._error, self._world.modules)
+            report["crash"] = describe_crash(self._error, self._error, self._modules)
         elif result is not _NOTHING:
             report["result"] = Snapshot(self._world, _ROOM).take(result)
             report["returned_iterator"] = isinstance(result, Iterator) and not hasattr(result, "read")
@@ -94,6 +100,21 @@ class Observer:
                 reading["before"] = was["value"]
         gone = [was["subject"] for was in earlier.values() if was["subject"]["name"] == "@files"]
         report["readings"] += [{"subject": subject, "value": None} for subject in gone if len(subject["path"]) == 1]
+
+    @contextmanager
+    def crash(self) -> Iterator[None]:
+        """Around all of a request's test. The application may catch the exception before the client can see it."""
+        escaped = None
+        try:
+            with watching(self._modules, self._seen):
+                yield
+        except Exception as error:
+            if not self._has_acted:
+                raise
+            escaped = error
+        is_wrapped = escaped is None or type(escaped).__name__.endswith("ExceptionGroup")
+        if cause := self._seen[-1] if is_wrapped and self._seen else escaped:
+            self.report["crash"] = describe_crash(cause, escaped, self._modules)
 
     def row(self, name: str) -> None:
         """The row that is being put into the database. If the replay ends here, that one is to blame."""

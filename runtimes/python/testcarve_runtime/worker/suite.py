@@ -7,6 +7,7 @@ import importlib.util
 import json
 import os
 import random
+import runpy
 import sys
 import unittest
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ from testcarve_runtime.worker.comparisons import Comparisons
 from testcarve_runtime.worker.confine import confine
 from testcarve_runtime.worker.unittest_case import cases_in
 
+_PACKAGE = "testcarve_runtime"
+_UNEXPECTED_SUCCESS = "it passes, although it is marked as an expected failure"
+
 
 class Outcomes:
     """Both a pytest plugin and the tally for unittest. A test is `path::Class.name`; a path alone did not load."""
@@ -26,7 +30,8 @@ class Outcomes:
     def __init__(self, tests: list[str], order: str, report: IO[str]) -> None:
         self.failures: dict[str, str] = {}
         self.passed: set[str] = set()
-        self.skipped: set[str] = set()
+        self.skipped: set[str] = set()  # one that has failed as it was expected to is here, and has passed too
+        self.tracebacks: dict[str, str] = {}
         self.has_collected = False
         self.absence = "its test runner does not collect it; check the settings that name and select tests"
         self._report = report
@@ -54,9 +59,11 @@ class Outcomes:
             self.failures.setdefault(test, failure)
 
     def note_result(self, test: str, result: unittest.TestResult) -> None:
-        if result.skipped:
+        if result.skipped or result.expectedFailures:
             self.skipped.add(test)
         problems = [text for _, text in (*result.failures, *result.errors, *result.skipped)]
+        self.tracebacks[test] = "\n".join(problems)
+        problems += [_UNEXPECTED_SUCCESS] if result.unexpectedSuccesses else []
         self.note(test, problems[0].strip().splitlines()[-1][:200] if problems else None)
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -88,10 +95,15 @@ class Outcomes:
             gc.collect()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        test = self._names[report.nodeid]
         if report.skipped:
-            self.skipped.add(self._names[report.nodeid])
+            self.skipped.add(test)
+        if report.failed:
+            title = f"___ {report.head_line} ___"
+            self.tracebacks[test] = "\n".join([self.tracebacks.get(test, ""), title, report.longreprtext])
         if report.when == "call" or not report.passed:
-            self.note(self._names[report.nodeid], None if report.passed else _last_line(report))
+            is_expected = report.when == "call" and report.skipped and hasattr(report, "wasxfail")
+            self.note(test, None if report.passed or is_expected else _last_line(report))
 
 
 def _relative(path: Any) -> str:
@@ -99,6 +111,8 @@ def _relative(path: Any) -> str:
 
 
 def _last_line(report: Any) -> str:
+    if str(report.longreprtext).removeprefix("Failed: ").startswith(("[XPASS(strict)]", "Unexpected success")):
+        return _UNEXPECTED_SUCCESS
     lines = [line for line in str(report.longreprtext).splitlines() if line.startswith("E ")]
     return lines[0][1:].strip()[:200] if lines else f"it {report.outcome}"
 
@@ -150,9 +164,22 @@ def _strays(settings: dict[str, Any]) -> Iterator[str]:
             yield name
 
 
+def _start_recorder(variables: dict[str, str]) -> None:
+    """It loads its own copy of the modules that it shares with the worker."""
+    os.environ.update(variables)
+    loader = os.path.join(os.path.dirname(sys.modules[_PACKAGE].__path__[0]), "load_recorder.py")
+    ours = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == _PACKAGE}
+    try:
+        runpy.run_path(loader)["load_recorder"](variables["TESTCARVE_RECORDING"])
+    finally:
+        sys.modules.update(ours)
+
+
 def main(settings: dict[str, Any]) -> None:
     report = open(os.dup(1), "w")  # noqa: SIM115
     os.dup2(2, 1)
+    if "recording" in settings:
+        _start_recorder(settings["recording"])
     confine(settings, settings["roots"], settings["base"])
     tests = settings["tests"]
     files = list(dict.fromkeys(test.partition("::")[0] for test in tests))
@@ -174,7 +201,10 @@ def main(settings: dict[str, Any]) -> None:
         "skipped": sorted(outcomes.skipped),
         "absence": outcomes.absence,
     }
-    if comparisons is None:
+    if "recording" in settings:
+        texts = {test: text.encode("utf-8", "replace").decode() for test, text in outcomes.tracebacks.items()}
+        json.dump(found | {"failures": failures, "observed": texts}, report)
+    elif comparisons is None:
         json.dump(found | {"failures": failures}, report)
     else:
         failures = {test: comparisons.without_secrets(why) for test, why in failures.items()}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from testcarve.choose.naming import subject
 from testcarve.languages.python.discovery import Form
+from testcarve.languages.python.render import bugs
 from testcarve.languages.python.render.body import Body, Mode, write_body
 from testcarve.languages.python.render.names import free_name
 from testcarve.languages.python.render.scope import Scope
@@ -78,7 +79,7 @@ def final_module(
     title_words = (word.title() for word in title.replace(".", "_").split("_")[-2:] if word.isalnum())
     stem, form = "".join(title_words), naming.functions
     for test in (test for test in tests if test in tables or test not in folded):
-        symbol, decorator = symbols[test.scenario.symbol], ""
+        symbol, decorator = symbols[test.scenario.symbol], _mark(test.scenario, scope)
         if test in tables:
             decorator, parameters, assertion = write_table(tables[test], symbol, scope)
             wanted, body = subject(symbol), Body(parameters, [assertion])
@@ -102,7 +103,14 @@ def final_module(
 
 
 def _body(scenario: Scenario, scope: Scope, mode: Mode) -> Body:
-    return (write_request if scenario.service else write_body)(scenario, scope, mode)
+    body = (write_request if scenario.service else write_body)(scenario, scope, mode)
+    if scenario.service and scenario.bug:
+        return bugs.expecting_no_crash(body, scope) if mode == "final" else bugs.watched(body)
+    return body
+
+
+def _mark(scenario: Scenario, scope: Scope) -> str:
+    return bugs.mark(scenario.bug, scope) if scenario.bug else ""
 
 
 def _preamble(scope: Scope, path_lines: list[str]) -> list[str]:

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 def find_tables(tests: Sequence[Chosen]) -> list[list[Row]]:
     groups: dict[object, list[Row]] = defaultdict(list)
-    for test in tests:
+    for test in (test for test in tests if test.scenario.bug is None):
         act, checks = test.scenario.act, test.scenario.checks
         lets = {step.name: step.value for step in test.scenario.steps if isinstance(step, Let)}
         is_bare = len(lets) == len(test.scenario.steps) - 1 and not test.scenario.fresh_modules

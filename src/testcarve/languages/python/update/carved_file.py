@@ -17,13 +17,14 @@ from testcarve.languages.python.fingerprints import fingerprint
 from testcarve.languages.python.formatting import format_source
 from testcarve.languages.python.markers import Carved, carved_tests, resealed
 from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.render import bugs
 from testcarve.languages.python.render.scope import import_lines
 from testcarve.languages.python.source_lines import Insertion, insert
 from testcarve.languages.python.style import Style, read_style
 from testcarve.languages.python.update.file_scope import FileScope
 from testcarve.languages.python.update.import_block import with_imports
 from testcarve.languages.python.update.revising import Runs, revised
-from testcarve.languages.python.update.sites import Site, code_of, find_sites
+from testcarve.languages.python.update.sites import Site, asks, find_sites, one_line
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ class CarvedFile:
 
     def sites(self, test: str) -> list[Site]:
         return find_sites(self.functions[test])
+
+    def asks(self, test: str) -> bool:
+        return asks(self.functions[test])
+
+    def is_marked(self, test: str) -> bool:
+        carved = self.tests[test]
+        return bugs.is_marked(b"\n".join(self.source.splitlines()[carved.first_line - 1 : carved.last_line]))
 
     def new_scope(self) -> FileScope:
         stem = posixpath.basename(self.path).removesuffix(".py")
@@ -129,9 +137,4 @@ def _changed_values(before: list[Site], after: list[Site]) -> list[tuple[str, st
             pairs.append((old.expected, new.expected))
         else:
             pairs.append((old.node, new.node))
-    return [(_one_line(old), _one_line(new)) for old, new in pairs if fingerprint(old) != fingerprint(new)]
-
-
-def _one_line(node: cst.CSTNode) -> str:
-    text = re.sub(r",?\n\s*(?=[)\]}])|(?<=[(\[{])\n\s*", "", code_of(node))
-    return re.sub(r"\n\s*", " ", text)
+    return [(one_line(old), one_line(new)) for old, new in pairs if fingerprint(old) != fingerprint(new)]

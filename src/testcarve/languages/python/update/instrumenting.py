@@ -37,6 +37,9 @@ def _swaps(site: Site, name: str) -> Iterator[tuple[cst.CSTNode, cst.CSTNode]]:
         )
         return
     actual = _grouped(site.actual)
+    if site.how == "holds":
+        yield site.node, cst.Expr(cst.parse_expression(f"_carved_.holds({name!a}, lambda: {actual})"))
+        return
     if site.how == "calls" and site.expected is not None:
         call = site.expected.with_changes(func=cst.parse_expression("_carved_.call"))
         actual, expected = f"{actual}.call_args_list", f"[{code_of(call)}]"

@@ -61,9 +61,28 @@ def revised(test: cst.FunctionDef, name: str, sites: Sequence[Site], runs: Runs,
             raise LeftAloneError("its exception changed, and the project does not raise it on purpose")
         if is_changed:
             swaps |= reviser.exception(here, elsewhere) if site.is_block else reviser.check(here, elsewhere)
+        if (
+            is_changed
+            and here.value
+            and site.actual
+            and code_of(site.actual).endswith(".status_code")
+            and site.how == "=="
+        ):
+            swaps |= _with_status(here.value.value, sites)
         rows = [[run.get(site_id(name, number, row), Sighting()) for run in runs] for row in range(len(site.rows))]
         swaps |= reviser.table(rows)
     return rewrite(test, lambda old, new: swaps.get(old, new)) if swaps else test
+
+
+def _with_status(status: object, sites: Sequence[Site]) -> Swaps:
+    """Django's searches of a response check its status too."""
+    searches = [site.node.value for site in sites if site.how == "holds" and isinstance(site.node, cst.Expr)]
+    if isinstance(status, int) and status >= 500:
+        raise LeftAloneError(f"its status is now {status}, which no test should expect")
+    for call in (call for call in searches if isinstance(call, cst.Call) and code_of(call.func).endswith("Contains")):
+        new = cst.ensure_type(cst.parse_expression(f"f(status_code={status})"), cst.Call).args if status != 200 else ()
+        text = call.args[1].with_changes(comma=cst.MaybeSentinel.DEFAULT)
+        yield call, call.with_changes(args=[call.args[0], text, *new])
 
 
 class _Reviser:

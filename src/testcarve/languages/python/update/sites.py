@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,16 @@ from testcarve.languages.python.concrete_syntax import dotted, walk
 
 _METHODS = {"assertEqual": "==", "assertIs": "is", "assertAlmostEqual": "close", "assertIsInstance": "isinstance"}
 _QUESTIONS = {"isinstance": ("isinstance", 0, 1), "fullmatch": ("matches", 1, 0)}  # how, actual, expected
+_REQUEST = re.compile(r"client\.\w+\(")
+# What a request's test may look for in its response, as an expression over the method's arguments.
+_SEARCHES = {
+    "assertContains": "{1} in {0}.content.decode()",
+    "assertNotContains": "{1} not in {0}.content.decode()",
+    "assertTemplateUsed": "{1} in [each.name for each in {0}.templates]",
+    "assertIn": "{0} in {1}",
+    "assertNotIn": "{0} not in {1}",
+    "assertLess": "{0} < {1}",
+}
 _BLOCKS = {
     "raises": ("raises", "pytest"),
     "warns": ("warns", "pytest"),
@@ -24,7 +35,8 @@ _BLOCKS = {
 class Site:
     """One assertion. `node` is its statement, or for a block the call after `with`.
 
-    `how` is ==, is, close, nan, true, false, isinstance, matches, calls, raises or warns.
+    `how` is ==, is, close, nan, true, false, isinstance, matches, calls, raises or warns; or holds, for a search of a
+    response, which has no value to bring up to date.
     """
 
     node: cst.CSTNode
@@ -52,11 +64,30 @@ class Site:
 def find_sites(test: cst.FunctionDef) -> list[Site]:
     """In the order of the source."""
     column, rows = _table(test)
-    sites = [site for node in walk(test.body) if (site := _site(node))]
+    is_request = asks(test)
+    sites = [site for node in walk(test.body) if (site := (is_request and _search(node)) or _site(node))]
     return [
         replace(site, rows=rows) if isinstance(site.expected, cst.Name) and site.expected.value == column else site
         for site in sites
     ]
+
+
+def asks(test: cst.FunctionDef) -> bool:
+    """Whether it sends a request to a service."""
+    code = code_of(test.body)
+    return bool(_REQUEST.search(code)) and ".status_code" in code
+
+
+def _search(node: cst.CSTNode) -> Site | None:
+    match node:
+        case cst.Assert(test=cst.Comparison(comparisons=[only]) as claim) if isinstance(
+            only.operator, cst.In | cst.NotIn | cst.LessThan
+        ):
+            return Site(node, "holds", "pytest", claim)
+        case cst.Expr(value=cst.Call(args=[first, second, *_]) as call) if _last_name(call) in _SEARCHES:
+            text = _SEARCHES[_last_name(call)].format(*(f"({code_of(each.value)})" for each in (first, second)))
+            return Site(node, "holds", "unittest", cst.parse_expression(text))
+    return None
 
 
 def _site(node: cst.CSTNode) -> Site | None:
@@ -123,3 +154,8 @@ def _values(call: cst.Call) -> list[cst.BaseExpression]:
 
 def code_of(node: cst.CSTNode) -> str:
     return cst.Module([]).code_for_node(node)
+
+
+def one_line(node: cst.CSTNode) -> str:
+    text = re.sub(r",?\n\s*(?=[)\]}])|(?<=[(\[{])\n\s*", "", code_of(node))
+    return re.sub(r"\n\s*", " ", text)

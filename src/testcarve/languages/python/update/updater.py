@@ -9,13 +9,15 @@ from typing import Any
 
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.render.scope import UnwritableError
+from testcarve.languages.python.running_django import DjangoRuns
+from testcarve.languages.python.services.throwaways import SERVER_VARIABLE
 from testcarve.languages.python.stack import is_test_file
 from testcarve.languages.python.suite_runs import FINAL_RUNS, Run, Suite, SuiteReport, SuiteStoppedError
 from testcarve.languages.python.update.carved_file import CarvedFile, Rewritten
 from testcarve.languages.python.update.instrumenting import instrumented, site_id
 from testcarve.languages.python.update.revising import LeftAloneError, Runs
 from testcarve.languages.python.update.sightings import read_sightings, spelling_notices
-from testcarve.languages.python.update.sites import code_of
+from testcarve.languages.python.update.sites import code_of, one_line
 from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, Launcher
 from testcarve.model.errors import UsageError
 from testcarve.verify.sandbox import Sandbox
@@ -38,8 +40,9 @@ class Updater:
         self._find_files()
         is_needed = any(file.style.framework == "pytest" for file in self.files.values())
         framework = "pytest" if is_needed and "pytest" in project.interpreter.packages else project.stack.framework
-        self._suite = Suite(Launcher(project, sandbox), framework, project.stack.source_roots, {})
-        self.notices = self._suite.notices
+        self.notices: list[str] = []
+        self._launcher = Launcher(project, sandbox)
+        self._suite = Suite(self._launcher, framework, project.stack.source_roots, {})
 
     def _find_files(self) -> None:
         project, roots = self._project, self._project.stack.source_roots
@@ -61,15 +64,27 @@ class Updater:
                     self.files[path] = file
 
     def update(self, announce: Callable[[str], None]) -> None:
+        launcher, django = self._launcher, DjangoRuns.of(self._project) if self.files else None
+        of_django = [file for file in self.files.values() if django and django.runs(file.source)]
+        others = [file for file in self.files.values() if file not in of_django]
+        launcher.serves = any(file.asks(test) for file in others for test in file.functions)
+        if any(SERVER_VARIABLE.encode() in file.source for file in others):
+            launcher.start_postgres()
+        self._update(others, announce)
+        if django and of_django:
+            self._suite = django.suite(launcher)
+            self._update(of_django, announce)
+        scratch = re.compile(rf"{re.escape(str(self._sandbox.project))}/?|{re.escape(str(self._sandbox.base))}\S*/")
+        self.left_alone = {test: scratch.sub("", reason) for test, reason in self.left_alone.items()}
+
+    def _update(self, files: list[CarvedFile], announce: Callable[[str], None]) -> None:
         announce("running the generated tests")
-        failing = self._failing()
-        if failing:
+        if failing := self._failing([test for file in files for test in file.tests]):
             announce("reading the new values")
             revisable, runs = self._observe(failing)
             announce("verifying the updated tests")
             self._verify(revisable, runs)
-        scratch = re.compile(rf"{re.escape(str(self._sandbox.project))}/?|{re.escape(str(self._sandbox.base))}\S*/")
-        self.left_alone = {test: scratch.sub("", reason) for test, reason in self.left_alone.items()}
+        self.notices += self._suite.notices
 
     def _file_of(self, test: str) -> CarvedFile:
         return self.files[test.partition("::")[0]]
@@ -87,14 +102,15 @@ class Updater:
                 tests = [test for test in tests if test not in blamed]
         return [], []
 
-    def _failing(self) -> list[str]:
+    def _failing(self, everything: list[str]) -> list[str]:
         """Those that are ours to update."""
-        everything = [test for file in self.files.values() for test in file.tests]
         tests, reports = self._run(everything, [("forward", HERE)], comparing=self._sources)
         failing = []
         for test in tests:
             file, failure = self._file_of(test), reports[0].failure_of(test)
-            if failure is None:
+            if file.is_marked(test) and file.path not in reports[0].failures:
+                self._note_known_bug(test, failure, test in reports[0].skipped)
+            elif failure is None:
                 self.passing.append(test)
             elif not {test, file.path}.isdisjoint(reports[0].skipped):
                 self.skipped.append(test)
@@ -105,6 +121,16 @@ class Updater:
             else:
                 failing.append(test)
         return failing
+
+    def _note_known_bug(self, test: str, failure: str | None, is_skipped: bool) -> None:
+        """It has no expected value to bring up to date."""
+        if is_skipped:
+            self.skipped.append(test)
+        elif failure is None or failure.startswith("it passes"):
+            self.passing.append(test)
+            self.notices.append(f"{test} is marked as a known bug, and passes now; take off the mark")
+        else:
+            self.left_alone[test] = f"it is marked as a known bug, and now fails in another way: {failure}"
 
     def _observe(self, tests: list[str]) -> tuple[list[str], Runs]:
         copies = {
@@ -128,6 +154,8 @@ class Updater:
         file = self._file_of(test)
         for number, site in enumerate(file.sites(test)):
             sightings = (run.get(site_id(test, number)) for run in runs)
+            if site.how == "holds" and any(run.get(site_id(test, number)) for run in runs):
+                return f"`{one_line(site.node)}` no longer holds, and only you can say what to look for instead"
             if site.expected and any(sighting and not sighting.raised for sighting in sightings):
                 return f"it no longer {site.how} {code_of(site.expected)}"
         if failure := next(filter(None, (report.failure_of(test) for report in reports)), None):
@@ -159,6 +187,6 @@ class Updater:
                 if failure := next(filter(None, (report.failure_of(test) for report in reports)), None):
                     self.left_alone[test] = f"it still fails with the new values: {failure}"
             if self.left_alone.keys().isdisjoint(tests):
-                self.rewritten = rewritten
+                self.rewritten |= rewritten
                 return
             tests = [test for test in tests if test not in self.left_alone]

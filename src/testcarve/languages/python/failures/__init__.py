@@ -1,0 +1,1 @@
+"""Reads a pasted failure, and finds its frames and inputs in the project."""
