@@ -24,6 +24,10 @@ def main() -> None:
             from testcarve.cli.suite_reports import run_if_plain
 
             run_if_plain(own[1:], command)
+        if own == ["prove"]:
+            from testcarve.cli.proving import prove_and_exit
+
+            prove_and_exit(find_root(Path.cwd()).resolve(), (), False, command, as_json=False)
         from testcarve.cli.commands import run
 
         run(own, command)

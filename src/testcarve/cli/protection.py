@@ -1,6 +1,5 @@
 """The commands that say what protects each function."""
 
-import gc
 from typing import Annotated
 
 import typer
@@ -25,18 +24,9 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Break each function in a sandbox, to see which tests notice."""
-    gc.set_threshold(500_000)  # it makes many records and few cycles
-    from testcarve.cli import protection_reports
-    from testcarve.workflows import proving
+    from testcarve.cli.proving import prove_and_exit
 
-    project, request = project_root(root), proving.Request(targets or (), again, context.obj)
-    tested = proving.bring_up_to_date(project, request)
-    with output.progress_bar() as progress:
-        proved = proving.prove(project, request, tested, progress)
-    output.tell_notices(proved.notices)
-    output.print_json(proved) if as_json else protection_reports.show_proved(proved)
-    gc.freeze()  # or all would be collected on the way out
-    raise typer.Exit(int(bool(proved.failing)))
+    prove_and_exit(project_root(root), targets or (), again, context.obj, as_json)
 
 
 def explain(

@@ -93,6 +93,8 @@ def count_standings(tests: Iterable[KnownTest], latest_run: int) -> dict[str, in
 
 
 def standing(test: KnownTest, latest_run: int) -> Standing:
+    if not test.run:
+        return "due"
     if test.result.status != "passed":
         return test.result.status
     if test.due:

@@ -8,6 +8,7 @@ import resource
 import select
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 Send = Callable[[dict[str, Any] | None], None]  # None says that the job has finished
@@ -21,12 +22,15 @@ def in_child(job: Callable[[Send], None], seconds: float | Callable[[int], float
     It may be silent for `seconds` at a time, which may depend on the number of messages so far.
     """
     reading, writing = os.pipe()
+    memory = _memory_in_use()
     child = os.fork()
     if child == 0:
         try:
             os.close(reading)
             os.setpgid(0, 0)
-            _limit_memory()
+            if memory:  # a fault can turn a loop into one that allocates for ever
+                with suppress(OSError, ValueError):
+                    resource.setrlimit(resource.RLIMIT_AS, (memory + _EXTRA_MEMORY, memory + _EXTRA_MEMORY))
             with open(writing, "wb") as pipe:
 
                 def send(message: dict[str, Any] | None) -> None:
@@ -60,14 +64,12 @@ def _end(child: int) -> None:
     os.waitpid(child, 0)
 
 
-def _limit_memory() -> None:
-    """A fault can turn a loop into one that allocates for ever."""
+def _memory_in_use() -> int:
     try:
-        with open("/proc/self/statm") as file:
-            limit = int(file.read().split()[0]) * resource.getpagesize() + _EXTRA_MEMORY
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    except (OSError, ValueError):
-        return
+        with open("/proc/self/statm", "rb") as file:
+            return int(file.read().split()[0]) * resource.getpagesize()
+    except OSError:
+        return 0
 
 
 def limit_processor(seconds: float) -> None:
