@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import serving
 import suites
 from measuring import Job, Measure, measure, measure_in_turns
 from subjects import HERE, TESTCARVE, Subject, environment, subject
@@ -20,7 +21,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate", "suite")
+PARTS = (*RUNS, "generate", "suite", "service")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -134,18 +135,23 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="the interpreter of the measured programs")
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; may be repeated")
     parser.add_argument(
-        "--package", action="append", choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS}), help="likewise"
+        "--package",
+        action="append",
+        choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS, *serving.SERVERS}),
+        help="likewise",
     )
     parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long, 5 suite)")
     parser.add_argument("--elapsed", action="store_true", help="run one command at a time, and use elapsed time")
     options = parser.parse_args()
     parts = options.part or PARTS
-    python, version = environment(options.python, *(["suite"] if set(parts) == {"suite"} else []))
+    python, version = environment(options.python, *(parts[:1] if set(parts) <= {"suite", "service"} else []))
     print(f"CPython {version} on {machine()}; recording in {'elapsed' if options.elapsed else 'CPU'} time.")
     for part in parts:
         if part == "suite":
             found = suites.rows(options.python, options.package, options.repeats)
             print_table("Running a suite", suites.COLUMNS, found)
+        elif part == "service":
+            print_table("Recording a service", serving.COLUMNS, serving.rows(options.python, options.package))
         elif part == "generate":
             print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
         else:

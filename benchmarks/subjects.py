@@ -44,7 +44,7 @@ def subject(python: Path, package: str, folder: Path) -> Subject:
     source = _ask(python, f"import {package}; print({package}.__path__[0])")
     shutil.copytree(source, root / package, ignore=shutil.ignore_patterns("__pycache__"))
     (root / "testcarve.toml").touch()
-    return Subject(python, root, _variables(python, root))
+    return Subject(python, root, variables_for(python, root))
 
 
 def checkout(python: Path, package: str, version: str, folder: Path) -> Subject:
@@ -57,10 +57,10 @@ def checkout(python: Path, package: str, version: str, folder: Path) -> Subject:
     git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
     for step in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--no-verify", "--message", version]):
         subprocess.run([*git, *step], cwd=root, check=True)
-    return Subject(python, root, _variables(python, root / "src" if (root / "src").is_dir() else root))
+    return Subject(python, root, variables_for(python, root / "src" if (root / "src").is_dir() else root))
 
 
-def _variables(python: Path, sources: Path) -> dict[str, str]:
+def variables_for(python: Path, sources: Path) -> dict[str, str]:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PYTEST", "TESTCARVE", "COVERAGE"))}
     path = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
     own = {"PYTHONPATH": str(sources), "PYTHONHASHSEED": "0", "PATH": path, "VIRTUAL_ENV": str(python.parents[1])}
