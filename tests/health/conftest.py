@@ -4,13 +4,8 @@ from typing import NamedTuple
 
 import pytest
 
+from chromium import browser  # noqa: F401
 from projects import TESTCARVE
-from stored_runs import installed
-
-_QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run"),
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-]
 
 
 class Served(NamedTuple):
@@ -30,18 +25,8 @@ def dashboard(project):
             process.terminate()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import expect, sync_playwright
-
-    chromium = installed("chromium", "chromium-browser", "google-chrome")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
-
-
 @pytest.fixture
-def page(browser):
+def page(browser):  # noqa: F811
     """The test fails if a script throws, the page's own policy blocks something, or a dialog box opens."""
     faults = []
     with browser.new_context() as context:

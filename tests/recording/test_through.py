@@ -90,6 +90,7 @@ def test_tests_are_made_of_the_calls_that_passed(project):
     assert "account.withdraw(0) == 5000" in written
     assert "settle(account, 0) == 5000" in written
     assert "unrelated" not in written
+    assert "test_account_init" not in written and "test_account_deposit" not in written
     project.hand_over().pytest()
 
 

@@ -170,6 +170,8 @@ class Redactor:
             forms = [pair for pair in forms if len(pair[0]) >= 8 or pair[0].lower() == secret.lower()]
         prefix = kept_prefix(secret)
         parts = [(secret[prefix:], stand_in[prefix:]), *zip(secret.split("\n"), stand_in.split("\n"), strict=False)]
+        if secret.count(".") == stand_in.count("."):  # the signature of a signed token
+            parts.append((secret.rpartition(".")[2], stand_in.rpartition(".")[2]))
         forms += [(real.strip(), fake.strip()) for real, fake in parts if len(real.strip()) >= _SHORTEST_PART]
         for real, fake in forms:
             self._remember(real, fake)

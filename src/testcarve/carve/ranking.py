@@ -34,7 +34,7 @@ def rank_calls(
     distinct: set[bytes] = set()
     for process in reversed(evidence.processes):
         for call in sorted(process.calls.values(), key=lambda call: call.id):
-            if not wanted(process, call):
+            if call.supporting or not wanted(process, call):
                 continue
             obstacle = drafter.invoker.obstacle(call)
             if obstacle is None and call.seconds > _SLOWEST:

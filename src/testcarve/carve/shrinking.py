@@ -219,9 +219,11 @@ def _joined(whole: Any, pieces: Sequence[Any]) -> Any:
     return Items(whole.kind, tuple(pieces)) if isinstance(whole, Items) else Table(tuple(pieces))
 
 
-def minimise(items: Sequence[T], holds: Callable[[Sequence[T]], bool], fewest: int) -> list[T]:
+def minimise(
+    items: Sequence[T], holds: Callable[[Sequence[T]], bool], fewest: int, tries: int = _MOST_TRIES
+) -> list[T]:
     """Remove ever smaller runs of items, from the end."""
-    kept, tries = list(items), _MOST_TRIES
+    kept = list(items)
     run = len(kept) - fewest
     while run > 0:
         end = len(kept)

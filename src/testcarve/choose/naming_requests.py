@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from testcarve.choose.wording import words
-from testcarve.model.scenarios import RESULT, Ask, Row, Scenario, SignIn
+from testcarve.model.scenarios import RESULT, Ask, Check, Row, Scenario, SignIn
 from testcarve.model.values import Access, Items, Table
 
 _MOST_WORDS = 6
@@ -20,10 +20,18 @@ def request_conditions(scenario: Scenario, twins: Sequence[Scenario], by_branch:
     complaints = [text for text in _complaints(scenario) if 0 < len(text.split("_")) <= _MOST_WORDS]
     if status == 401 and not twins:
         return []
+    said = [
+        f"says_{words(html.unescape(str(c.expected)))}" for c in scenario.checks if _is_sentence(c) and status == 200
+    ]
     if not twins:
-        return complaints if is_refusal else []
+        return complaints if is_refusal else said * (scenario.act.member != "GET")
     own = [mark for mark in _marks(scenario) if not any(mark in _marks(twin) for twin in twins)]
-    return [*(complaints if is_refusal else ()), *(m for m in own if m.startswith("when")), *by_branch, *own]
+    return [*(complaints if is_refusal else said), *(m for m in own if m.startswith("when")), *by_branch, *own]
+
+
+def _is_sentence(check: Check) -> bool:
+    text = check.expected if check.how == "contains" else None
+    return isinstance(text, str) and text.endswith((".", "!")) and 1 < len(text.split()) <= _MOST_WORDS
 
 
 def _complaints(scenario: Scenario) -> Iterator[str]:

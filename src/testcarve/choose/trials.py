@@ -23,13 +23,21 @@ def sample(faults: Sequence[Fault], reached: set[str], most: int, declared: Set[
     files = {spot.partition("::")[0] for spot in (*reached, *declared)}
     groups: dict[str, list[Fault]] = defaultdict(list)
     for fault in sorted((fault for fault in faults if not fault.hides_errors), key=_lot):
-        is_declared = fault.at_import and fault.spot in declared
-        if fault.spot in reached or is_declared or ((fault.ran_at_import or not fault.spot) and fault.path in files):
+        if fault.at_import and fault.declaration in declared:
+            groups[fault.declaration].append(fault)
+        elif fault.spot in reached or ((fault.ran_at_import or not fault.spot) and fault.path in files):
             groups[fault.symbol].append(fault)
-    outside = groups.pop("", [])[:_MOST_AT_MODULE_LEVEL]
+    of_handlers = {spot.partition("::")[0] for spot in declared if "::" in spot}
+    outside = [fault for fault in groups.pop("", []) if not (fault.path in of_handlers and _is_idle_view(fault))]
+    outside = outside[:_MOST_AT_MODULE_LEVEL]
     share = min(1, most / max(len(outside) + sum(map(len, groups.values())), 1))
     picked = [f for group in (outside, *groups.values()) for f in group[: max(1, round(len(group) * share))]]
     return sorted(picked, key=lambda fault: (fault.path, fault.index))
+
+
+def _is_idle_view(fault: Fault) -> bool:
+    """One that a request went to would be a handler."""
+    return fault.within.endswith(("View", "ViewSet", "Create", "Update", "Delete", "Detail", "List"))
 
 
 class Lineups:
@@ -52,8 +60,11 @@ class Lineups:
     def against(self, fault: Fault) -> list[Verified]:
         tests = self._reaching.get(fault.spot) or self._reaching.get(fault.path, [])
         if fault.at_import:
-            meeting = [test for test in self._declaring.get(fault.path, ()) if test.scenario is None or not fault.spot]
-            tests = list(dict.fromkeys([*tests, *self._declaring.get(fault.spot, ()), *meeting]))
+            handled, meeting = self._declaring.get(fault.declaration, []), self._declaring.get(fault.path, [])
+            if handled:  # what a handler declares matters to its own requests alone
+                tests = self._reaching.get(fault.spot, [])
+            meeting = [test for test in meeting if test.scenario is None or not (fault.spot or handled)]
+            tests = list(dict.fromkeys([*tests, *handled, *meeting]))
         earlier = [test for test in tests if test.scenario is None]
         favourites = [test for test in tests if test in self._favourites and test.scenario is not None]
         favourites.sort(key=lambda test: (_distance(test, fault), test.replay.calls))
@@ -67,7 +78,7 @@ class Lineups:
 
 def _distance(test: Verified, fault: Fault) -> int:
     """The test is about the broken function, or about a caller of it, or it only meets it while setting up."""
-    if test.scenario is not None and (test.scenario.symbol == fault.symbol or fault.spot in test.declared):
+    if test.scenario is not None and (test.scenario.symbol == fault.symbol or fault.declaration in test.declared):
         return 0
     return 1 if fault.spot in test.replay.reached_by_act else 2
 
@@ -95,8 +106,13 @@ def likely_caught(test: Verified, faults: Sequence[Fault], caught: set[Fault]) -
             _lot(fault),
         )
     )
-    declared = [fault for fault in faults if fault.at_import and (fault.spot or fault.path) in test.declared]
+    declared = [fault for fault in faults if fault.at_import and {fault.declaration, fault.path} & test.declared]
     declared.sort(
-        key=lambda fault: (not fault.spot, fault not in caught, not symbol.startswith(fault.path), _lot(fault))
+        key=lambda fault: (
+            fault.declaration not in test.declared,
+            fault not in caught,
+            not symbol.startswith(fault.path),
+            _lot(fault),
+        )
     )
     return met[:_FAULTS_FOR_PROOF] + declared[:_FAULTS_FOR_PROOF]

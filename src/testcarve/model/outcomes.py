@@ -22,6 +22,12 @@ class Fault(Struct, frozen=True):
     at_import: bool  # the project must be imported anew for it to show
     ran_at_import: bool = False  # so any test of its file meets it
     hides_errors: bool = False  # and changes nothing else, so it serves only to prove a test that expects one
+    within: str = ""  # the class that holds it
+
+    @property
+    def declaration(self) -> str:
+        """The entry of the class or function that it belongs to, as a request's test names its handler."""
+        return f"{self.path}::{self.within}@0" if self.within else self.spot
 
 
 @dataclass(frozen=True, eq=False)

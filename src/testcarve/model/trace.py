@@ -137,6 +137,7 @@ class Call(Record, frozen=True):
     wraps: str = ""  # the decorated function that this wrapper stands for
     outermost: bool = False
     importing: bool = False
+    supporting: bool = False  # it was kept only as the history of another call, and gets no test of its own
     redacted: bool = False
     seconds: float = 0
 

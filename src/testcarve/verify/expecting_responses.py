@@ -30,6 +30,8 @@ from testcarve.verify.pages import Piece, is_markup, pieces
 from testcarve.verify.varying import pattern, steady
 
 _PICKLE = "\x80"
+_CREDENTIAL = re.compile(r"token|secret|pass|key|sess|jwt|auth|sig|access|refresh", re.IGNORECASE)
+_LONGEST_WORD = 16
 _SHORT_TEXT = 400
 _SHORT_DATA = 700  # characters
 _MOST_VITAL = 5
@@ -57,12 +59,14 @@ def response_checks(scenario: Scenario, here: Replay, elsewhere: Replay, texts: 
             continue
         if part == Access("reply", "text") and isinstance(first, str) and isinstance(second, str):
             is_redirect = isinstance(status, int) and status // 100 == 3
-            checks += [] if is_redirect else _of_text(probe, (first, second), (ours, theirs), scenario, texts)
+            checks += [] if is_redirect else _of_text(probe, (first, second), (ours, theirs), scenario, status, texts)
         elif probe.name == ROWS:
             before = ours(here.probed_before.get(number))
             checks += row_checks(scenario, probe, before, ours(first), theirs(second))
         elif probe.name == SESSION:
             checks += _of_session(scenario, steady(ours(first), theirs(second)))
+        elif part.how == "cookie" and len(str(first)) > _LONGEST_WORD:
+            checks.append(Check(probe, ".+", "matches"))
         elif check := _plain(probe, (first, second), steady(ours(first), theirs(second))):
             checks += _in_parts(check) if part.key == "json" else [replace(check, optional=_is_minor(check, status))]
     vital = [check for check in checks if not check.optional]
@@ -75,8 +79,15 @@ def _in_own_terms(scenario: Scenario, replay: Replay) -> Callable[[Value], Value
     given = {part for part in walk(scenario.steps) if isinstance(part, str | Known)}
     today = datetime.now(UTC).date() if scenario.service and scenario.service.engine == "postgresql" else None
 
+    def is_credential(name: Value, value: Value) -> bool:
+        """With its clock pinned, a replay can sign the very token that the run was given."""
+        is_long = isinstance(value, str) and len(value) > _LONGEST_WORD and bool(_CREDENTIAL.search(str(name)))
+        return is_long and not any(isinstance(text, str) and len(text) > 5 and text in str(value) for text in given)
+
     def changed(part: Any) -> Any:
         is_today = isinstance(part, Known) and today is not None and part.args[:3] == today.timetuple()[:3]
+        if isinstance(part, Table):
+            return Table(tuple((key, Varying() if is_credential(key, item) else item) for key, item in part.entries))
         if isinstance(part, Bytes) and part.latin1.startswith(_PICKLE):
             return Varying()
         if isinstance(part, str) and ("\0" in part or (today and today.isoformat() in part and part not in given)):
@@ -163,7 +174,12 @@ def _of_session(scenario: Scenario, after: Value) -> Iterator[Check]:
 
 
 def _of_text(
-    probe: Var, raw: tuple[str, str], terms: tuple[Callable[[Value], Value], ...], scenario: Scenario, texts: Texts
+    probe: Var,
+    raw: tuple[str, str],
+    terms: tuple[Callable[[Value], Value], ...],
+    scenario: Scenario,
+    status: Value,
+    texts: Texts,
 ) -> list[Check]:
     if len(raw[0]) <= _SHORT_TEXT and not raw[0].lstrip().lower().startswith("<!doctype"):
         whole = _plain(probe, raw, steady(terms[0](raw[0]), terms[1](raw[1])))
@@ -174,6 +190,8 @@ def _of_text(
     kept = {p: value for p, value in found.items() if fingerprint(value) in others and not isinstance(value, Varying)}
     data = {text for step in scenario.steps for text in _data_of(step) if len(text) > 1}
 
+    is_refusal = isinstance(status, int) and status >= 400
+
     def rank(piece: Piece) -> int:
         """Below 4 it needs no fault to justify it."""
         text, is_fixed = html.unescape(piece.text), piece.text in texts.templates
@@ -183,10 +201,13 @@ def _of_text(
             return 3 if text.startswith("value") and text[7:-1] in data else 5 if not is_fixed else 7
         if not is_fixed and (any(each in text for each in data) or (len(text) > 3 and text in texts.code)):
             return 1
-        return 2 if not is_fixed and re.search(r"\d", text) and raw[0].count("<") > 8 else 6 if is_fixed else 4
+        return 2 if not is_fixed and re.search(r"\d", text) and not is_refusal else 6 if is_fixed else 4
 
     ranked = sorted(kept, key=rank)
-    vital = [piece for piece in ranked if rank(piece) < 4][:_MOST_VITAL]
+    vital = [piece for piece in ranked if rank(piece) < 4]
+    vital = [p for p in vital if p.kind != "heading" or not any(o.text in p.text != o.text for o in vital)][
+        :_MOST_VITAL
+    ]
     vital = vital or [p for p in kept if p.kind == "heading" and p.text.split()[0] in texts.templates][:1]
     vital = list({piece.text: piece for piece in kept if piece in vital}.values())
     checks = [Check(probe, kept[piece], "contains") for piece in vital]

@@ -60,7 +60,9 @@ def row_checks(scenario: Scenario, probe: Var, before: Value, here: Value, elsew
         ]
     is_telling = bool(telling) or len(old) != len(ours)
     shown = (
-        usable if len(usable) <= _FEW_COLUMNS and new else list(dict.fromkeys([*label, *telling]))[: 2 * _FEW_COLUMNS]
+        usable
+        if len(usable) <= _FEW_COLUMNS and len(ours) > len(old)
+        else list(dict.fromkeys([*label, *telling]))[: 2 * _FEW_COLUMNS]
     )
     yield check(shown, optional=not (is_changed and is_telling))
     if scenario.act.member != "GET" and len(ours) <= _MOST_ROWS:

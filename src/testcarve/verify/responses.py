@@ -12,6 +12,7 @@ from testcarve.model.values import Access, Items, Table, Value, Var, Varying, fi
 from testcarve.verify.pages import is_markup, pieces, tags
 
 _HAS_DIGITS = re.compile(r"[\w:.+/=\0-]*[\d\0][\w:.+/=\0-]*|(?<=://)(?:testserver|localhost)[\w:.+/=-]*")
+_OF_AN_ID = re.compile(r"(?:^|_)(?:id|pk)$|[a-z]Id$")
 _MOST_OF_A_PAGE = 0.7
 
 
@@ -33,19 +34,19 @@ def agreement(
 
 def obstacle(request: Request, branches: Set[str], scenario: Scenario, replay: Replay) -> str | None:
     """Completes "it was skipped because …"."""
-    label, status = f"{request.method} {request.path}", reply(scenario, replay, "status")
+    status = reply(scenario, replay, "status")
     if replay.failure:
-        return f"{label} does not replay: {replay.failure}"
+        return f"its request does not replay: {replay.failure}"
     if status != request.status:
-        return f"{label} replays with status {status}, not the recorded {request.status}"
+        return f"its request replays with status {status}, not the recorded {request.status}"
     if not branches <= replay.reached:
-        return f"{label} takes other branches in a replay; it may depend on something that was not recorded"
+        return "its request takes other branches in a replay; it may depend on something that was not recorded"
     if (
         request.quality == "whole"
         and request.reply
         and not _is_alike(request.reply.value, _body(scenario, replay), request.status)
     ):
-        return f"{label} replays with another body; it may depend on something that was not recorded"
+        return "its request replays with another body; it may depend on something that was not recorded"
     return None
 
 
@@ -60,24 +61,31 @@ def _is_alike(recorded: Value, replayed: Value, status: int) -> bool:
             return True
         case Table(ours), Table(theirs):
             return len(ours) == len(theirs) and all(
-                _is_alike(a[0], b[0], status) and _is_alike(a[1], b[1], status)
-                for a, b in zip(ours, theirs, strict=True)
+                _is_alike(key, other_key, status) and (_OF_AN_ID.search(str(key)) or _is_alike(item, other, status))
+                for (key, item), (other_key, other) in zip(ours, theirs, strict=True)
             )
         case Items(items=ours), Items(items=theirs):
             return len(ours) == len(theirs) and all(map(_is_alike, ours, theirs, [status] * len(ours)))
         case str(), str() if is_markup(recorded) or is_markup(replayed):
             # A server that is debugging has other pages of error, and a page may show a notice that was waiting.
-            seen, shown = (
-                {_HAS_DIGITS.sub("#", piece.text) for piece in pieces(page)} for page in (recorded, replayed)
-            )
+            seen, shown = ({_HAS_DIGITS.sub("#", p.text) for p in pieces(page)} for page in (recorded, replayed))
             return status >= 400 or len(seen & shown) >= _MOST_OF_A_PAGE * len(seen | shown)
         case str(), str():
-            return _HAS_DIGITS.sub("#", recorded) == _HAS_DIGITS.sub("#", replayed)
+            is_same_text = _HAS_DIGITS.sub("#", recorded) == _HAS_DIGITS.sub("#", replayed)
+            words = zip(_HAS_DIGITS.findall(recorded), _HAS_DIGITS.findall(replayed), strict=False)
+            return is_same_text and all(a == b or not (a.isdigit() and b.isdigit()) or _is_big(a, b) for a, b in words)
         case bool(), _:
             return recorded is replayed
-        case int() | float(), int() | float():
+        case int(), int():
+            return recorded == replayed or _is_big(recorded, replayed)
+        case float(), float():
             return True
-    return fingerprint(recorded) == fingerprint(replayed) or not isinstance(recorded, str | Table | Items | None)
+    return fingerprint(recorded) == fingerprint(replayed)
+
+
+def _is_big(*numbers: int | str) -> bool:
+    """It may be a time, or an id from a counter that the sandbox has moved. A small one is a count, and must agree."""
+    return any(len(str(number)) > 3 for number in numbers)
 
 
 def manner(scenario: Scenario, replay: Replay) -> object:

@@ -12,13 +12,11 @@ from testcarve.carve.building import UnbuildableError
 from testcarve.carve.relocating import relocate
 from testcarve.carve.requests import thinning
 from testcarve.carve.requests.drafting import RequestDrafter
-from testcarve.carve.requests.ids import without_ids
-from testcarve.carve.requests.visits import Visit
+from testcarve.carve.requests.visits import Pick, Visit
 from testcarve.carve.shrinking import timeless
-from testcarve.choose.selecting import with_needed_checks
 from testcarve.languages.python.bench import PythonBench
-from testcarve.model.outcomes import Catch, Fault, Verified
-from testcarve.model.scenarios import FILES, Check, File, Patch, Replay, Row, Scenario, WorkingFolder
+from testcarve.model.outcomes import Verified
+from testcarve.model.scenarios import FILES, RESULT, SESSION, Check, File, Patch, Replay, Row, Scenario, WorkingFolder
 from testcarve.model.values import Temp, fingerprint, size, walk
 from testcarve.verify import responses
 from testcarve.verify.expecting import expectations
@@ -27,7 +25,6 @@ from testcarve.workflows.parallel import in_parallel
 from testcarve.workflows.progress import Progress
 
 _MOST_REFUSED_ROWS = 6
-_ROUNDS = 4
 _CHARACTERS_PER_LINE = 110
 
 
@@ -44,15 +41,18 @@ class RequestVerifier:
         self.passed: set[tuple[str, int]] = set()  # routes and statuses
         self._bench, self._texts, self._declared = bench, texts, declared
 
-    def replays_cold(self, visit: Visit, drafts: Iterable[Scenario]) -> bool:
+    def replays_cold(self, visit: Visit, drafts: Iterable[Scenario]) -> float:
+        """1 if it does, and less if only without some of its rows."""
         with suppress(UnbuildableError):
-            replays = (self._replay(draft, is_cold=True) for draft in drafts)
-            return any(responses.agreement(visit.request, visit.branches, *replayed) for replayed in replays)
-        return False
+            for draft in drafts:
+                scenario, replay = self._replay(draft, is_cold=True)
+                if responses.agreement(visit.request, visit.branches, scenario, replay):
+                    return 1 if scenario is draft else 0.4
+        return 0
 
-    def verify(self, ranked: Sequence[tuple[Visit, int]], drafter: RequestDrafter, progress: Progress) -> Found:
+    def verify(self, ranked: Sequence[Pick], drafter: RequestDrafter, progress: Progress) -> Found:
         found = Found()
-        groups = in_parallel("replaying requests", lambda pair: self._tests(*pair, drafter, found), ranked, progress)
+        groups = in_parallel("replaying requests", lambda pick: self._tests(pick, drafter, found), ranked, progress)
         found.tests = list({test.key: test for tests in groups for test in tests}.values())
         return found
 
@@ -72,8 +72,9 @@ class RequestVerifier:
             scenario = rest
         return scenario, replay
 
-    def _tests(self, visit: Visit, seen: int, drafter: RequestDrafter, found: Found) -> list[Verified]:
-        """One with all the rows that it met, and one with the fewest that take it the same way."""
+    def _tests(self, pick: Pick, drafter: RequestDrafter, found: Found) -> list[Verified]:
+        """One with all the rows that it met and, for the first of its kind, one with the fewest that will do."""
+        visit, seen, is_first = pick
         request, reason = visit.request, ""
         try:
             for draft in drafter.drafts(visit):
@@ -85,12 +86,15 @@ class RequestVerifier:
                 raise UnbuildableError(reason)
             declared = self._declared | ({f"{visit.handler}@0"} if visit.handler else set())
             blank = Verified(replay, call=visit.as_call(), seen=seen, replays=5, declared=declared)
-            rich = self._finish(whole, blank)
+            rich = self.finish(whole, blank)
             assert rich.scenario is not None
-            tidy = thinning.drop_extras(rich.scenario, lambda shorter: self._passes(shorter, rich.replay))
-            lean = thinning.drop_rows(_unchecked(tidy), lambda shorter: self._goes_as(shorter, whole, replay))
-            rich = self._as_test(tidy, dataclasses.replace(rich, as_recorded=agrees == "exact"))
-            tests = [rich] if lean.steps == tidy.steps else [self._finish(lean, blank), rich]
+            checks = tuple(c for c in rich.scenario.checks if not (c.optional and c.subject.name == SESSION))
+            tidy = replace(rich.scenario, checks=checks)
+            tidy = thinning.drop_extras(tidy, lambda shorter: self.passes(shorter, rich.replay))
+            lean = replace(tidy, checks=())
+            lean = thinning.drop_rows(lean, lambda shorter: self.goes_as(shorter, whole, replay)) if is_first else lean
+            rich = as_test(tidy, dataclasses.replace(rich, as_recorded=agrees == "exact"))
+            tests = [rich] if lean.steps == tidy.steps else [self.finish(lean, blank), rich]
         except UnbuildableError as error:
             found.failures[visit] = str(error)
             return []
@@ -98,16 +102,17 @@ class RequestVerifier:
         self.passed.add((visit.route.id, request.status))
         return tests
 
-    def _passes(self, scenario: Scenario, like: Replay | None = None) -> bool:
+    def passes(self, scenario: Scenario, like: Replay | None = None) -> bool:
         audit = self._bench.audit(scenario, once=True)
         return not (audit.failure or audit.failed_checks) and (like is None or like.reached_by_act <= audit.reached)
 
-    def _goes_as(self, scenario: Scenario, other: Scenario, replay: Replay) -> bool:
+    def goes_as(self, scenario: Scenario, other: Scenario, replay: Replay) -> bool:
         return responses.manner(scenario, self._bench.replay(scenario)) == responses.manner(other, replay)
 
     # Find what to assert.
 
-    def _finish(self, scenario: Scenario, like: Verified) -> Verified:
+    def finish(self, scenario: Scenario, like: Verified) -> Verified:
+        """With checks that pass. Raises UnbuildableError if it cannot have any."""
         bench = self._bench
         reads = any(isinstance(part, Patch | File | WorkingFolder | Temp) for part in walk(scenario.steps))
         here, elsewhere = bench.replay(scenario, reads=reads), bench.replay(scenario, elsewhere=True, reads=reads)
@@ -121,78 +126,18 @@ class RequestVerifier:
             raise UnbuildableError(f"its test does not pass: {failure}")
         scenario = replace(scenario, checks=tuple(check for number, check in enumerate(checks) if number not in failed))
         replay = replace(here, readings=(), seconds=audits[1].seconds)
-        return self._as_test(scenario, dataclasses.replace(like, replay=replay, as_recorded=False))
-
-    def _as_test(self, scenario: Scenario, like: Verified) -> Verified:
-        checks = [
-            replace(c, recorded=c is scenario.checks[0] or (like.as_recorded and c.subject.name == "@result"))
-            for c in scenario.checks
-        ]
-        vital = tuple(check for check in checks if not check.optional)
-        cost = len(scenario.steps) + 0.7 * len(vital) + size((scenario.act, vital)) / _CHARACTERS_PER_LINE
-        key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
-        return dataclasses.replace(like, scenario=replace(scenario, checks=tuple(checks)), key=key, cost=cost)
-
-    # Once a test is chosen, shorten it for as long as it catches the same faults.
-
-    def refine(self, test: Verified, catches: dict[Fault, Catch]) -> tuple[Verified, dict[Fault, Catch]]:
-        """Trying a fault is slow, so each step is held only to those that an earlier round has lost."""
-        delicate: list[Fault] = []
-        for _ in range(_ROUNDS):
-            try:
-                shorter = self._shortened(test, catches, delicate)
-            except UnbuildableError:
-                break
-            caught = {fault: catch for fault in catches if (catch := self._bench.trial(fault, [shorter]))}
-            if not (lost := [fault for fault in catches if fault not in caught]):
-                return shorter, caught
-            delicate += sorted(lost, key=lambda fault: fault.at_import)[:4]
-        return test, catches
-
-    def _shortened(self, test: Verified, catches: dict[Fault, Catch], delicate: list[Fault]) -> Verified:
-        assert test.scenario is not None and test.scenario.service is not None
-        whole, is_shared = test.scenario, test.scenario.service.client == "django"
-
-        def catching(candidate: Verified) -> list[Catch] | None:
-            found = []
-            for fault in delicate:
-                if (catch := self._bench.trial(fault, [candidate])) is None:
-                    return None
-                found.append(catch)
-            return found
-
-        def still_works(scenario: Scenario) -> bool:
-            with suppress(UnbuildableError):
-                is_same = self._goes_as(scenario, whole, test.replay)
-                return is_same and (not delicate or catching(self._finish(scenario, test)) is not None)
-            return False
-
-        scenario = thinning.drop_rows(_unchecked(whole), still_works)
-        if is_shared:
-            scenario = next(filter(still_works, without_ids(scenario)), scenario)
-        middle = self._finish(scenario, test)
-        assert middle.scenario is not None
-        # A check that a fault will want must go on passing, whether or not it is kept in the end.
-        wanted = {whole.checks[n].subject for catch in catches.values() for n in (catch.checks or ())[:1]}
-        checks = with_needed_checks(middle.scenario, catching(middle) or []).checks
-        checks += tuple(c for c in middle.scenario.checks if c.optional and c.how == "equals" and c.subject in wanted)
-
-        def shows_the_same(shorter: Scenario) -> bool:
-            if not self._passes(shorter, middle.replay) or self._bench.audit(shorter, elsewhere=True).failed_checks:
-                return False
-            return catching(dataclasses.replace(middle, scenario=shorter)) is not None
-
-        scenario = thinning.drop_columns(replace(middle.scenario, checks=checks), shows_the_same)
-        is_whole = len(scenario.steps) == len(whole.steps) and test.as_recorded
-        final = self._finish(_unchecked(scenario), test)
-        assert final.scenario is not None
-        replay = replace(final.replay, reached=test.replay.reached & final.replay.reached)
-        final = self._as_test(final.scenario, dataclasses.replace(final, replay=replay, as_recorded=is_whole))
-        return dataclasses.replace(final, key=test.key)
+        return as_test(scenario, dataclasses.replace(like, replay=replay, as_recorded=False))
 
 
-def _unchecked(scenario: Scenario) -> Scenario:
-    return replace(scenario, checks=())
+def as_test(scenario: Scenario, like: Verified) -> Verified:
+    checks = [
+        replace(c, recorded=c is scenario.checks[0] or (like.as_recorded and c.subject.name == RESULT))
+        for c in scenario.checks
+    ]
+    vital = tuple(check for check in checks if not check.optional)
+    cost = len(scenario.steps) + 0.7 * len(vital) + size((scenario.act, vital)) / _CHARACTERS_PER_LINE
+    key = hashlib.sha256(fingerprint(scenario.steps)).hexdigest()[:6]
+    return dataclasses.replace(like, scenario=replace(scenario, checks=tuple(checks)), key=key, cost=cost)
 
 
 def _of_pins(scenario: Scenario, *replays: Replay) -> list[Check]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from testcarve.carve.building import UnbuildableError
 from testcarve.carve.requests.drafting import RequestDrafter
-from testcarve.carve.requests.visits import Visit, rank_visits
+from testcarve.carve.requests.visits import Pick, Visit, rank_visits
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.services import postgres
@@ -25,6 +25,7 @@ from testcarve.verify.expecting_responses import Texts
 from testcarve.workflows.choosing import Choice
 from testcarve.workflows.parallel import in_parallel
 from testcarve.workflows.progress import Progress
+from testcarve.workflows.refining import Refinement
 from testcarve.workflows.requesting import RequestVerifier
 
 _TEMPLATES = (".html", ".htm", ".jinja", ".jinja2", ".j2", ".xml", ".mako")
@@ -93,15 +94,15 @@ class Services:
     def drafter_for(self, visit: Visit, visits: Sequence[Visit], catalog: Catalog) -> RequestDrafter:
         """For one request of any outcome. Raises UnbuildableError if its service cannot be started."""
         group = next((group for group in by_service(visits) if visit in group), [visit])
-        sound = [each for each, _ in rank_visits((each for each in group if not _has_crashed(each)), False)]
+        sound = [pick.visit for pick in rank_visits((each for each in group if not _has_crashed(each)), False)]
         service = self._service(group, sound, catalog, RequestVerifier(self._bench, Texts("", ""), frozenset()))
         self._bench.settle_on(service)
         return RequestDrafter(service, group, self._evidence, catalog)
 
-    def _verify(self, group: list[Visit], ranked: list[tuple[Visit, int]], catalog: Catalog) -> list[Verified]:
+    def _verify(self, group: list[Visit], ranked: list[Pick], catalog: Catalog) -> list[Verified]:
         self._progress("starting the service", 0, 0)
         verifier = self._verifier = self._verifier or RequestVerifier(self._bench, self._texts(), self._declared())
-        service = self._service(group, [visit for visit, _ in ranked], catalog, verifier)
+        service = self._service(group, [pick.visit for pick in ranked], catalog, verifier)
         while True:
             drafter = RequestDrafter(service, group, self._evidence, catalog)
             found = verifier.verify(ranked, drafter, self._progress)
@@ -136,18 +137,21 @@ class Services:
             raise UnbuildableError(f"its application does not load in the sandbox: {found.failure}")
         if not outline.variables and not self._bench.describe(replace(outline, guards_import=False), {}).failure:
             outline = replace(outline, guards_import=False)
-        telling = sorted(visits, key=lambda visit: (not visit.request.tables, visit.request.status >= 400))
+        telling = sorted(
+            visits, key=lambda visit: (not _has_rows(visit), not visit.request.tables, visit.request.status >= 400)
+        )
         probes = list({visit.route.id: visit for visit in reversed(telling)}.values())[::-1]
         probes = sorted(probes, key=telling.index)[:_PROBES]
-        scores: dict[Service, int] = {}
+        scores: dict[Service, float] = {}
         for service in planner.variants(outline, found, self._has_postgres):
             drafter = RequestDrafter(service, group, self._evidence, catalog)
 
-            def agrees(visit: Visit, drafter: RequestDrafter = drafter) -> bool:
+            def agrees(visit: Visit, drafter: RequestDrafter = drafter) -> float:
                 return verifier.replays_cold(visit, islice(drafter.drafts(visit), _FIRST_DRAFTS))
 
-            scores[service] = sum(in_parallel("starting the service", agrees, probes, self._progress))
-            if scores[service] == len(probes) or (2 * scores[service] >= len(probes) and planner.engine == "sqlite"):
+            marks = in_parallel("starting the service", agrees, probes, self._progress)
+            scores[service] = sum(marks)
+            if min(marks, default=1) == 1 or (marks[0] == 1 and planner.engine == "sqlite"):
                 break
         return max(scores, key=lambda service: scores[service])
 
@@ -162,7 +166,8 @@ class Services:
 
     def refine(self, test: Verified, catches: dict[Fault, Catch]) -> tuple[Verified, dict[Fault, Catch]]:
         assert self._verifier is not None
-        return self._verifier.refine(test, catches)
+        (refinement := Refinement(self._bench, self._verifier, test, catches)).run()
+        return refinement.test, refinement.catches
 
     def reasons(self, left: Mapping[tuple[str, int], str]) -> dict[str, str]:
         """For the functions that only a request could have tested."""
@@ -186,6 +191,10 @@ class Services:
                 lost.setdefault(mark, f"no test for {request.method} {request.path} ({request.status}): {why}")
         more = [f"and {len(lost) - _MOST_NOTICES} more requests have none"] if len(lost) > _MOST_NOTICES else []
         return [*self._notices, *list(lost.values())[:_MOST_NOTICES], *more]
+
+
+def _has_rows(visit: Visit) -> bool:
+    return any(table.rows for table in visit.request.tables)
 
 
 def _has_crashed(visit: Visit) -> bool:

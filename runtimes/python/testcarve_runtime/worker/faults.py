@@ -21,6 +21,7 @@ class Fault(NamedTuple):
     function: tuple[int, int] | None  # (lineno, col_offset) of the innermost def or lambda whose body holds it
     kind: str
     description: str
+    within: str = ""  # the outermost class around it
 
 
 class _Edit(NamedTuple):
@@ -49,7 +50,14 @@ class Mutator:
         found.sort(key=lambda entry: entry[0])
         self._edits = [edit for _, _, edit in found]
         self.faults = [
-            Fault(index, *start, _innermost_function(edit.scopes), slip.kind, slip.description)
+            Fault(
+                index,
+                *start,
+                _innermost_function(edit.scopes),
+                slip.kind,
+                slip.description,
+                _outermost_class(edit.scopes),
+            )
             for index, (start, slip, edit) in enumerate(found)
         ]
 
@@ -81,6 +89,10 @@ def _start(node: Any) -> tuple[int, int]:
 
 def _innermost_function(scopes: Scopes) -> tuple[int, int] | None:
     return next((_start(scope) for scope in reversed(scopes) if isinstance(scope, Function)), None)
+
+
+def _outermost_class(scopes: Scopes) -> str:
+    return scopes[0].name if scopes and isinstance(scopes[0], ast.ClassDef) else ""
 
 
 @contextmanager

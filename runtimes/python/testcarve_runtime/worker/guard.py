@@ -177,7 +177,8 @@ def _network(verb: str, address: object) -> None:
         and _is_called_from("importlib._bootstrap", "_find_and_load")
     )
     place = ":".join(map(str, address[:2])) if isinstance(address, tuple) else address
-    refuse(f"{verb} {place}", counts=not is_probe)
+    is_own_name = _is_called_from("socket", "getfqdn")  # as for the id of an email; it does without an answer
+    refuse(f"{verb} {place}", counts=not (is_probe or is_own_name))
 
 
 def _connect(_: object, address: object) -> None:

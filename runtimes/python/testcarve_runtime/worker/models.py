@@ -45,6 +45,7 @@ def _django(world: World) -> dict[str, Any]:
     return {
         "models": [_django_model(model, world, settings.USE_TZ) for model in models],
         "users": apps.get_model(settings.AUTH_USER_MODEL)._meta.db_table if has_users else "",
+        "has_manifest": "Manifest" in getattr(settings, "STORAGES", {}).get("staticfiles", {}).get("BACKEND", ""),
         "engine": import_module("django.db").connection.vendor,
     }
 

@@ -79,7 +79,8 @@ class Modules:
     def compile_all(self) -> None:
         """Once, for all the forks that will import them."""
         for path in self.sources:
-            self._code(path)
+            with suppress(SyntaxError, OSError):
+                self._code(path)
 
     def load_all(self) -> dict[str, str]:
         """Returns why a test could not import a module, for each that failed."""
@@ -103,6 +104,9 @@ class Modules:
     def loaded(self) -> list[Any]:
         return [sys.modules[source["module"]] for source in self.sources.values() if source["module"] in sys.modules]
 
+    def is_loaded(self, path: str) -> bool:
+        return self.sources[path]["module"] in sys.modules
+
     def forget(self) -> None:
         for source in self.sources.values():
             sys.modules.pop(source["module"], None)
@@ -115,12 +119,10 @@ class Modules:
         return self._mutators[path]
 
     def faults(self) -> list[dict[str, Any]]:
-        for path in self.sources:
-            with suppress(SyntaxError, OSError):  # a module that only a request imports has not been compiled yet
-                self._code(path)
+        self.compile_all()  # a module that only a request imports has not been yet
         return [
             {"path": path, "index": fault.index, "line": fault.line, "description": fault.description}
-            | {"hides_errors": fault.kind == SWALLOWED}
+            | {"hides_errors": fault.kind == SWALLOWED, "within": fault.within}
             | _locate(path, outline, fault)
             for path, outline in self._outlines.items()
             for fault in self.mutator(path).faults
@@ -135,7 +137,8 @@ class Modules:
         """Only in a forked child, as there is no way back."""
         if at_import or not self._swap_function(path, self.mutator(path).function_code(index)):
             self._codes[path] = self.mutator(path).module_code(index)
-            self.forget()
+            if self.is_loaded(path):
+                self.forget()
 
     def _swap_function(self, path: str, broken: CodeType) -> bool:
         found = [slot for slot in codes.slots(self._code(path)) if _place(slot[2]) == _place(broken)]

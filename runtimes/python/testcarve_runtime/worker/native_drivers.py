@@ -25,13 +25,17 @@ def guard_postgres(throwaway: str | None) -> None:
 
     with suppress(ImportError):
         psycopg: Any = importlib.import_module("psycopg")
-        start = psycopg.BaseConnection._connect_gen.__func__
 
-        def connecting(cls: type, /, conninfo: str = "", **options: Any) -> Any:
-            check(psycopg.conninfo.conninfo_to_dict(conninfo))
-            return start(cls, conninfo, **options)
+        def checked(real: Any) -> Any:
+            def connect(cls: type, /, conninfo: str = "", **options: Any) -> Any:
+                check(psycopg.conninfo.conninfo_to_dict(conninfo) | options)
+                return real(cls, conninfo, **options)
 
-        psycopg.BaseConnection._connect_gen = classmethod(connecting)
+            return classmethod(wraps(real)(connect))
+
+        for cls in (psycopg.Connection, psycopg.AsyncConnection):
+            cls.connect = checked(cls.connect.__func__)
+        psycopg.connect = psycopg.Connection.connect
     with suppress(ImportError):
         psycopg2: Any = importlib.import_module("psycopg2")
         real = psycopg2._connect

@@ -48,8 +48,8 @@ class Worker:
         self._is_cold = bool(settings.get("cold"))  # each fork loads the project itself
         if "first" in settings or self._is_cold:
             hashing.cheapen()
-        if self._django and not self._is_cold:
-            with_django.start(settings)
+        if self._django and (settings.get("set_up") or not self._is_cold):
+            with_django.start(settings, is_fork=False)
         if (first := settings.get("first")) and not self._is_cold:
             exec(self._compile(first), {"__file__": first["file"]})
         if not self._is_cold:
@@ -57,7 +57,11 @@ class Worker:
         for name in settings.get("libraries", ()):
             with suppress(Exception):
                 importlib.import_module(name)
+        if self._django and (settings.get("set_up") or not self._is_cold):
+            with_django.warm(settings["project"], has_views=not self._is_cold)
         self._libraries = set(sys.modules)
+        if self._is_cold:
+            self._modules.compile_all()
         self._at_import = take_reading(self._modules.meters)[0]
         self._modules.index_functions()
         self._world.survey_modules()
@@ -89,6 +93,9 @@ class Worker:
 
         messages, _ = self._forked(job, 15 * self._timeout)
         return messages[0] if messages else {"failure": "it crashes or hangs as it loads; raise generate.timeout"}
+
+    def loaded(self) -> Any:
+        return list(filter(self._modules.is_loaded, self._modules.sources))
 
     def faults(self) -> Any:
         faults = self._modules.faults()
@@ -146,6 +153,8 @@ class Worker:
                 limit_processor(test["seconds"] * 4 + (self._timeout if self._is_cold else 1 if at_import else slack))
                 observer = Observer(self._modules, self._world, False)
                 failure = self._run(test, observer)
+                if at_import and observer.report.get("failed_row"):
+                    continue  # a broken model refuses the test's own rows, which shows nothing of the service
                 if failure is not None or observer.failed_checks:
                     send({"test": number, "checks": None if failure else observer.failed_checks})
                     return
@@ -188,7 +197,7 @@ class Worker:
         try:
             observer.capture_output()
             if self._django:
-                with_django.start(self._settings)
+                with_django.start(self._settings, is_fork=True)
             exec(self._compile(test), vars(module))
             run_test(vars(module), test["name"], self._temp)
         except BaseException as error:

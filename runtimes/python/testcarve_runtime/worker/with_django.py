@@ -6,8 +6,10 @@ import fcntl
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib import import_module
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from testcarve_runtime.worker.fixtures import BUILT_IN
@@ -15,6 +17,7 @@ from testcarve_runtime.worker.fixtures import BUILT_IN
 SHARED = "django"  # a folder that every fork may write
 
 _TEMPLATE = "template"
+_MOST_TEMPLATES = 300
 _FAST_HASHER = "django.contrib.auth.hashers.MD5PasswordHasher"
 _MOVE_POSTGRES = """SELECT setval(seqrelid, LEAST(%s + 1000 * row_number() OVER (ORDER BY seqrelid), seqmax - 1000))
 FROM pg_sequence"""
@@ -54,7 +57,7 @@ def _throwaway(alias: str, database: dict[str, Any], postgres: str | None) -> di
     return kept | {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:", "TEST": test} | own
 
 
-def start(settings: dict[str, Any]) -> None:
+def start(settings: dict[str, Any], is_fork: bool) -> None:
     """Once in the worker or, if that is cold, in each fork. In any fork it also gets the database ready."""
     global _started_in
     if _started_in == os.getpid():
@@ -70,13 +73,25 @@ def start(settings: dict[str, Any]) -> None:
         with _turn(os.path.join(settings["temp"], SHARED)) as shared:
             _open_databases(shared)
         BUILT_IN.update(db=_database, client=lambda *_: _django("test").Client(), mailoutbox=_outbox)
-    is_fork = _started_in or settings.get("cold")
     _started_in = os.getpid()
     for connection in _django("db").connections.all():
         if is_fork and connection.vendor != "unknown":
             _move_counters(connection, 400_000 if settings["shift"] else 7000)
         elif connection.vendor == "postgresql":
             connection.close()  # no fork can share it
+
+
+def warm(project: str, has_views: bool) -> None:
+    """Does once what each fork would do for its first request: compiling the templates, and the patterns of URLs."""
+    with suppress(Exception):
+        _django("utils.translation").gettext("")
+        for engine in _django("template").engines.all():
+            for folder in (Path(each) for each in engine.template_dirs if str(each).startswith(project)):
+                for file in islice(folder.rglob("*.html"), _MOST_TEMPLATES):
+                    with suppress(Exception):
+                        engine.get_template(file.relative_to(folder).as_posix())
+        if has_views:
+            _django("urls").get_resolver()._populate()
 
 
 @contextmanager

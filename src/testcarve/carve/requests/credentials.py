@@ -13,7 +13,7 @@ from testcarve.model.trace import Request
 from testcarve.model.values import Access, Joined, Known, Table, Value, Var, rewrite, walk
 
 _SCHEMES = {
-    "django": re.compile(r"(?:pbkdf2_sha\d+|argon2|bcrypt(?:_sha256)?|scrypt|md5)\$."),
+    "django": re.compile(r"pbkdf2_sha\d+\$."),
     "werkzeug": re.compile(r"(?:scrypt|pbkdf2):[\w:]+\$."),
     "bcrypt": re.compile(r"\$2[aby]\$\d\d\$"),
     "argon2": re.compile(r"\$argon2"),
@@ -26,16 +26,22 @@ def hash_scheme(value: Value) -> str | None:
     return next((name for name, shape in _SCHEMES.items() if isinstance(value, str) and shape.match(value)), None)
 
 
-def with_password(steps: Sequence[Step], requests: Sequence[Request]) -> list[Step]:
+def with_password(steps: Sequence[Step], requests: Sequence[Request], users: str) -> list[Step]:
     """The stored hash of whoever a request names is made anew, from the stand-in of the password that it sent."""
     changed = list(steps)
+
+    def scheme(row: Row, name: str, value: Value) -> str | None:
+        return "django" if (row.table, name) == (users, "password") else hash_scheme(value)
+
     for request in requests:
         fields = dict(_fields(request))
         password = next((value for name, value in fields.items() if _PASSWORD.search(name)), None)
-        rows = [step for step in changed if isinstance(step, Row) and any(hash_scheme(v) for _, v in step.values)]
+        rows = [step for step in changed if isinstance(step, Row) and any(scheme(step, *pair) for pair in step.values)]
         named = [row for row in rows if any(isinstance(v, str) and v and v in fields.values() for _, v in row.values)]
         for row in (named or rows) if password else ():
-            values = [(n, Known("password_hash", (s, password)) if (s := hash_scheme(v)) else v) for n, v in row.values]
+            values = [
+                (n, Known("password_hash", (s, password)) if (s := scheme(row, n, v)) else v) for n, v in row.values
+            ]
             changed[changed.index(row)] = replace(row, values=tuple(values))
     return changed
 

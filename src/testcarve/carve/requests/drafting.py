@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from testcarve.carve.building import UnbuildableError
 from testcarve.carve.relocating import settle_files
 from testcarve.carve.requests.credentials import mentions, passing_on, tokens_from, with_password
-from testcarve.carve.requests.pins import file_effects, pins_for
+from testcarve.carve.requests.pins import SETTINGS, file_effects, pins_for
 from testcarve.carve.requests.rows import Rows
 from testcarve.carve.requests.visits import Visit
 from testcarve.model.catalog import Catalog
@@ -23,6 +23,7 @@ from testcarve.model.scenarios import (
     SESSION,
     Answered,
     Ask,
+    Assign,
     Let,
     Scenario,
     SignIn,
@@ -30,7 +31,7 @@ from testcarve.model.scenarios import (
 )
 from testcarve.model.services import Service
 from testcarve.model.trace import Content, Outgoing, Request, Stored
-from testcarve.model.values import Access, Bytes, Cut, Items, Table, Var, fingerprint, walk
+from testcarve.model.values import Access, Bytes, Cut, Items, Named, Table, Var, fingerprint, walk
 
 _LONGEST_HISTORY = 30
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -97,12 +98,16 @@ class RequestDrafter:
             tables = {table.name: table for table in self._tables(each)} | tables
         rows = Rows(service, list(tables.values()), way.is_quiet)
         talk = [*self._signing_in(visit.request, rows, way), *self._asking(visits, way)]
-        data = with_password(rows.steps, [each.request for each in visits]) if way.rehashes else rows.steps
+        data = (
+            with_password(rows.steps, [each.request for each in visits], service.users) if way.rehashes else rows.steps
+        )
         answers = [Answered(call) for each in visits for call in each.request.outgoing if _needs_answer(call)]
         pins, files = pins_for(visits, self._evidence, self._catalog, way.is_thorough), file_effects(visits)
         written = {effect.target for effect in files if effect.writes}
         if files and service.client != "django":
             pins = settle_files(pins, files, visit.process.header.root, written)[0]
+        if service.client == "django":
+            pins += [Assign(Named(SETTINGS + name), value) for name, value in service.options]
         steps = (*pins, *data, *answers, *talk)
         return Scenario(visit.route.id, steps, service=service, probes=tuple(self._probes(visit)))
 
@@ -145,6 +150,7 @@ class RequestDrafter:
         has_sessions, body = self._service.client in _HAS_SESSIONS, request.body
         left_out = {"authorization"} if request.by_header and not way.keeps_header and not way.from_the_start else set()
         left_out |= {"content-type"} if body is None or body.form not in ("text", "bytes") else set()
+        left_out |= set() if way.is_thorough and self._service.client != "django" else {"host"}
         headers = [(name, value) for name, value in request.headers if not (_NOISE.fullmatch(name) or name in left_out)]
         if has_sessions and body and body.form in ("form", "multipart") and isinstance(body.value, Table):
             fields = tuple(pair for pair in body.value.entries if "csrf" not in str(pair[0]))
@@ -154,7 +160,7 @@ class RequestDrafter:
             request.path,
             request.method,
             query=request.query,
-            headers=tuple(pair for pair in headers if pair[0] != "host" or self._service.client != "django"),
+            headers=tuple((n, re.sub(r":\d+$", "", str(v)) if n == "host" else v) for n, v in headers),
             cookies=tuple(
                 (name, value)
                 for name, value in request.cookies

@@ -1,6 +1,7 @@
 """Makes a request's scenario shorter: fewer headers, earlier requests, rows and columns."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from testcarve.model.values import Known, Named, Temp, Value
 _Part = tuple[int, str, str]  # the number of a step, one of its fields, and a name in that; or only the number
 
 _TIMESTAMP = re.compile(r"\d{4}(?=-\d\d-\d\d)")
+_MOST_TRIES = 200
 _LONGEST_UNSEEN = 50
 _OTHER_ID = 500
 
@@ -39,19 +41,37 @@ def drop_extras(scenario: Scenario, keeps: Keeps) -> Scenario:
             ):
                 yield at, "", ""
 
-    shorter = _drop(scenario, list(parts()), keeps)
+    shorter = _drop(scenario, [[part] for part in parts()], keeps)
     return replace(shorter, steps=tuple(step for step in shorter.steps if step != SignIn(by_header=False)))
 
 
 def drop_rows(scenario: Scenario, keeps: Keeps) -> Scenario:
-    """A row goes with those that refer to it, and the user with the signing in."""
-    places = [at for at, step in enumerate(scenario.steps) if isinstance(step, Row | SignIn)]
-    return _drop(scenario, [(at, "", "") for at in places], keeps)
+    """A row stays for its own sake, or because one that stays refers to it. Signing in may go too."""
+    steps = scenario.steps
+    places = [at for at, step in enumerate(steps) if isinstance(step, Row | SignIn)]
+    known: dict[frozenset[int], Scenario | None] = {frozenset(): scenario}
+
+    def with_only(chosen: Sequence[int]) -> Scenario | None:
+        needed, dropped = uses((scenario.checks, steps[-1])), []
+        for at in range(len(steps) - 2, -1, -1):
+            if at in places and at not in chosen and getattr(steps[at], "name", None) not in needed:
+                dropped.append(at)
+            else:
+                needed |= uses(steps[at]).union(getattr(steps[at], "needs", ()))
+        if (key := frozenset(dropped)) not in known:
+            shorter = without(scenario, [(at, "", "") for at in dropped])
+            known[key] = shorter if shorter is not None and keeps(shorter) else None
+        return known[key]
+
+    return with_only(minimise(places, lambda chosen: with_only(chosen) is not None, 0, _MOST_TRIES)) or scenario
 
 
 def drop_columns(scenario: Scenario, keeps: Keeps) -> Scenario:
-    """Each row keeps its first text, which says what it is. A time or an id goes only if any other would do as well,
-    since the one that takes its place is all too like it today."""
+    """A column goes from all rows or none, so that a row which a query leaves out still shows why.
+
+    Each row keeps its first text, which says what it is. A time or an id goes only if any other would do as well,
+    since the one that takes its place is all too like it today.
+    """
     rows = [(at, step) for at, step in enumerate(scenario.steps) if isinstance(step, Row) and step.how != "find"]
     needed = {name for _, row in rows for name in row.needs}
     parts = [(at, "values", name) for at, row in rows for name, _ in row.values if name != _label(row)]
@@ -59,7 +79,10 @@ def drop_columns(scenario: Scenario, keeps: Keeps) -> Scenario:
     referred = {at for at, row in rows if row.name in needed}
     movable = [part for part in delicate if not (part[0] in referred and isinstance(_value(scenario, part), int))]
     idle = _change(scenario, movable, lambda part: _other(scenario, part), keeps)[1]
-    scenario = _drop(scenario, [part for part in parts if part in idle or part not in delicate], keeps)
+    columns: dict[tuple[str, str], list[_Part]] = defaultdict(list)
+    for part in (part for part in parts if part in idle or part not in delicate):
+        columns[dict(rows)[part[0]].table, part[2]].append(part)
+    scenario = _drop(scenario, list(columns.values()), keeps)
 
     rows = [(at, step) for at, step in enumerate(scenario.steps) if isinstance(step, Row)]
     bulky = [(at, "values", name) for at, row in rows for name, value in row.values if _is_bulky(value)]
@@ -96,11 +119,11 @@ def without(scenario: Scenario, dropped: Sequence[_Part], with_dependants: bool 
     return None if lost & uses(scenario.checks) else replace(scenario, steps=tuple(steps), probes=probes)
 
 
-def _drop(scenario: Scenario, parts: Sequence[_Part], keeps: Keeps) -> Scenario:
-    def with_only(kept: Sequence[_Part]) -> Scenario | None:
-        return without(scenario, [part for part in parts if part not in kept])
+def _drop(scenario: Scenario, groups: Sequence[list[_Part]], keeps: Keeps) -> Scenario:
+    def with_only(kept: Sequence[list[_Part]]) -> Scenario | None:
+        return without(scenario, [part for group in groups if group not in kept for part in group])
 
-    kept = minimise(parts, lambda kept: (shorter := with_only(kept)) is not None and keeps(shorter), 0)
+    kept = minimise(groups, lambda kept: (shorter := with_only(kept)) is not None and keeps(shorter), 0, _MOST_TRIES)
     return with_only(kept) or scenario
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from testcarve.carve.building import snake_case
 from testcarve.carve.timeline import direct_objects
@@ -45,6 +46,12 @@ class Visit:
             result=request.status,
             outermost=True,
         )
+
+
+class Pick(NamedTuple):
+    visit: Visit
+    seen: int  # requests that went the same way
+    is_first: bool
 
 
 def find_visits(evidence: Evidence) -> list[Visit]:
@@ -104,8 +111,8 @@ def left_to_requests(evidence: Evidence, visits: Sequence[Visit]) -> dict[tuple[
     return left
 
 
-def rank_visits(visits: Iterable[Visit], keep_all: bool) -> list[tuple[Visit, int]]:
-    """A few for each way that a route went, each with the number that went that way: the first, and the richest."""
+def rank_visits(visits: Iterable[Visit], keep_all: bool) -> list[Pick]:
+    """A few for each way that a route went: the first, and the richest."""
     ways: dict[object, dict[bytes, Visit]] = defaultdict(dict)
     seen: dict[object, int] = defaultdict(int)
     for visit in visits:
@@ -118,5 +125,7 @@ def rank_visits(visits: Iterable[Visit], keep_all: bool) -> list[tuple[Visit, in
     for key, distinct in ways.items():
         first, *others = sorted(distinct.values(), key=lambda visit: visit.request.quality == "late")
         others.sort(key=lambda visit: (visit.request.quality == "late", -size(visit.request.tables)))
-        picked += [(visit, seen[key]) for visit in [first, *others][: None if keep_all else _PER_WAY]]
+        picked += [
+            Pick(visit, seen[key], visit is first) for visit in [first, *others][: None if keep_all else _PER_WAY]
+        ]
     return picked

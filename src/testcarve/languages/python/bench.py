@@ -15,6 +15,7 @@ from testcarve.languages.python.layout import Placer
 from testcarve.languages.python.markers import carved_tests
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.render.body import Mode
+from testcarve.languages.python.render.bugs import is_marked
 from testcarve.languages.python.render.calls import SPECIAL_MEMBERS
 from testcarve.languages.python.render.module import loading_module, trial_module
 from testcarve.languages.python.render.scope import Scope, UnwritableError
@@ -53,7 +54,7 @@ class PythonBench:
         self._texts: dict[Verified, dict[str, Any]] = {}
         self._services: dict[str, Service] = {}  # by the file of their tests
         self._crew_of_earlier: dict[Verified, Crew] = {}
-        self._passes_cold: dict[Verified, bool] = {}
+        self._standing: dict[tuple[Verified, Workers], bool] = {}
         self.launcher = launcher = Launcher(project, sandbox)
         launcher.django, launcher.serves = placer.django, any(process.requests for process in evidence.processes)
         sources = evidence.sources.values()
@@ -183,6 +184,8 @@ class PythonBench:
                 self.notices.append(str(error))
                 continue
             for carved in found:
+                if is_marked(b"\n".join(source.splitlines()[carved.first_line - 1 : carved.last_line])):
+                    continue  # it is expected to fail, so it neither protects nor needs an update
                 keys.add(carved.key)
                 test = {"source": None, "name": carved.name, "file": str(file)}
                 crew = self._crews.of(self._services.get(path))
@@ -217,20 +220,24 @@ class PythonBench:
         ]
         for crew in dict.fromkeys(crews):
             lineup = [test for test, own in zip(tests, crews, strict=True) if own is crew]
-            is_cold = fault.at_import and (self._placer.django is not None or crew is not self._crews.of(None))
+            workers = crew.elsewhere
+            if fault.at_import and self._placer.django:
+                workers = crew.cold if fault.path in crew.loaded_by_setting_up else crew.set_up
+            elif fault.at_import and crew is not self._crews.of(None):
+                workers = crew.cold
             request = {"do": "trial", "path": fault.path, "index": fault.index, "at_import": fault.at_import}
             request["tests"] = [self._texts[test] for test in lineup]
-            caught: _Trial | None = (crew.cold if is_cold else crew.elsewhere).ask(request, _Trial | None)  # type: ignore[arg-type]
-            if caught and (not is_cold or self._stands_cold(lineup[caught.test], crew)):
+            caught: _Trial | None = workers.ask(request, _Trial | None)  # type: ignore[arg-type]
+            if caught and (workers is crew.elsewhere or self._stands(lineup[caught.test], workers)):
                 return Catch(lineup[caught.test], caught.checks)
         return None
 
-    def _stands_cold(self, test: Verified, crew: Crew) -> bool:
-        """Or it would seem to catch every fault."""
-        if test not in self._passes_cold:
-            replay = crew.cold.ask({"do": "replay", "test": self._texts[test], "reads": False, "twice": False}, Replay)
-            self._passes_cold[test] = not (replay.failure or replay.failed_checks)
-        return self._passes_cold[test]
+    def _stands(self, test: Verified, workers: Workers) -> bool:
+        """Whether it passes there unbroken. Otherwise it would seem to catch every fault."""
+        if (test, workers) not in self._standing:
+            replay = workers.ask({"do": "replay", "test": self._texts[test], "reads": False, "twice": False}, Replay)
+            self._standing[test, workers] = not (replay.failure or replay.failed_checks)
+        return self._standing[test, workers]
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
         return self._placer.lay_out(tests)

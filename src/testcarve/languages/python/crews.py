@@ -1,6 +1,7 @@
 """The warm workers for each way of loading the project: as plain modules, or as one of its services."""
 
 from collections.abc import Callable
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -21,9 +22,14 @@ class Crew:
         self.reseeded = [start(HERE._replace(hash_seed=seed), False, settings) for seed in MORE_SEEDS]
         # A framework keeps a registry of what is declared, so a fault in a declaration needs a process that has none.
         self.cold = start(ELSEWHERE, False, settings | {"cold": True})
+        self.set_up = start(ELSEWHERE, False, settings | {"cold": True, "set_up": True})  # Django, but not its views
+
+    @cached_property
+    def loaded_by_setting_up(self) -> list[str]:
+        return self.set_up.ask({"do": "loaded"}, list[str])
 
     def close(self) -> None:
-        for workers in (self.here, self.elsewhere, self.cold, *self.reseeded):
+        for workers in (self.here, self.elsewhere, self.cold, self.set_up, *self.reseeded):
             workers.close()
 
 

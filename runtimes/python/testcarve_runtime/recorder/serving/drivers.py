@@ -77,15 +77,17 @@ class Drivers:
         """In a transaction a savepoint undoes our locks, and any error, which would otherwise abort it."""
         is_open = False
         try:
-            with suppress(StopIteration):
-                rows: Any = None
-                while True:
-                    sql, values = reading.send(rows)
-                    if has_transaction and not is_open:
-                        cursor.execute("SAVEPOINT testcarve")
-                        is_open = True
-                    cursor.execute(sql, *([values] if values else []))
-                    rows = cursor.fetchall()
+            rows = None
+            while (
+                query := _step(reading, rows)
+                if self._session.thread.busy
+                else self._session.safely(_step, reading, rows)
+            ):
+                if has_transaction and not is_open:
+                    cursor.execute("SAVEPOINT testcarve")
+                    is_open = True
+                cursor.execute(*query if query[1] else query[:1])
+                rows = cursor.fetchall()
         except Exception:
             self._session.notice(_UNREAD)
         finally:
@@ -116,7 +118,7 @@ class Drivers:
     # PostgreSQL.
 
     def _join_psycopg(self, module: Any) -> bool:
-        if not hasattr(module, "AsyncCursor"):
+        if not all(hasattr(module, name) for name in ("Cursor", "AsyncCursor", "ServerCursor", "AsyncClientCursor")):
             return False
         for method in ("execute", "executemany"):
             self._patcher.before(module.Cursor, method, self._before_psycopg)

@@ -150,6 +150,14 @@ def api_client():
     return {scope.use("rest_framework.test:APIClient")}()"""
 
 
+def _uncollected_static_files(scope: Scope) -> str:
+    storages = f"{scope.use('django.conf:settings')}.STORAGES"
+    return f'''def uncollected_static_files():
+    """Let pages name static files although `collectstatic` has not made its manifest."""
+    plain = {{"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+    return {scope.use("django.test:override_settings")}(STORAGES={{**{storages}, "staticfiles": plain}})'''
+
+
 SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "DATA": _data,
     "stopped_clock": _stopped_clock,
@@ -162,4 +170,5 @@ SNIPPETS: dict[str, Callable[[Scope], str]] = {
     "answering": _answering,
     "session_of": _session_of,
     "api_client": _api_client,
+    "uncollected_static_files": _uncollected_static_files,
 }

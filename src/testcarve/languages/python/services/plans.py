@@ -37,6 +37,7 @@ class Description(Struct, frozen=True):
     schema: str | None = None  # the name of what can make their tables
     users: str = ""
     engine: str = ""
+    has_manifest: bool = False  # of static files, which exists only once they have been collected
 
 
 def by_service(visits: Sequence[Visit]) -> list[list[Visit]]:
@@ -85,7 +86,8 @@ class Planner:
 
     def variants(self, outline: Service, found: Description, may_use_postgres: bool) -> Iterator[Service]:
         if outline.client == "django":
-            yield replace(outline, models=found.models, users=found.users, engine=found.engine)
+            options = (("STORAGES", Known("plain_storages")),) if found.has_manifest else ()
+            yield replace(outline, models=found.models, users=found.users, engine=found.engine, options=options)
             return
         known = {model.table.lower() for model in found.models}
         models = (*found.models, *plain_models(table for table in self._tables if table.name.lower() not in known))

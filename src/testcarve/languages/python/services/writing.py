@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Literal
 
+from testcarve.carve.requests.pins import SETTINGS
 from testcarve.languages.python.render import lines
 from testcarve.languages.python.render.body import Body, Mode, Writer, arranged
 from testcarve.languages.python.render.checks import Checks
@@ -24,6 +26,7 @@ from testcarve.model.scenarios import (
     Ask,
     Assign,
     Check,
+    Let,
     Patch,
     Row,
     Scenario,
@@ -34,7 +37,6 @@ from testcarve.model.services import Service
 from testcarve.model.values import Access, Items, Joined, Known, Named, Temp, Value, Var, walk
 
 _RESPONSE = "@response"
-_SETTINGS = "django.conf:settings."
 _OF_A_RESPONSE = ("reply", "header", "cookie")
 _HASHERS = {
     "django": "{django.contrib.auth.hashers:make_password}({})",
@@ -170,13 +172,13 @@ class _RequestWriter(Writer):
     def _add_rows(self, steps: Sequence[Step]) -> None:
         rows = [step for step in steps if isinstance(step, Row)]
         self._own.needs.add("db")
-        for group in [[row] for row in rows] if self._mode == "observe" else [rows]:
-            if self._mode == "observe":
+        for group in [[row] for row in rows] if self._mode != "final" else [rows]:
+            if self._mode != "final":
                 self._add("statement", f"observer.row({group[0].name!r})")
             for line in self._own.data.put(group):
                 line.depth = self._depth
                 self._lines.append(line)
-        if self._mode == "observe":
+        if self._mode != "final":
             self._add("statement", "observer.row('')")
 
     def _add_others(self, steps: Sequence[Step]) -> None:
@@ -189,16 +191,21 @@ class _RequestWriter(Writer):
                     self._add("statement", outgoing.answer(self._own.provided("outside"), call, self._own))
                 case Ask():
                     self._send(step, step.bind)
-                case Assign(Named(name), value) if name.startswith(_SETTINGS):
-                    setting = self._own.arguments((), [(name.removeprefix(_SETTINGS), value)])
+                case Let(name, Var() as value):  # it must stay out of the f-string that uses it
+                    self._add("statement", self._own.write(value), name)
+                case Assign(_, Known("plain_storages")):
+                    self._add("block", f"{self._scope.helper('uncollected_static_files')}()", can_join=True)
+                case Assign(Named(name), value) if name.startswith(SETTINGS):
+                    setting = self._own.arguments((), [(name.removeprefix(SETTINGS), value)])
                     self._add("block", f"{self._own.name('django.test:override_settings')}({setting})", can_join=True)
                 case _:
                     self._add_steps([step])
 
     def _send(self, ask: Ask, bind: str | None) -> None:
+        kind: Literal["call", "statement"] = "statement" if bind in (None, _RESPONSE) else "call"
         for name, value in ask.cookies:
             self._add("statement", self._own.client.set_cookie(name, value))
-        self._lines.append(Line("statement", self._own.client.request(ask), self._depth, bind))
+        self._lines.append(Line(kind, self._own.client.request(ask), self._depth, bind))
 
     def _add_act(self) -> None:
         if self._mode == "observe":

@@ -1,0 +1,1 @@
+"""Book a meeting room by the hour."""
