@@ -187,11 +187,14 @@ def test_a_failed_django_test_is_run_again_through_manage_py(stock):
         class Averages(TestCase):
             def test_of_nothing(self):
                 average([item.count for item in Item.objects.all()])
+
+            def test_rounded(self):
+                self.assertEqual(average([1, 2]), 2)
     """
     sums = "def average(counts):\n    return sum(counts) / len(counts)\n"
     log = stock.write({"stock/tests.py": tests, "stock/sums.py": sums}).manage("test", status=1).stderr
 
-    assert reproduce(stock, log)["failures"][0]["inputs"] == "test run"
+    assert [failure["inputs"] for failure in reproduce(stock, log)["failures"]] == ["test run", "test run"]
 
     assert "average([])" in stock.read("stock/tests.py")
-    assert "errors=1, expected failures=1" in stock.manage("test", status=1).stderr
+    assert "failures=1, errors=1, expected failures=2" in stock.manage("test", status=1).stderr

@@ -179,7 +179,7 @@ class Provoker:
                 case.why_not.setdefault(None, f"{visit.request.method} {visit.request.path}: {error}")
                 continue
             key = lead.key(case.chosen.symbol.id if case.chosen and case.chosen.symbol else REQUEST)
-            origin: Origin = "test run" if visit.process in case.runs else "recording"
+            origin: Origin = "test run" if any(run.name == visit.process.name for run in case.runs) else "recording"
             yield Reproduction(
                 replace(scenario, checks=(_STATUS,)), replay, key, origin, None, _has_message(lead, replay)
             )

@@ -153,6 +153,11 @@ def _carve(
         django = runs.django
     evidence = without_machinery(recorded) if django else recorded
     evidence = dataclasses.replace(evidence, symbols=evidence.symbols | {v.route.id: v.route for v in visits})
+    kept = dict(zip(recorded.processes, evidence.processes, strict=True))
+    for case in cases:
+        case.runs = [kept[process] for process in case.runs]
+        for lead in case.leads:
+            lead.shown = {frame: [kept[process] for process in shown] for frame, shown in lead.shown.items()}
     placer = Placer(project, evidence, request.destination, django)
     with closing(PythonBench(project, evidence, placer, sandbox)) as bench:
         services = Services(project, recorded, bench, progress)
