@@ -71,8 +71,6 @@ FASTAPI = """
         return {"message": "shared", "each": [12 // count for count in body["counts"]]}
 """
 FLASK_RUN, UVICORN = '"-m", "flask", "--app=app", "run", "--port=PORT"', '"-m", "uvicorn", "app:app", "--port=PORT"'
-# A request is written after its response is sent, so the server must not be stopped at once.
-SETTLE = "time.sleep(0.5)"
 
 
 def reproduce(service, log):
@@ -93,7 +91,6 @@ def test_a_crash_in_a_django_view_keeps_only_the_row_to_blame(stock):
             for name, count in ("rice", 3), ("milk", 0), ("salt", 4):
                 ask("POST", "/add", 201, form=dict(name=name, count=count))
             ask("GET", "/shares", 500, X_Trace="abc")
-            {SETTLE}
     """
     log = stock.visit(driver).stderr
 
@@ -120,7 +117,6 @@ def test_a_crash_in_a_handler_becomes_a_request_that_is_expected_to_fail(service
     driver = f"""
         with serving({server}) as port:
             Browser(port)("POST", "/shares", 500, json=dict(counts=[4, 0, 2]))
-            {SETTLE}
     """
     reproduce(service, service.write({"app.py": app}).visit(driver).stderr)
 
@@ -136,7 +132,6 @@ def test_update_follows_a_django_view_but_does_not_guess_what_a_page_should_say(
         with serving({RUNSERVER}) as port:
             Browser(port)("POST", "/add", 201, form=dict(name="rice", count=3))
             Browser(port)("GET", "/page")
-            {SETTLE}
     """
     stock.visit(driver)
     stock.generate()
@@ -164,7 +159,6 @@ def test_update_follows_a_handler_but_not_into_a_crash(service, app, server):
     driver = f"""
         with serving({server}) as port:
             Browser(port)("POST", "/shares", json=dict(counts=[4, 2]))
-            {SETTLE}
     """
     service.write({"app.py": app}).visit(driver)
     service.generate()

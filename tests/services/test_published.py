@@ -53,7 +53,7 @@ SITE = {
 
         urlpatterns = [path("login/", LoginView.as_view(), name="login"), path("", include("todo.urls"))]
     """,
-    "templates/base.html": "<!doctype html><title>{% block title %}{% endblock %}</title>{% block content %}{% endblock %}",
+    "templates/base.html": "<!doctype html><title>Office</title>{% block content %}{% endblock %}",
     "templates/registration/login.html": "<form method=post>{% csrf_token %}{{ form }}<button>In</button></form>",
 }
 SEED = f"""

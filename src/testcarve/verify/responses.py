@@ -13,6 +13,7 @@ from testcarve.verify.pages import is_markup, pieces, tags
 
 _HAS_DIGITS = re.compile(r"[\w:.+/=\0-]*[\d\0][\w:.+/=\0-]*|(?<=://)(?:testserver|localhost)[\w:.+/=-]*")
 _OF_AN_ID = re.compile(r"(?:^|_)(?:id|pk)$|[a-z]Id$")
+_ZERO = re.compile(r"(?<![\w.:,-])0(?:\.0+)?(?![\w.:,-])")
 _MOST_OF_A_PAGE = 0.7
 
 
@@ -91,7 +92,9 @@ def _is_big(*numbers: int | str) -> bool:
 def manner(scenario: Scenario, replay: Replay) -> object:
     """What a shorter scenario must keep: the branches, the status, the shape of the reply, and what it changes."""
     body = _body(scenario, replay)
-    shape = frozenset(_paths(body, "")) if not isinstance(body, str) else tags(body) if is_markup(body) else bool(body)
+    shape: object = frozenset(_paths(body, ""))
+    if isinstance(body, str):  # a count that has fallen to zero no longer shows what it counts
+        shape = tags(body) if is_markup(body) else bool(body), sum(bool(_ZERO.search(p.text)) for p in pieces(body))
     changes = {
         scenario.probes[number].path[0].key: _growth(replay.probed_before.get(number), value)
         for number, value in replay.probed.items()
@@ -103,6 +106,7 @@ def manner(scenario: Scenario, replay: Replay) -> object:
 
 def _paths(value: Value, above: str) -> Iterator[str]:
     yield above
+    yield from [f"{above} is filled"] if isinstance(value, int | float) and value else []
     for key, item in value.entries if isinstance(value, Table) else ():
         yield from _paths(item, f"{above}.{_HAS_DIGITS.sub('#', str(key))}")
     for item in value.items if isinstance(value, Items) else ():

@@ -19,6 +19,7 @@ from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.project import PythonProject, open_project
 from testcarve.languages.python.protect.arriving import Catcher, proofs_of
+from testcarve.languages.python.render.bugs import known_bugs
 from testcarve.languages.python.services.django_project import find_django, without_machinery
 from testcarve.model.errors import NothingToTestError, UsageError
 from testcarve.model.evidence import Evidence, Process
@@ -131,7 +132,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         ranked, obstacles = rank_calls(
             evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
         )
-        verifier = Verifier(bench, drafter, evidence, catalog)
+        verifier = Verifier(bench, drafter, evidence, catalog, known_bugs(project))
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
         verified += _with_focus(of_requests, focus, request)
         choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine).choose(

@@ -66,7 +66,7 @@ class Suite:
         self._launcher, self._framework, self._modules = launcher, framework, modules
         self._start, self._other_starts = _Start(), list(_other_starts(framework, roots))
         options = ToolSettings(launcher.project.root).pytest_option("addopts")
-        self._options = [option for option in options if option.startswith("--import-mode=")]
+        self._options = [option for option in options if option.startswith(("--import-mode=", "--ds="))]
 
     @contextmanager
     def holding(self, files: Mapping[str, bytes]) -> Iterator[set[str]]:

@@ -98,7 +98,14 @@ class _Stream:
             current.reset(token)
         if type(part) is bytes:
             exchange.add_reply(part)
+        if self._length == str(len(exchange.reply)):  # the server may be stopped as soon as its client has this
+            exchange.has_whole_reply = True
+            self._desk.close(exchange)
         return part
+
+    @property
+    def _length(self) -> str | None:
+        return next((value for name, value in self._exchange.reply_headers if name.lower() == "content-length"), None)
 
     def close(self) -> None:
         self._desk.close(self._exchange)

@@ -48,7 +48,11 @@ def find_django(project: PythonProject, evidence: Evidence | None = None) -> Dja
         return None
     *_, folder, named, used = min(found, key=lambda row: row[:4])
     is_pytest = "pytest_django" in project.interpreter.packages and project.stack.framework == "pytest"
-    configured = tools.pytest_option("DJANGO_SETTINGS_MODULE") if is_pytest else []
+    options = ("DJANGO_SETTINGS_MODULE", "django_settings_module") if is_pytest else ()  # INI keys lose their case
+    configured = [module for option in options for module in tools.pytest_option(option)]
+    configured += [
+        o.removeprefix("--ds=") for o in tools.pytest_option("addopts") if is_pytest and o.startswith("--ds=")
+    ]
     if not (settings := next(iter([*configured, *named[:1]]), used)):
         return None
     variables = {} if configured or named else {"DJANGO_SETTINGS_MODULE": settings}
