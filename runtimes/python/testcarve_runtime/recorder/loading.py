@@ -210,7 +210,11 @@ class Loader:
         real, path = self._place(filename)
         if path not in self._paths:
             twin = real.replace(os.sep, "/").rpartition("-packages/")[2]
-            if is_library_file(real) and "/" in twin and any(own == twin or own.endswith(f"/{twin}") for own in self._paths):
+            if (
+                is_library_file(real)
+                and "/" in twin
+                and any(own == twin or own.endswith(f"/{twin}") for own in self._paths)
+            ):
                 package = twin.partition("/")[0]
                 session.notice(f"an installed copy of {package} ran, not the project's; install it with pip install -e")
             if path and not is_library_file(real):
