@@ -1,13 +1,16 @@
 import ast
 import inspect
 import shlex
+import sqlite3
 import sys
 import textwrap
+from contextlib import closing
 from types import CodeType
 
 import pytest
 
 from testcarve_runtime.worker.faults import Mutator
+from testcarve_runtime.worker.query_operators import query_slips
 
 
 def mutator_of(source):
@@ -180,3 +183,23 @@ def test_private_names_stay_mangled_in_a_source_of_another_encoding():
     mutator, cls = Mutator(source, "subject.py"), load(source)["A"]
     cls.f.__code__ = mutator.function_code(mutator.faults[-1].index)
     assert cls().f() == 4
+
+
+@pytest.mark.parametrize(
+    ("condition", "description", "rows"),
+    [
+        ("WHERE n = 2", "a condition of the query was dropped", [[1, 2, 3]]),
+        ("WHERE\n  n > 1 AND n <> 3", "a condition of the query was dropped", [[1, 2], [2, 3]]),
+        ("WHERE abs(n) = abs(-2) AND 1 IS NOT NULL", "a condition of the query was dropped", [[1, 2, 3], [2]]),
+        ("WHERE n BETWEEN 2 AND 3", "a condition of the query was dropped", []),
+        ("WHERE n > 2", "`>` became `>=` in the query", [[2, 3]]),
+        ("ORDER BY n", "the query's order was reversed", [[3, 2, 1]]),
+    ],
+)
+def test_a_slip_in_a_query_still_runs_and_gives_other_rows(condition, description, rows):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript("CREATE TABLE t (n); INSERT INTO t VALUES (1), (2), (3)")
+        query = ast.Constant(f"SELECT n FROM t {condition}")
+        slips = [slip for slip in query_slips(query, None) if slip.description == description]
+
+        assert sorted([n for (n,) in db.execute(slip.replacement.value)] for slip in slips) == sorted(rows)

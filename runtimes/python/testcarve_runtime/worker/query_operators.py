@@ -13,11 +13,10 @@ _CLAUSES = {*_NARROWING, "order_by", "limit", "offset", "distinct"}
 _LOOKUPS = {"gt": "gte", "gte": "gt", "lt": "lte", "lte": "lt", "icontains": "istartswith", "iexact": "exact"}
 _GUARDS = {"permission_classes", "authentication_classes", "dependencies", "validators", "ordering", "read_only_fields"}
 _SQL = re.compile(r"\b(?:SELECT\b.*\bFROM|UPDATE\b.*\bSET|DELETE\s+FROM|WHERE|ORDER BY)\b", re.DOTALL)
-_TERM = r"(?:[\w.\"]+|\w+\([^()]*\))"
-# A condition stays, so that its parameter does; it only ceases to matter.
+_TERM = r"(?:\w+\([^()]*\)|[\w.\"]+)"
+_OPERAND = rf"(?:%\(\w+\)s|%s|\?|'[^']*'|[:$]?{_TERM})"
 _CONDITION = re.compile(
-    rf"(?<=\b(?:HERE| AND) ){_TERM} *(?:[<>]=?|!?=|<>|I?LIKE|IS(?: NOT)?) *(?:%\(\w+\)s|%s|\?|[:$]?[\w.]+|'[^']*')",
-    re.I,
+    rf"(\b(?:WHERE|AND)\s+)({_TERM}(?:\s*(?:<>|[<>]=?|!?=)\s*|\s+(?:I?LIKE|IS(?:\s+NOT)?)\s+){_OPERAND})", re.IGNORECASE
 )
 _ORDER = re.compile(rf"\bORDER BY\s+({_TERM})(\s+(?:ASC|DESC))?(?:\s*,\s*{_TERM}(?:\s+(?:ASC|DESC))?)*", re.IGNORECASE)
 _BOUND = re.compile(r"(?<![<>!-])([<>])(=?)(?![<>])")
@@ -75,8 +74,8 @@ def _sql(text: str) -> Iterator[tuple[str, str]]:
     def spliced(found: re.Match[str], new: str) -> str:
         return text[: found.start()] + new + text[found.end() :]
 
-    for condition in _CONDITION.finditer(text):
-        yield "a condition of the query was dropped", spliced(condition, f"({condition[0]} OR 1 = 1)")
+    for condition in _CONDITION.finditer(text):  # it stays, so that its parameter does, but ceases to matter
+        yield "a condition of the query was dropped", spliced(condition, f"{condition[1]}({condition[2]} OR 1 = 1)")
     for bound in _BOUND.finditer(text):
         moved = bound[1] + ("" if bound[2] else "=")
         yield f"`{bound[0]}` became `{moved}` in the query", spliced(bound, moved)
