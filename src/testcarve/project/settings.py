@@ -140,10 +140,11 @@ def _unknown(path: Path, key: str, known: Iterable[str]) -> UsageError:
     import difflib
 
     section = key.partition(".")[0]
-    by_name = {each.rpartition(".")[2]: each for each in sorted(known, key=lambda each: each.startswith(f"{section}."))}
-    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), by_name, n=1)
-    choices = [candidate for candidate in known if candidate.startswith(f"{section}.")] or known
-    fix = f"did you mean {by_name[close[0]]}?" if close else f"remove it, or use one of {', '.join(choices)}"
+    names = {each: each.rpartition(".")[2] for each in known}
+    close = difflib.get_close_matches(key.rpartition(".")[2].lower(), names.values(), n=1)
+    nearby = [each for each in names if each.startswith(f"{section}.")]
+    meant = [each for each in nearby if names[each] in close] or [each for each in names if names[each] in close]
+    fix = f"did you mean {' or '.join(meant)}?" if meant else f"remove it, or use one of {', '.join(nearby or names)}"
     return UsageError(f"{path}: unknown setting {key}; {fix}")
 
 
