@@ -17,6 +17,7 @@ SOURCE = """
 
 
 @pytest.mark.parametrize(("zone", "minutes"), [("JST-9", 540), ("NST+3:30", -210)])
+@pytest.mark.slow
 def test_local_time_and_utc_differ_as_they_did_in_the_run(project, zone, minutes):
     driver = "from times import *\nminutes_ahead(), minutes_behind(), hour_in_the_shop()\n"
 

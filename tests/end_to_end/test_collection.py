@@ -26,6 +26,7 @@ def small(project):
         ),
     ],
 )
+@pytest.mark.slow
 def test_tests_have_the_names_that_pytest_is_told_to_collect(small, settings, existing, expected):
     small.write({"pytest.ini": f"{SPECS.replace('= test', '= spec')}{settings}\n", "spec/lib_spec.py": existing})
 
@@ -50,6 +51,7 @@ def test_a_pytest_that_cannot_start_is_not_blamed_on_a_conftest(small):
 
 
 @pytest.mark.parametrize("conftest", ["import pytest\n", "import lib\n"])
+@pytest.mark.slow
 def test_a_file_that_needs_python_m_pytest_is_added_to_and_updated(small, conftest):
     small.write({"tests/conftest.py": conftest, "tests/test_lib.py": MINE})
 

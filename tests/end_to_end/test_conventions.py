@@ -29,6 +29,7 @@ def test_with_no_pytest_it_writes_unittest_tests(project):
             project.run(*UNITTEST, status=1)
 
 
+@pytest.mark.slow
 def test_a_src_layout_that_only_the_run_had_on_its_path(project):
     project.write(shop.files("src/")).testcarve("record", "--", "python", "app.py", PYTHONPATH="src")
 
@@ -96,6 +97,7 @@ def test_the_projects_own_black_is_content(project):
         {"tests/test_prices.py": "def test_red(:\n"},
     ],
 )
+@pytest.mark.slow
 def test_a_red_suite_does_not_stop_it(recorded, red):
     report = recorded.write(red).json("generate", "--apply")
 
@@ -104,6 +106,7 @@ def test_a_red_suite_does_not_stop_it(recorded, red):
     recorded.run("python", "-m", "pytest", *{test["id"] for test in report["tests"]})
 
 
+@pytest.mark.slow
 def test_a_broken_conftest_is_reported_and_does_not_stop_it(recorded):
     report = recorded.write({"tests/conftest.py": "import no_such_module\n"}).json("generate", "--apply")
 
@@ -112,6 +115,7 @@ def test_a_broken_conftest_is_reported_and_does_not_stop_it(recorded):
     recorded.run("python", "-m", "pytest", "--noconftest")
 
 
+@pytest.mark.slow
 def test_into_adds_to_a_file_and_is_remembered(recorded):
     mine = b"\xef\xbb\xbf# Caf\xc3\xa9\r\nimport pytest\r\n\r\n\r\ndef test_mine( ):\r\n    assert  pytest\r\n"
     recorded.write({"tests/test_all.py": mine})
@@ -178,6 +182,7 @@ def test_sources_as_editors_save_them(project):
         assert project.misses(f"{name}.py", ("+ name", "+ name * 2"), ("name ==", "name !=")) == []
 
 
+@pytest.mark.slow
 def test_a_project_teaches_how_to_spell_its_type(project):
     money = """
         class Money:

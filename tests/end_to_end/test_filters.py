@@ -9,6 +9,7 @@ def symbols(report):
     return {test["symbol"].partition("::")[2] for test in report["tests"]}
 
 
+@pytest.mark.slow
 def test_each_form_of_target(recorded):
     assert symbols(recorded.json("generate", "shop/prices.py")) == {"discount", "label"}
     assert symbols(recorded.json("generate", "shop/prices.py::label")) == {"label"}
@@ -26,6 +27,7 @@ def test_a_target_is_from_the_working_directory(recorded):
     assert "tests/test_prices.py" in report["files"]
 
 
+@pytest.mark.slow
 def test_only_successful_or_only_failing_calls(recorded):
     failing = recorded.json("generate", "--only-failing")["tests"]
     successful = recorded.json("generate", "--only-successful")["tests"]
@@ -46,6 +48,7 @@ def test_one_flow(recorded):
     assert flow in recorded.testcarve("flows").stdout
 
 
+@pytest.mark.slow
 def test_all_keeps_every_distinct_call(project):
     driver = "from shop.prices import label\nfor n in [*range(30), 0, 1]:\n    label(f' item {n}')\n"
     project.write(shop.files() | {"run.py": driver}).testcarve("record", "--", "python", "run.py")

@@ -90,6 +90,7 @@ def test_a_recorded_crash_becomes_a_known_bug_that_speaks_up_once_it_is_fixed(ea
         assert "XPASS(strict)" in project.pytest(status=1).stdout
 
 
+@pytest.mark.slow
 def test_a_chosen_frame_keeps_only_the_steps_that_matter_and_later_runs_leave_its_test_alone(project):
     text = project.write(SHOP).testcarve("record", "--", "python", "app.py", status=1).stderr
 

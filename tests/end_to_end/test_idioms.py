@@ -79,6 +79,7 @@ def skipped(report):
     return {f["symbol"]: f["reason"] for f in report["functions"] if f["status"] == "skipped"}
 
 
+@pytest.mark.slow
 def test_a_context_manager_gets_its_block_and_the_error_that_ended_it(each_project):
     report = each_project.write({"books.py": LEDGER}).carve(BLOCKS)
 
@@ -95,6 +96,7 @@ def test_a_context_manager_gets_its_block_and_the_error_that_ended_it(each_proje
     )
 
 
+@pytest.mark.slow
 def test_overloads_lambdas_timeouts_and_objects_made_elsewhere(project):
     source = """
         import asyncio, functools, json, re
@@ -156,6 +158,7 @@ def test_overloads_lambdas_timeouts_and_objects_made_elsewhere(project):
     )
 
 
+@pytest.mark.slow
 def test_a_file_that_the_program_changes_is_never_read_in_place(project):
     source = """
         from pathlib import Path
@@ -253,6 +256,7 @@ def test_a_copy_of_the_environment_keeps_only_what_the_project_names(project):
 
 
 @pytest.mark.parametrize("framework", ["pytest", "unittest"])
+@pytest.mark.slow
 def test_a_package_may_export_a_function_under_the_name_of_its_module(project, framework):
     source = """
         SEEN = {}
@@ -271,6 +275,7 @@ def test_a_package_may_export_a_function_under_the_name_of_its_module(project, f
     assert project.misses("slug/slug.py", (".lower()", ""), ("+ 1", "+ 2")) == []
 
 
+@pytest.mark.slow
 def test_a_context_manager_may_go_on_changing_what_it_handed_out(project):
     source = """
         from contextlib import contextmanager

@@ -64,6 +64,7 @@ def test_the_json_says_what_was_written(project):
 
 
 @pytest.mark.parametrize(("answer", "is_written"), [(b"y\n", True), (b"\n", False)])
+@pytest.mark.slow
 def test_a_terminal_is_asked(recorded, answer, is_written):
     status, _ = at_a_terminal(recorded, "Write 3 files?", lambda process, terminal: os.write(terminal, answer))
 
@@ -118,6 +119,7 @@ def test_an_earlier_test_that_no_longer_passes_is_named(recorded):
     assert "tests/test_prices.py::test_label" in notice
 
 
+@pytest.mark.slow
 def test_a_new_recording_adds_only_what_is_new(recorded):
     with recorded.edited("app.py", ", discount(200, member=True)", ""):
         recorded.hand_over().testcarve("generate", "--apply", "--", "python", "app.py")

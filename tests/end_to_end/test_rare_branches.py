@@ -90,6 +90,7 @@ LOOP = """
 
 
 @pytest.mark.parametrize("loop", ["loop.py", "../outside/loop.py"])
+@pytest.mark.slow
 def test_what_it_asks_of_the_outside_is_pinned(each_project, loop):
     project = each_project.write({"sensors.py": OUTSIDE, loop: LOOP, "../outside/offset.txt": "6"})
     driver = "import os, loop\nos.chdir('../outside')\nloop.main()"
@@ -104,6 +105,7 @@ def test_what_it_asks_of_the_outside_is_pinned(each_project, loop):
     )
 
 
+@pytest.mark.slow
 def test_an_answer_that_was_not_recorded_is_not_made_up(project):
     source = """
         def route(reading, pager):
@@ -135,6 +137,7 @@ def awaited_by_recordings(project):
     return [list(json.loads(file.read_text())["armed"]) for file in files]
 
 
+@pytest.mark.slow
 def test_only_one_recording_waits_for_a_branch_that_does_not_come_again(project):
     project.write({"cards.py": SOURCE}).carve(DRIVER)
     without_it = DRIVER.replace("170_000", "-1").replace("200_000", "10")

@@ -325,6 +325,7 @@ def test_nothing_to_do_is_no_error(project):
 
 
 @pytest.mark.parametrize("framework", ["pytest", "unittest"])
+@pytest.mark.slow
 def test_warnings_logs_variables_and_unordered_results_get_new_values(project, framework):
     source = """
         import logging, os, warnings

@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from projects import TESTCARVE
 from testcarve.workflows.protecting import survey
 
@@ -112,6 +114,7 @@ def test_a_recent_change_raises_the_risk(project):
     assert recent == ["shop.py::shipping"]
 
 
+@pytest.mark.slow
 def test_generate_leaves_out_what_the_suite_covers(project):
     project.write(SHOP).write(
         {

@@ -79,6 +79,7 @@ def test_a_line_late_in_a_long_run(each_project):
     assert counts(project)["unrelated"] == 3000
 
 
+@pytest.mark.slow
 def test_tests_are_made_of_the_calls_that_passed(project):
     project.write({"bank.py": BANK, "../outside/run.py": LONG_RUN})
     record(project, "--through", line_of(project, "# payment"), "--when", "self._cents > LIMIT * 100")

@@ -60,6 +60,7 @@ def test_coverage_where_the_project_has_none_installed(tmp_path):
 
 @pytest.mark.parametrize("options", [(), ("--coverage",)])
 @pytest.mark.parametrize("theirs_too", [(), ("--cov-branch", "-n", "2")])
+@pytest.mark.slow
 def test_pytest_cov_gives_its_usual_report(tmp_path, options, theirs_too):
     project = Project(tmp_path, environment(OWN, "pytest-cov", "pytest-xdist")).write(FILES | UNTESTED)
     arguments = ("--cov=shop", "--cov-report=json:../report.json", *theirs_too)

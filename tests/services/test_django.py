@@ -14,6 +14,7 @@ def click_through(service, server=GUNICORN, clicks=forum.CLICKS, **variables):
     return service.visit(f"{forum.SEEDING}\n    with serving({server}) as port:{clicks}", **variables)
 
 
+@pytest.mark.slow
 def test_clicking_through_gives_tests_that_need_neither_server_nor_data(service):
     cookies = click_through(service.write(forum.FILES)).stdout.split()
     live = (service.outside / "live.db").read_bytes()

@@ -155,6 +155,7 @@ def test_update_follows_a_django_view_but_does_not_guess_what_a_page_should_say(
         pytest.param(FASTAPI, UVICORN, id="fastapi", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_update_follows_a_handler_but_not_into_a_crash(service, app, server):
     driver = f"""
         with serving({server}) as port:
