@@ -85,6 +85,24 @@ def test_a_signal_is_passed_on(project, name):
     assert results_of(project, "double") == [42]
 
 
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGQUIT"])
+def test_a_signal_to_the_whole_group_comes_once(project, name):
+    app = f"""
+        import os, signal, calc
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted := [signal.{name}, signal.SIGUSR1])
+        os.killpg(0, signal.{name})
+        print(signal.sigwait(wanted).name, calc.double(1))
+        print(signal.sigtimedwait(wanted, 1))
+        os.kill(os.getppid(), signal.SIGUSR1)
+        print(signal.sigwait(wanted).name)
+        """
+    project.write(DOUBLE | {"app.py": app})
+    command = [TESTCARVE, "record", "--", project.python, "app.py"]
+    options = {"cwd": project.root, "env": project.environment(), "start_new_session": True, "timeout": 60}
+
+    assert subprocess.check_output(command, text=True, **options).split() == [name, "2", "None", "SIGUSR1"]
+
+
 def test_input_and_inherited_descriptors_reach_the_program(project):
     app = "import calc, os\nprint(calc.double(input()), os.read(7, 9), os.open('app.py', os.O_RDONLY))"
     project.write(DOUBLE | {"app.py": app})

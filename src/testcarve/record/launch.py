@@ -48,24 +48,36 @@ def run_command(
 
 @contextmanager
 def _passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """A signal to our whole group, such as a terminal's Ctrl-C, reaches the program anyway. It must not come twice."""
+    numbers = _PASSED_ON if current_thread() is main_thread() else []
+    bystander = _start_bystander() if numbers else None
+
     def pass_on(number: int, _: object) -> None:
-        # The terminal sends Ctrl-C to the program too, and it must not get it twice.
-        if number not in (signal.SIGINT, getattr(signal, "SIGQUIT", None)) or not _is_in_foreground():
+        nonlocal bystander
+        asked, bystander = bystander, _start_bystander()
+        if not _was_signalled(asked):
             process.send_signal(number)
 
-    usual = {number: signal.signal(number, pass_on) for number in _PASSED_ON if current_thread() is main_thread()}
+    usual = {number: signal.signal(number, pass_on) for number in numbers}
     try:
         yield
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
+        _was_signalled(bystander)
 
 
-def _is_in_foreground() -> bool:
+def _start_bystander() -> subprocess.Popen[bytes] | None:
+    """A signal does not say whom else it went to, so another member of the group waits for one."""
     if sys.platform == "win32":
+        return None
+    script, nowhere = "trap 'exit 1' QUIT; read line; exit 0", subprocess.DEVNULL  # QUIT would leave a core file
+    return subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env={})
+
+
+def _was_signalled(bystander: subprocess.Popen[bytes] | None) -> bool:
+    """Ends it. A Windows console sends its events to every process."""
+    if bystander is None:
         return True
-    try:
-        with open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
+    bystander.communicate()
+    return bystander.returncode != 0
