@@ -216,3 +216,20 @@ def test_adds(existing, generated, expected):
 def test_refuses(existing, message):
     with pytest.raises(UsageError, match=message):
         merge(existing, "def test_é(): pass\n", "test_x.py")
+
+
+@pytest.mark.parametrize(
+    ("path", "theirs", "ours", "is_same"),
+    [
+        ("site/desk/tests.py", "from .models import Ticket", "from desk.models import Ticket", True),
+        ("desk/tests/test_x.py", "from ..models import Ticket", "from desk.models import Ticket", True),
+        ("desk/tests.py", "from . import Ticket", "from desk import Ticket", True),
+        ("shop/tests.py", "from .models import Ticket", "from desk.models import Ticket", False),
+        ("desk/tests.py", "from .json import Ticket", "from json import Ticket", False),
+    ],
+)
+def test_a_relative_import_of_the_same_thing_is_used(path, theirs, ours, is_same):
+    content = merge(f"{theirs}\n".encode(), f"{ours}\n\n\ndef test_a():\n    assert Ticket\n", path)[0].decode()
+
+    assert content.count("import") == (1 if is_same else 2)
+    assert content.endswith("assert Ticket\n" if is_same else "assert Ticket_2\n")

@@ -25,9 +25,9 @@ def identity(statement: cst.CSTNode) -> tuple[str, str | None]:
 class Naming:
     """The final name of each module-level name of `new`, and the classes of `old` that its test classes join."""
 
-    def __init__(self, old: cst.Module, places: Outline, new: cst.Module, discovery: Discovery) -> None:
+    def __init__(self, old: cst.Module, places: Outline, new: cst.Module, discovery: Discovery, path: str) -> None:
         self.numbered = discovery.numbered
-        self._old, self._places = old, places
+        self._old, self._places, self._path = old, places, path
         self._theirs, self._ours = global_names(old), global_names(new)
         self._identities = {identity(statement): statement for statement in reversed(old.body)}
         self._imports = [item for statement in new.body for item in imports_of(statement)]
@@ -87,7 +87,16 @@ class Naming:
         """Whether `old` has this import, unconditionally and early enough."""
         original = next((name for name, final in self.final.items() if final == item.bound), item.bound)
         limit = self._limit(original)
-        return any(item in imports_of(s) and self._places.ends[s] <= limit for s in self._old.body)
+        return any(item in map(self._as_ours, imports_of(s)) and self._places.ends[s] <= limit for s in self._old.body)
+
+    def _as_ours(self, item: Imported) -> Imported:
+        """A relative import of `old`, under the full name by which `new` imports that module."""
+        rest = item.module.lstrip(".")
+        if not (levels := len(item.module) - len(rest)):
+            return item
+        full = ".".join(["", *self._path.split("/")[:-levels], *filter(None, [rest])])
+        modules = (ours.module for ours in self._imports if len(ours.module) > len(rest))
+        return replace(item, module=next((module for module in modules if full.endswith(f".{module}")), item.module))
 
     def has(self, statement: cst.BaseStatement) -> bool:
         """Whether `old` already has this renamed statement."""
@@ -173,4 +182,4 @@ class Naming:
         if final in self._theirs.unbound:
             return len(self._stars) == 1 and targets == {f"{module}.{final}" for module in self._stars}
         bindings = self._theirs.bindings.get(final, ())
-        return all(isinstance(binding, Imported) and binding.target in targets for binding in bindings)
+        return all(isinstance(each, Imported) and self._as_ours(each).target in targets for each in bindings)

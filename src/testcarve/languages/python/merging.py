@@ -25,7 +25,7 @@ def merge(
     old = parse(existing, path)
     new = parse(generated.encode(), "the generated tests")
     places = outline(old)
-    naming = Naming(old, places, new, discovery)
+    naming = Naming(old, places, new, discovery, path)
 
     body = [statement for statement in new.body if docstring(statement) is None]
     split = max((index + 1 for index, statement in enumerate(body) if imports_of(statement)), default=0)
