@@ -25,9 +25,17 @@ def class_attribute(cls: type, name: str) -> Any:
     return next((namespace(base)[name] for base in lineage(cls) if name in namespace(base)), None)
 
 
+def module_names(module: str) -> dict[str, Any]:
+    """Anything may stand in sys.modules, such as a cffi library, which claims to be a module and has no namespace."""
+    try:
+        names: dict[str, Any] = object.__getattribute__(sys.modules.get(module), "__dict__")
+    except AttributeError:
+        return {}
+    return names
+
+
 def module_file(module: str) -> str:
-    loaded = sys.modules.get(module)
-    file = object.__getattribute__(loaded, "__dict__").get("__file__") if loaded is not None else None
+    file = module_names(module).get("__file__")
     return file if type(file) is str else ""
 
 

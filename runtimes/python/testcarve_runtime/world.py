@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Collection
 from itertools import count
 from types import CodeType, FunctionType
@@ -11,7 +10,7 @@ from typing import Any
 from weakref import ref
 
 from testcarve_runtime.codes import identity
-from testcarve_runtime.kinds import Kind, module_file
+from testcarve_runtime.kinds import Kind, module_file, module_names
 from testcarve_runtime.redaction import Redactor
 
 _MOST_OBJECTS = 100_000
@@ -132,7 +131,7 @@ class World:
         known = {identity(names): size for names, size in self._sizes}
         self._sizes = []
         for module in list(self.modules):
-            names = object.__getattribute__(sys.modules[module], "__dict__") if module in sys.modules else {}
+            names = module_names(module)
             self._sizes.append((names, len(names)))
             if known.get(identity(names)) != len(names) and module not in ("__main__", "__mp_main__"):
                 for name, value in list(names.items()):

@@ -225,7 +225,7 @@ class Served(Struct, frozen=True, omit_defaults=True):
     framework: str = ""
     apps: tuple[Value, ...] = ()  # the variables that hold it, then the object
     settings: str = ""  # the module that configures it
-    options: Pairs = ()  # those of its settings that came from the environment
+    options: Pairs = ()  # Django's settings that came from the environment; Flask's that are paths
 
 
 class Request(Record, frozen=True):

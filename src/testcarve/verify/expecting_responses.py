@@ -69,6 +69,7 @@ def response_checks(scenario: Scenario, here: Replay, elsewhere: Replay, texts: 
             checks.append(Check(probe, ".+", "matches"))
         elif check := _plain(probe, (first, second), steady(ours(first), theirs(second))):
             checks += _in_parts(check) if part.key == "json" else [replace(check, optional=_is_minor(check, status))]
+            checks += _of_varying_texts(probe, check.expected, first, second) if check.how == "equals" else ()
     vital = [check for check in checks if not check.optional]
     return (*vital, *[check for check in checks if check.optional][: 2 * _MOST_OPTIONAL])
 
@@ -107,6 +108,20 @@ def _plain(probe: Var, raw: tuple[Value, Value], agreed: Value) -> Check | None:
     if isinstance(first, str) and isinstance(second, str) and first != second and "\0" not in first + second:
         return Check(probe, found, "matches") if (found := pattern(first, second)) else None
     return None
+
+
+def _of_varying_texts(subject: Var, agreed: Value, first: Value, second: Value) -> Iterator[Check]:
+    """Inside data, a text that holds a new id or a time stands as anything. A fault may need the rest of it."""
+    match agreed, first, second:
+        case Varying(), str(), str() if " " in str(first) and (check := _plain(subject, (first, second), agreed)):
+            yield replace(check, optional=True)
+        case Table(entries), Table(ours), Table(theirs):
+            for key, item in (entry for entry in entries if isinstance(entry[0], str)):
+                below = _below(subject, Access("index", key))
+                yield from _of_varying_texts(below, item, dict(ours).get(key), dict(theirs).get(key))
+        case Items(items=items), Items(items=ours), Items(items=theirs):
+            for at, each in enumerate(zip(items[:_MOST_VITAL], ours, theirs, strict=False)):
+                yield from _of_varying_texts(_below(subject, Access("index", at)), *each)
 
 
 def _is_minor(check: Check, status: Value) -> bool:

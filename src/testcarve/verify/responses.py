@@ -61,6 +61,8 @@ def _is_alike(recorded: Value, replayed: Value, status: int) -> bool:
         case _, Varying():
             return True
         case Table(ours), Table(theirs):
+            if (by_key := dict(theirs)).keys() == dict(ours).keys():  # an object's fields may come in any order
+                theirs = tuple((key, by_key[key]) for key, _ in ours)
             return len(ours) == len(theirs) and all(
                 _is_alike(key, other_key, status) and (_OF_AN_ID.search(str(key)) or _is_alike(item, other, status))
                 for (key, item), (other_key, other) in zip(ours, theirs, strict=True)

@@ -66,7 +66,7 @@ class Services:
             return {}
         effects = (setup.effect for process in self._evidence.processes for setup in process.setups)
         needed = {
-            e.target: e.answer for e in effects if isinstance(e.answer, str) and not e.target.startswith("DJANGO_S")
+            e.target: e.answer for e in effects if isinstance(e.answer, str) and e.target != "DJANGO_SETTINGS_MODULE"
         }
         self._django = self._bench.describe(service, needed) if needed else self._django
         if self._django.failure:

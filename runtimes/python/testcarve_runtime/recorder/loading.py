@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from testcarve_runtime import codes
-from testcarve_runtime.kinds import module_file
+from testcarve_runtime.kinds import module_file, module_names
 from testcarve_runtime.outline import ModuleNames, Outline, Position
 from testcarve_runtime.recorder.cache import Entry, Needs, TwinShelf
 from testcarve_runtime.recorder.excerpts import Excerpt, excerpts, source_of
@@ -274,8 +274,8 @@ class Loader:
 
 def _module_of(filename: str) -> tuple[str, str, dict[str, Any]]:
     """The name that a file is running under, the name to import it by, and its namespace if it has been imported."""
-    for name, module in reversed(list(sys.modules.items())):
-        names = object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
+    for name in reversed(list(sys.modules)):
+        names = module_names(name)
         if names.get("__file__") == filename and (spec := names.get("__spec__")) is not None:
             return name, spec.name, names
     return "__main__", os.path.splitext(os.path.basename(filename))[0], {}

@@ -12,6 +12,8 @@ from testcarve.model.scenarios import Row, Step
 from testcarve.model.trace import Request
 from testcarve.model.values import Access, Joined, Known, Table, Value, Var, rewrite, walk
 
+OTHER_PASSWORD = "another password"
+
 _SCHEMES = {
     "django": re.compile(r"pbkdf2_sha\d+\$."),
     "werkzeug": re.compile(r"(?:scrypt|pbkdf2):[\w:]+\$."),
@@ -26,8 +28,11 @@ def hash_scheme(value: Value) -> str | None:
     return next((name for name, shape in _SCHEMES.items() if isinstance(value, str) and shape.match(value)), None)
 
 
-def with_password(steps: Sequence[Step], requests: Sequence[Request], users: str) -> list[Step]:
-    """The stored hash of whoever a request names is made anew, from the stand-in of the password that it sent."""
+def with_password(steps: Sequence[Step], requests: Sequence[Request], users: str, is_right: bool) -> list[Step]:
+    """The stored hash of whoever a request names is made anew, from the stand-in of the password that it sent.
+
+    For a wrong password it is made from another, since a library may refuse a hash's own stand-in as malformed.
+    """
     changed = list(steps)
 
     def scheme(row: Row, name: str, value: Value) -> str | None:
@@ -38,9 +43,10 @@ def with_password(steps: Sequence[Step], requests: Sequence[Request], users: str
         password = next((value for name, value in fields.items() if _PASSWORD.search(name)), None)
         rows = [step for step in changed if isinstance(step, Row) and any(scheme(step, *pair) for pair in step.values)]
         named = [row for row in rows if any(isinstance(v, str) and v and v in fields.values() for _, v in row.values)]
+        stored = password if is_right else OTHER_PASSWORD
         for row in (named or rows) if password else ():
             values = [
-                (n, Known("password_hash", (s, password)) if (s := scheme(row, n, v)) else v) for n, v in row.values
+                (n, Known("password_hash", (s, stored)) if (s := scheme(row, n, v)) else v) for n, v in row.values
             ]
             changed[changed.index(row)] = replace(row, values=tuple(values))
     return changed

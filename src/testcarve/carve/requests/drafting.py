@@ -44,11 +44,16 @@ _OF_THE_FRAMEWORK = re.compile(r"session(?:id)?|.*csrf.*|messages", re.IGNORECAS
 _USUAL_REPLY_HEADERS = ("content-encoding", "x-frame-options", "x-content-type-options")
 
 
+_ALL, _LAST, _NONE = slice(None), slice(-1, None), slice(0)
+
+
 class _Way(NamedTuple):
     earlier: Sequence[Visit] = ()
     from_the_start: bool = False  # the data is as the earlier requests found it, since they are what changed it
     rehashes: bool = False
     keeps_header: bool = False  # signs in with it, and not the framework's way
+    is_password_right: bool = True
+    timed: slice = _ALL  # which of the requests have their clocks pinned
     is_quiet: bool = False
     is_thorough: bool = False
 
@@ -79,6 +84,7 @@ class RequestDrafter:
     def _ways(self, visit: Visit) -> Iterator[_Way]:
         yield _Way()
         yield _Way(rehashes=True)
+        yield _Way(rehashes=True, is_password_right=False)
         yield _Way(rehashes=True, keeps_header=True)
         yield _Way(rehashes=True, is_quiet=True)
         yield _Way(rehashes=True, is_thorough=True)
@@ -86,10 +92,12 @@ class RequestDrafter:
             v for v in self._visits[: self._visits.index(visit)] if v.process.recording == visit.process.recording
         ]
         if sources := _sources(visit.request, earlier, self._service.client in _HAS_SESSIONS):
-            yield _Way(sources, rehashes=True)
+            # A token that is made under a stopped clock has expired for the library that checks it.
+            yield from (_Way(sources, rehashes=True, timed=timed) for timed in (_LAST, _NONE, _ALL))
         changes = [v for v in earlier if v in sources or (v.request.method not in _READS and v.request.status < 400)]
         if changes:
-            yield _Way(changes[-_LONGEST_HISTORY:], from_the_start=True, rehashes=True)
+            history = _Way(changes[-_LONGEST_HISTORY:], from_the_start=True, rehashes=True)
+            yield from (history._replace(timed=timed) for timed in ((_NONE, _ALL) if sources else (_ALL,)))
 
     def _draft(self, visit: Visit, way: _Way) -> Scenario:
         service, visits = self._service, [*way.earlier, visit]
@@ -98,11 +106,12 @@ class RequestDrafter:
             tables = {table.name: table for table in self._tables(each)} | tables
         rows = Rows(service, list(tables.values()), way.is_quiet)
         talk = [*self._signing_in(visit.request, rows, way), *self._asking(visits, way)]
-        data = (
-            with_password(rows.steps, [each.request for each in visits], service.users) if way.rehashes else rows.steps
-        )
+        data: Sequence[Step] = rows.steps
+        if way.rehashes:
+            data = with_password(data, [each.request for each in visits], service.users, way.is_password_right)
         answers = [Answered(call) for each in visits for call in each.request.outgoing if _needs_answer(call)]
-        pins, files = pins_for(visits, self._evidence, self._catalog, way.is_thorough), file_effects(visits)
+        pins = pins_for(visits, visits[way.timed], self._evidence, self._catalog, way.is_thorough)
+        files = file_effects(visits)
         written = {effect.target for effect in files if effect.writes}
         if files and service.client != "django":
             pins = settle_files(pins, files, visit.process.header.root, written)[0]

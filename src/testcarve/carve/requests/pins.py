@@ -13,9 +13,10 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence
 from testcarve.model.scenarios import Assign, Step
 from testcarve.model.trace import Effect
-from testcarve.model.values import Known, Named, Temp, walk
+from testcarve.model.values import Known, Named, Temp, Value, walk
 
 SETTINGS = "django.conf:settings."
+CONFIG = "flask:current_app.config."
 
 _ALWAYS = ("clock", "timer", "sleep", "environment", "network", "process")
 _STOPWATCH = re.compile(r"time\.(?:monotonic|perf_counter|process_time)")
@@ -25,9 +26,11 @@ _NOTICEABLE_SLEEP = 0.2
 _DATABASE_ADDRESS = re.compile(r"(?:sqlite|postgres(?:ql)?)(?:\+\w+)?://|.*\bdbname=")
 
 
-def pins_for(visits: Sequence[Visit], evidence: Evidence, catalog: Catalog, is_thorough: bool) -> list[Step]:
-    """Only if `is_thorough` are random draws and the machine's answers pinned too."""
-    effects = [effect for visit in visits for effect in _effects(visit)]
+def pins_for(
+    visits: Sequence[Visit], timed: Sequence[Visit], evidence: Evidence, catalog: Catalog, is_thorough: bool
+) -> list[Step]:
+    """The clock is pinned only for the `timed`. Random draws and the machine's answers are only if `is_thorough`."""
+    effects = [e for visit in visits for e in _effects(visit) if visit in timed or e.kind not in ("clock", "timer")]
     wanted = [effect for effect in effects if effect.kind in _ALWAYS or (is_thorough and effect.kind != "file")]
     builder = Builder(catalog, evidence.types, effects)
     Pins(builder, catalog, wanted).add(wanted)
@@ -40,7 +43,18 @@ def file_effects(visits: Sequence[Visit]) -> list[Effect]:
     effects = [e for visit in visits for call in visit.calls for e in call.effects if e.kind == "file"]
     effects = [e for e in effects if not e.target.startswith(databases) and not e.target.endswith(_DATABASE_FILES)]
     written, root = {e.target for e in effects if e.writes}, visits[-1].process.header.root
-    return sorted((e for e in effects if e.target in written or not under(e.target, root)), key=lambda e: e.at)
+    effects = sorted((e for e in effects if e.target in written or not under(e.target, root)), key=lambda e: e.at)
+    # The application has made the folders of its configuration before any request.
+    paths = (absolute_path(value) for _, value in _configured(visits[-1], effects))
+    folders = [path for path in paths if path and not any(effect.target == path for effect in effects)]
+    return [*effects, *(Effect(0, "file", folder, answer=Known("folder")) for folder in folders)]
+
+
+def _configured(visit: Visit, files: Sequence[Effect]) -> Iterator[tuple[str, Value]]:
+    """The entries of Flask's configuration that lead to these files."""
+    for name, value in visit.request.service.options if visit.request.service.framework == "flask" else ():
+        if (path := absolute_path(value)) and any(under(effect.target, path) for effect in files):
+            yield name, value
 
 
 _DATABASE_FILES = (".db", ".sqlite", ".sqlite3")
@@ -86,7 +100,8 @@ def _settings(visit: Visit, evidence: Evidence, catalog: Catalog, files: list[Ef
         is_inherited = is_django and isinstance(value, str) and value in inherited
         if is_own and catalog.is_public(name.partition(":")[2]) and (is_moved or is_inherited):
             yield Assign(Named(name), value)
-    for name, value in request.service.options:
+    yield from (Assign(Named(CONFIG + name), value) for name, value in _configured(visit, files))
+    for name, value in request.service.options if is_django else ():
         if not names_database(value, visit) and not absolute_path(value):
             yield Assign(Named(SETTINGS + name), value)
     if is_django and any(isinstance(part, Known) and part.kind == "upload" for part in walk(request.body)):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from testcarve.carve.requests.credentials import hash_scheme
+from testcarve.carve.requests.credentials import OTHER_PASSWORD, hash_scheme
 from testcarve.carve.shrinking import Keeps, minimise, uses
 from testcarve.model.scenarios import Answered, Ask, Assign, Let, Row, Scenario, SignIn, Step, Variable
 from testcarve.model.values import Known, Named, Temp, Value
@@ -77,10 +77,11 @@ def drop_columns(scenario: Scenario, keeps: Keeps) -> Scenario:
     parts = [(at, "values", name) for at, row in rows for name, _ in row.values if name != _label(row)]
     delicate = [part for part in parts if _other(scenario, part) != _value(scenario, part)]
     referred = {at for at, row in rows if row.name in needed}
+    keys = {(at, "values", name) for at, row in rows if at in referred for name in _key(scenario, row)}
     movable = [part for part in delicate if not (part[0] in referred and isinstance(_value(scenario, part), int))]
     idle = _change(scenario, movable, lambda part: _other(scenario, part), keeps)[1]
     columns: dict[tuple[str, str], list[_Part]] = defaultdict(list)
-    for part in (part for part in parts if part in idle or part not in delicate):
+    for part in (part for part in parts if part in idle or (part not in delicate and part not in keys)):
         columns[dict(rows)[part[0]].table, part[2]].append(part)
     scenario = _drop(scenario, list(columns.values()), keeps)
 
@@ -90,7 +91,7 @@ def drop_columns(scenario: Scenario, keeps: Keeps) -> Scenario:
     hashes = [part for part in bulky if part not in shortened and hash_scheme(_value(scenario, part))]
 
     def rehashed(part: _Part) -> Value:
-        return Known("password_hash", (hash_scheme(_value(scenario, part)), "another password"))
+        return Known("password_hash", (hash_scheme(_value(scenario, part)), OTHER_PASSWORD))
 
     scenario = _change(scenario, hashes, rehashed, keeps)[0]
     exact = [(at, "values", n) for at, row in rows for n, v in row.values if isinstance(v, Known) and v.args[6:]]
@@ -150,6 +151,11 @@ def _value(scenario: Scenario, part: _Part) -> Value:
     row = scenario.steps[part[0]]
     assert isinstance(row, Row)
     return dict(row.values)[part[2]]
+
+
+def _key(scenario: Scenario, row: Row) -> Sequence[str]:
+    model = scenario.service and scenario.service.model(row.table)
+    return model.key if model else ()
 
 
 def _other(scenario: Scenario, part: _Part) -> Value:

@@ -15,6 +15,7 @@ from testcarve.model.values import Foreign, fingerprint, size
 
 _PER_WAY = 4
 _OF_A_FRAMEWORK = re.compile(r"django|rest_framework|flask|werkzeug|fastapi|starlette|sqlalchemy|sqlmodel|psycopg")
+_SET_UP_IN_URLS = re.compile(r"django\.(?:contrib\.auth\.views|views\.generic)|rest_framework")
 _PARAMETER = re.compile(r"\(\?P<\w+>[^)]*\)|<[^<>]*>|\{[^{}]*\}|(?<=/)[^/<{(]*\d[^/]*$|(?<=/)\d+(?=/)")
 
 
@@ -77,6 +78,9 @@ def _visit(
     own = [symbol for symbol in own if name in symbol.name.partition(":")[2].split(".")]
     ran = [evidence.symbols[call.symbol] for call in calls if not call.importing]
     path = paths.get(module) or next((symbol.path for symbol in ran), None)
+    if path is None and _SET_UP_IN_URLS.match(request.handler):
+        urls = [name for name in (f"{request.service.settings.partition('.')[0]}.urls", *paths) if name in paths]
+        path = next((paths[name] for name in urls if name.rpartition(".")[2] == "urls"), None)
     if path is None or (request.service.framework and not request.route and request.status == 404):
         return None
     route = request.route or _PARAMETER.sub("{}", request.path)

@@ -148,7 +148,9 @@ class Exchange:
             "service": {"interface": self.interface, "framework": self.framework},
         }
         facts = self.describe(self, snapshot) if self.describe else _describe_scope(self, snapshot)
-        record["service"] |= facts.pop("service", None) or {"apps": _apps(self.session, self.app)}
+        record["service"] |= facts.pop("service", {})
+        if "settings" not in record["service"]:
+            record["service"]["apps"] = _apps(self.session, self.app)
         if self.error is not None:
             record["raised"] = snapshot.error(self.error)
         if self.has_whole_reply and "content-encoding" not in dict(replied):

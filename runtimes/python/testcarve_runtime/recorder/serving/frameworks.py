@@ -8,6 +8,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from testcarve_runtime.kinds import module_of
 from testcarve_runtime.recorder.serving.exchange import Exchange, handler_name
 from testcarve_runtime.recorder.serving.patching import Patcher, hide
 from testcarve_runtime.snapshot import Snapshot
@@ -107,8 +108,17 @@ def _note_flask_response(exchange: Exchange, app: Any, response: Any) -> None:
             exchange.has_whole_reply = True
 
 
+def _is_path(value: object) -> bool:
+    return (
+        os.path.isabs(value) and len(value) > 1 if type(value) is str else module_of(type(value)).startswith("pathlib")
+    )
+
+
 def _describe_flask(exchange: Exchange, snapshot: Snapshot) -> dict[str, Any]:
     facts: dict[str, Any] = {"session": snapshot.pairs((exchange.stored_session or {}).items())}
+    config = dict.items(exchange.app.config)
+    paths = [pair for pair in config if _is_path(pair[1])]
+    facts["service"] = {"options": snapshot.pairs(paths)}
     if rule := vars(exchange.native).get("url_rule"):
         facts.update(route=rule.rule, handler=handler_name(exchange.app.view_functions.get(rule.endpoint)))
     return facts

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal
 
-from testcarve.carve.requests.pins import SETTINGS
+from testcarve.carve.requests.pins import CONFIG, SETTINGS
 from testcarve.languages.python.render import lines
 from testcarve.languages.python.render.body import Body, Mode, Writer, arranged
 from testcarve.languages.python.render.checks import Checks
@@ -34,7 +34,7 @@ from testcarve.model.scenarios import (
     Step,
 )
 from testcarve.model.services import Service
-from testcarve.model.values import Access, Items, Joined, Known, Named, Temp, Value, Var, walk
+from testcarve.model.values import Access, Items, Joined, Known, Named, Table, Temp, Value, Var, walk
 
 _RESPONSE = "@response"
 _OF_A_RESPONSE = ("reply", "header", "cookie")
@@ -198,6 +198,12 @@ class _RequestWriter(Writer):
                 case Assign(Named(name), value) if name.startswith(SETTINGS):
                     setting = self._own.arguments((), [(name.removeprefix(SETTINGS), value)])
                     self._add("block", f"{self._own.name('django.test:override_settings')}({setting})", can_join=True)
+                case Assign(Named(name), value) if name.startswith(CONFIG):
+                    entry = self._own.write(Table(((name.removeprefix(CONFIG), value),)))
+                    config = f"{self._own.client.name}.application.config"
+                    self._add(
+                        "block", f"{self._own.name('unittest.mock:patch')}.dict({config}, {entry})", can_join=True
+                    )
                 case _:
                     self._add_steps([step])
 
