@@ -153,7 +153,10 @@ class Services:
             scores[service] = sum(marks)
             if min(marks, default=1) == 1 or (marks[0] == 1 and planner.engine == "sqlite"):
                 break
-        return max(scores, key=lambda service: scores[service])
+        # If none replays, the reason that the recorded engine gives is the one worth telling.
+        return max(
+            scores, key=lambda service: (scores[service], not scores[service] and service.engine == planner.engine)
+        )
 
     def _texts(self) -> Texts:
         tools, files = ToolSettings(self._project.root), self._project.files

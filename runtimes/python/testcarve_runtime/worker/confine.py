@@ -25,5 +25,7 @@ def confine(settings: dict[str, Any], roots: list[str], writable: str) -> None:
     if settings.get("serves"):
         guard.allow_housekeeping(settings["project"])
         native_drivers.shift_sqlite(settings["shift"])
+    if settings.get("postgres"):
+        guard.allow_server(settings["postgres"])
     native_drivers.guard_postgres(settings.get("postgres"))
     guard.install([writable], [settings["base"], os.path.dirname(os.path.dirname(os.path.dirname(__file__)))])

@@ -34,6 +34,7 @@ _readable: tuple[str, ...] = ()
 _writable: tuple[str, ...] = ()
 _forks: set[int] = set()
 _own: tuple[str, ...] = ()  # where a service may make its folders and logs
+_served: tuple[str, ...] = ()
 
 
 class Refused(PermissionError):
@@ -66,6 +67,12 @@ def allow_housekeeping(folder: str) -> None:
     """A service makes its folders and opens its logs as it starts, and will do so under its tests too."""
     global _own
     _own = prefixes([resolve(folder)])
+
+
+def allow_server(folder: str) -> None:
+    """The sandbox's own database has its socket there."""
+    global _served
+    _served = prefixes([resolve(folder)])
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -182,7 +189,8 @@ def _network(verb: str, address: object) -> None:
 
 
 def _connect(_: object, address: object) -> None:
-    _network("connect to", address)
+    if not (isinstance(address, str) and address.startswith("/") and is_inside(resolve(address), _served)):
+        _network("connect to", address)
 
 
 def _bind(_: object, address: object) -> None:
