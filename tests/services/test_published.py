@@ -88,10 +88,9 @@ def keep_a_list(page, url):
     page.get_by_role("link", name="Create new todo list").click()
     page.fill("[name=name]", "Chores")
     page.get_by_role("button", name="Submit").click()
-    page.get_by_role("link", name="Chores").click()
     for title in ("Oil the lathe", "Sweep up"):
         page.fill("input[name=title]", title)
-        page.select_option("[name=assigned_to]", label="ada")
+        page.select_option("[name=assigned_to]", index=0)
         page.click("[name=add_edit_task]")
     page.locator("[name=toggle_done]").first.click()
     page.get_by_role("link", name="Sweep up").last.click()

@@ -54,6 +54,7 @@ def _on_being_stopped(number: int, _: object) -> None:
     """That is how the pool ends early, as for --failfast. It is not the running test that broke."""
     if session.current.tracker.leads:
         follower.cancel()
+        session.current.tracker.journal.write("stopped")  # the signal may have come as a test was beginning or ending
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 

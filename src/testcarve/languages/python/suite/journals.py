@@ -96,5 +96,7 @@ class Journals:
             self.found |= {id: Result(id, "cancelled", line=n, group=g, name=name) for id, n, g, name in record.tests}
             self.chosen |= dict.fromkeys(record.tests[at][0] for at in record.chosen)
             self.left_out.update(record.others)
+        elif record.r == "stopped":
+            journal.running = None
         elif record.r == "finished":
             journal.has_finished = True
