@@ -21,7 +21,7 @@ def test_clicking_through_gives_tests_that_need_neither_server_nor_data(service)
 
     report = service.generate()
 
-    assert report["files"] == ["site/forum/tests.py"]
+    assert report["files"] == ["site/config/tests.py", "site/forum/tests.py"]
     assert (service.outside / "live.db").read_bytes() == live
     assert len(cookies) >= 2
     assert not [secret for secret in (forum.PASSWORD, forum.TOKEN, *cookies) if secret in service.everything()]

@@ -111,10 +111,11 @@ def _plain(probe: Var, raw: tuple[Value, Value], agreed: Value) -> Check | None:
 
 
 def _of_varying_texts(subject: Var, agreed: Value, first: Value, second: Value) -> Iterator[Check]:
-    """Inside data, a text that holds a new id or a time stands as anything. A fault may need the rest of it."""
+    """Inside data, a text that holds a new id stands as anything. A fault may need the rest of it."""
     match agreed, first, second:
-        case Varying(), str(), str() if " " in str(first) and (check := _plain(subject, (first, second), agreed)):
-            yield replace(check, optional=True)
+        case Varying(), str(one), str(other) if " " in one and _NUMBER.sub("", one) == _NUMBER.sub("", other):
+            check = _plain(subject, (one, other), agreed)
+            yield from [replace(check, optional=True)] if check else []
         case Table(entries), Table(ours), Table(theirs):
             for key, item in (entry for entry in entries if isinstance(entry[0], str)):
                 below = _below(subject, Access("index", key))

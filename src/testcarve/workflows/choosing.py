@@ -85,8 +85,10 @@ class Chooser:
             candidates = [test for test in candidates if test not in withdrawn]
             untried = [fault for fault, catch in self._catches.items() if catch.test in withdrawn]
         else:  # each replacement failed in turn, so settle for those that stand
-            selected = [test for test in selected if test not in withdrawn]
-            selected = [test for test in selected if test in self._steady and self._caught_by(test)]
+            fallen = [t for t in selected if t in withdrawn or t not in self._steady or not self._caught_by(t)]
+            unsteady = {test.scenario.symbol: "its test does not pass reliably" for test in fallen if test.scenario}
+            self._reasons = unsteady | self._reasons
+            selected = [test for test in selected if test not in fallen]
             while (result := self._run_final(self._chosen(selected, [*earlier, *own])))[1]:
                 selected = [test for test in selected if test not in result[1]]
             layout = result[0]
