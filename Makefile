@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .cache/demo
 
-.PHONY: setup test test-all lint demo bench lock
+.PHONY: setup bytecode test test-all lint demo bench lock
 
 setup: .venv/ready
 
@@ -12,10 +12,15 @@ setup: .venv/ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	touch $@
 
-test: setup
+# The tests start thousands of processes that may not write bytecode, and each would compile what it imports anew.
+bytecode: setup
+	$(BIN)/python -m compileall -q src runtimes/python
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --help >/dev/null
+
+test: bytecode
 	$(BIN)/pytest -q -n 2 -m "not slow"
 
-test-all: setup
+test-all: bytecode
 	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2
 
 # On a copy, so that the example stays without tests.
