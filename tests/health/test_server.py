@@ -11,6 +11,7 @@ import pytest
 from projects import REPOSITORY
 from stored_runs import cart_coverage, known, store_run
 from testcarve.dashboard.api import Api
+from testcarve.dashboard.runs import Runner
 from testcarve.model.errors import UsageError
 
 
@@ -68,7 +69,7 @@ def test_source_is_only_of_measured_files_inside_the_project(project):
     project.write({".env": "KEY=1"})
     (project.root / "linked.py").unlink()
     (project.root / "linked.py").symlink_to(project.outside / "far.py")
-    api = Api(project.root)
+    api = Api(project.root, Runner(project.root))
 
     marks = [line.mark for line in api.answer("source", {"path": "cart.py"}).lines]
 

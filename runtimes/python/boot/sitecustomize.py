@@ -8,12 +8,27 @@ import sys
 
 
 def _report(settings, reason):  # type: (str, object) -> None
+    if not os.path.exists(settings):
+        return  # the recording has ended, and this terminal still has its variables
     try:
         with open(os.path.join(os.path.dirname(settings), "failures.txt"), "ab") as failures:
             line = "the recorder could not start in " + sys.executable + ": " + str(reason) + "\n"
             failures.write(line.encode("utf-8", "replace"))
     except (OSError, IOError, UnicodeError):  # noqa: UP024
         pass  # the recording has been deleted, or this process may not write to it
+
+
+def _drop_empty_entry(boot):  # type: (str) -> None
+    """An editor puts `boot:` before a PYTHONPATH that may be empty, and an empty entry means the working folder."""
+    os.environ["PYTHONPATH"], here = boot, os.getcwd()
+    for folder in sys.path:
+        names = os.listdir(folder) if folder.endswith("-packages") and os.path.isdir(folder) else []
+        for name in (name for name in names if name.endswith(".pth")):
+            with open(os.path.join(folder, name), "rb") as file:
+                if here in (os.path.abspath(os.path.join(folder, os.fsdecode(line.strip()))) for line in file):
+                    sys.path.append(here)  # it was left out only as a duplicate
+    if here in sys.path:
+        sys.path.remove(here)
 
 
 def _main():  # type: () -> None
@@ -23,6 +38,8 @@ def _main():  # type: () -> None
     settings = os.environ.get("TESTCARVE_SUITE") or os.environ.get("TESTCARVE_RECORDING")
     if settings:
         try:
+            if not os.environ.get("PYTHONPATH", boot).replace(boot + os.pathsep, ""):
+                _drop_empty_entry(boot)
             if sys.version_info < (3, 10) or sys.implementation.name != "cpython":
                 raise RuntimeError("it needs CPython 3.10 or later")
             from _frozen_importlib_external import SourceFileLoader

@@ -98,7 +98,7 @@ class Invoker:
         if drive == "plain" and symbol.drive == "await":
             drive = "await"
         limit = None
-        if "iterate" in drive and (call.abandoned or call.quality == "late"):
+        if "iterate" in drive and (call.abandoned or call.lacks_outcome):
             is_counted = call.yielded and not any(isinstance(item, Cut) for item in call.yielded)
             limit = len(call.yielded) if is_counted else _SOME_ITEMS
         sent = tuple(builder.value(value) for value in call.sent)

@@ -7,6 +7,7 @@ from pathlib import Path
 from testcarve.cli import output
 from testcarve.languages.python.attach.processes import Running
 from testcarve.workflows import attaching
+from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded
 
 _WAYS = {"remote_exec": "can be joined", "hook": "can be joined, through its start-up hook"}
@@ -27,7 +28,7 @@ def attach(root: Path, request: attaching.Request) -> Recorded:
         if name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), stop)
     with output.call_counter() as progress:
-        return attaching.attach(root, request, attaching.Listener(progress, output.tell, lambda: bool(heard)))
+        return attaching.attach(root, request, Listener(progress, output.tell, lambda: bool(heard)))
 
 
 def show_candidates(root: Path, as_json: bool) -> None:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from testcarve.cli import health, output, protection, record_command, recording, reports, suite
+from testcarve.cli import health, output, protection, record_command, recording, reports, servers, suite
 from testcarve.cli.options import Json, Root, project_root
+from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError, UsageError
 
 if TYPE_CHECKING:
@@ -59,14 +60,14 @@ def _agrees_to(changes: Sequence[Change], apply: bool, as_json: bool) -> bool:
     if apply or as_json or not changes:
         return apply and bool(changes)
     if sys.stdin.isatty() and sys.stdout.isatty():
-        return typer.confirm(f"Write {output.count(len(changes), 'file')}?")
+        return typer.confirm(f"Write {count(len(changes), 'file')}?")
     output.say("nothing was written; pass --apply to write these changes")
     return False
 
 
 def _say_written(changes: Sequence[Change]) -> None:
     paths = [change.path for change in changes if change.path.endswith(".py")]
-    data = f", and {output.count(len(changes) - len(paths), 'data file')}" if len(changes) > len(paths) else ""
+    data = f", and {count(len(changes) - len(paths), 'data file')}" if len(changes) > len(paths) else ""
     output.say(f"wrote      {', '.join(paths)}{data}")
 
 
@@ -101,6 +102,9 @@ def generate(
     ] = None,
     like: Annotated[str | None, typer.Option(metavar="FILE", help="Follow the style of this test file.")] = None,
     replace_personal: Annotated[bool, typer.Option("--replace-personal", help="Replace emails and the like.")] = False,
+    from_signatures: Annotated[
+        bool, typer.Option("--from-signatures", help="Use no recording: make inputs up from each TARGET's signature.")
+    ] = False,
     from_trace: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Reproduce the traceback or failed test in this file. `-`: standard input."),
@@ -115,7 +119,7 @@ def generate(
     from msgspec.structs import asdict
 
     from testcarve.project.writes import diff
-    from testcarve.workflows import generating
+    from testcarve.workflows import generating, offering
 
     if only_successful and only_failing:
         raise UsageError("--only-successful and --only-failing leave nothing; choose one")
@@ -127,9 +131,12 @@ def generate(
         into,
         like,
         replace_personal,
+        from_signatures=from_signatures,
     )
     project = project_root(root)
     destination = generating.check_request(project, request)
+    if from_signatures and context.obj:
+        raise UsageError("--from-signatures uses no recording; leave it out, or the command")
     if from_trace is not None:
         if targets or flow or only_successful or only_failing or keep_all:
             raise UsageError("--from-trace takes no TARGET, --flow, --only-… or --all; choose a frame with --frame")
@@ -144,22 +151,24 @@ def generate(
     with output.progress_bar() as progress:
         proposal = generating.generate(project, request, progress)
     output.tell_notices(notice for notice in proposal.notices if notice not in told)
+    changes = proposal.offer.changes
     if not as_json:
         if not apply:
             reports.show_preview(proposal)
-            output.show_diff(diff(proposal.changes))
+            output.show_diff(diff(changes))
         if recorded is not None:
             output.say(reports.recorded_line(recorded))
         reports.show_summary(proposal)
-    if applied := _agrees_to(proposal.changes, apply, as_json):
-        generating.apply(project, proposal)
+    if applied := _agrees_to(changes, apply, as_json):
+        offering.accept(project, proposal.offer)
     is_fruitless = not proposal.tests and all(function.status == "skipped" for function in proposal.functions)
     if as_json:
-        files = [change.path for change in proposal.changes]
-        fields = {name: value for name, value in asdict(proposal).items() if name not in ("changes", "proofs")}
-        output.print_json(fields, recorded=recorded, files=files, diff=diff(proposal.changes), applied=applied)
+        files = [change.path for change in changes]
+        fields = {name: value for name, value in asdict(proposal).items() if name != "offer"}
+        fields["destination"] = proposal.offer.destination
+        output.print_json(fields, recorded=recorded, files=files, diff=diff(changes), applied=applied)
     elif applied:
-        _say_written(proposal.changes)
+        _say_written(changes)
     elif not proposal.tests:
         output.say("no test could be made" if is_fruitless else "nothing new to add")
     raise typer.Exit(int(is_fruitless))
@@ -188,7 +197,7 @@ def _reproduce(
     as_json: bool,
 ) -> NoReturn:
     from testcarve.project.writes import diff
-    from testcarve.workflows import reproducing
+    from testcarve.workflows import offering, reproducing
 
     request = reproducing.Request(reproducing.read_trace(*_pasted(file)), frame, destination, replace_personal)
     recorded = recording.record(project, command, as_json) if command else None
@@ -203,8 +212,8 @@ def _reproduce(
         if recorded is not None:
             output.say(reports.recorded_line(recorded))
         reports.show_reproduced(found)
-    if applied := _agrees_to(found.changes, apply, as_json):
-        reproducing.apply(project, found)
+    if (applied := _agrees_to(found.changes, apply, as_json)) and found.offer:
+        offering.accept(project, found.offer)
     is_fruitless = all(failure.status == "not reproduced" for failure in found.failures)
     if as_json:
         fields = {"failures": found.failures, "sandbox": found.sandbox, "notices": found.notices}
@@ -258,3 +267,4 @@ def doctor(root: Root = None, as_json: Json = False) -> None:
 suite.register(app)
 protection.register(app)
 health.register(app)
+servers.register(app)

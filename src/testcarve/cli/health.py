@@ -68,7 +68,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write the suite's health as JSON, Markdown or HTML, or its coverage as LCOV."""
-    from testcarve.cli.health_export import export, write
+    from testcarve.dashboard.export import export, write
     from testcarve.health.history import parse_period
 
     format = _choose_format(format, file, as_json)

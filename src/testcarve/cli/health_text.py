@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from testcarve.cli.output import count, say
+from testcarve.cli.output import say
 from testcarve.health.figures import arrow, duration, moment, share, size, tally
 from testcarve.health.files import TEXT_NOTES, FileHealth
 from testcarve.health.history import Snapshot
 from testcarve.health.picture import FIRST_RUN, Picture, flakiness
+from testcarve.model.counting import count
 from testcarve.workflows.reporting import History
 
 _NO_RUN = f"no run yet; run `{FIRST_RUN}`"

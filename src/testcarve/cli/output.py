@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
+from testcarve.model import SCHEMA
+from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
 from testcarve.workflows.progress import Progress
-
-SCHEMA = 1
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -44,10 +44,6 @@ def report_error(error: TestcarveError, as_json: bool) -> None:
     tell(f"testcarve: {error}")
     if as_json:
         print_json({"error": {"kind": error.slug, "message": plain(str(error))}})
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
 
 
 def show_diff(text: str) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from testcarve.cli.output import count, say
+from testcarve.cli.output import say
+from testcarve.model.counting import count
 
 if TYPE_CHECKING:
     from testcarve.workflows.protecting import Explained, Explanation, Gaps, Way

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from testcarve.cli import output, reports
+from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def report_and_exit(recorded: Recorded, as_json: bool, is_focused: bool = False,
         summary = re.sub(r" in [\d.]+ s", "", summary.replace("recorded", "imported", 1))
     output.tell(f"testcarve: {recorded.problem}" if recorded.problem else summary)
     if is_focused and not recorded.problem:
-        output.tell(f"kept       {output.count(recorded.calls_kept, 'call')}")
+        output.tell(f"kept       {count(recorded.calls_kept, 'call')}")
     if as_json:
         output.print_json(recorded)
     _exit_like(recorded.exit_status or (TestcarveError.exit_status if recorded.problem else 0))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from testcarve.cli.output import count, say
+from testcarve.cli.output import say
+from testcarve.model.counting import count
 
 if TYPE_CHECKING:
     from testcarve.workflows.doctoring import Diagnosis
@@ -38,6 +39,7 @@ def show_flows(found: Flows) -> None:
             f"{count(flow.calls, 'call')} of {count(flow.functions, 'function')} kept",
             f"{flow.whole:,} whole",
             *([f"{flow.raised:,} raised"] if flow.raised else []),
+            *([count(len(flow.stops), "stop")] if flow.stops else []),
             *([f"effects: {', '.join(flow.effects)}"] if flow.effects else []),
             *([f"one trace in {count(flow.processes, 'process')}"] if flow.trace and flow.processes > 1 else []),
             *([f"requests: {', '.join(flow.requests)}"] if flow.requests[1:] else []),

@@ -8,7 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testcarve.cli.output import count, print_json, say, tell, tell_notices
+from testcarve.cli.output import print_json, say, tell, tell_notices
+from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
 from testcarve.model.suite import FAILING
 from testcarve.project.root import find_root

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from testcarve.dashboard.runs import Runner
+from testcarve.dashboard.runs import Runs
 from testcarve.health.history import Period
 from testcarve.model.errors import UsageError
 from testcarve.workflows import reporting
@@ -14,9 +14,9 @@ _RUNS = Period(last=40)
 
 
 class Api:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._runner = Runner(root)
+    def __init__(self, root: Path, runner: Runs, top: Callable[[], int] = lambda: _TOP) -> None:
+        """`top` says how many of the slowest and the hungriest tests to list."""
+        self._root, self._runner, self._top = root, runner, top
         self._surveying = threading.Lock()
         self._measured: list[str] = []
         self._surveyed: list[str] = []
@@ -35,17 +35,14 @@ class Api:
             raise UsageError(f"there is no request {name!r}; ask for one of {', '.join(answers)}")
         return answers[name]()
 
-    def close(self) -> None:
-        self._runner.close()
-
     def _pulse(self) -> object:
         """Cheap enough to ask for every second. The other answers are worth asking for when its stamp changes."""
         activity = self._runner.activity  # First: once a run shows as over, the stamp must cover what it stored.
         paths = sorted({*self._measured, *self._surveyed})
-        return {"stamp": reporting.change_stamp(self._root, paths), "activity": activity}
+        return {"stamp": f"{reporting.change_stamp(self._root, paths)}-{self._top()}", "activity": activity}
 
     def _overview(self) -> object:
-        overview = reporting.overview(self._root, _TOP, _RUNS)
+        overview = reporting.overview(self._root, self._top(), _RUNS)
         self._measured = [file.path for file in overview.status.files]
         return overview
 

@@ -4,6 +4,7 @@ The page reaches the outside only through `transport`, which the script that is 
 
     transport.live                        whether the answers can change, and runs be started
     transport.request(name, parameters)   a promise of what `Api.answer` returns
+    transport.followTheme(setDark)        if it has one, the page's theme is the host's
 """
 
 import base64
@@ -28,9 +29,11 @@ class Page(msgspec.Struct, frozen=True):
     policy: str  # its Content-Security-Policy, which the document also carries
 
 
-def build_page(transport: str, connect: str = "'none'", fallback: str = "", data: object = None) -> Page:
+def build_page(
+    transport: str, connect: str = "'none'", fallback: str = "", data: object = None, more_style: str = ""
+) -> Page:
     """`connect` is where the transport may connect to. `fallback` is shown where scripts are off."""
-    style = _asset("page.css")
+    style = _asset("page.css") + more_style
     script = "\n".join([transport, *map(_asset, _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
@@ -46,6 +49,10 @@ def build_page(transport: str, connect: str = "'none'", fallback: str = "", data
 
 def served_page() -> Page:
     return build_page(_asset("transports/http.js"), "'self'", "This page needs JavaScript. Try `testcarve status`.")
+
+
+def editor_page() -> Page:
+    return build_page(_asset("transports/webview.js"), more_style=_asset("sidebar.css"))
 
 
 def standalone_page(overview: Overview, protection: Protection) -> str:

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Literal, TypeAlias
+from typing import IO, Literal, Protocol, TypeAlias
 
 import msgspec
 
@@ -27,6 +27,15 @@ class Activity(msgspec.Struct, frozen=True):
     scope: Scope = "all"
     started: float = 0
     problem: str = ""  # why the last one left no run in the store
+
+
+class Runs(Protocol):
+    """Whatever runs the tests when the page asks."""
+
+    activity: Activity
+
+    def start(self, scope: Scope) -> None: ...
+    def cancel(self) -> None: ...
 
 
 class Runner:

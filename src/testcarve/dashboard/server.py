@@ -15,6 +15,7 @@ import msgspec
 
 from testcarve.dashboard.api import Api
 from testcarve.dashboard.page import served_page
+from testcarve.dashboard.runs import Runner
 from testcarve.model.errors import TestcarveError, UsageError
 
 # Any port, so that a forwarded one works. A site that points its own name at this machine still has the wrong name.
@@ -38,7 +39,8 @@ class Dashboard(ThreadingTCPServer):
     def __init__(self, root: Path, port: int) -> None:
         if not 0 <= port <= 65_535:
             raise UsageError(f"--port {port} is no port; give one from 1 to 65535, or leave it out")
-        self.api = Api(root)
+        self._runner = Runner(root)
+        self.api = Api(root, self._runner)
         self.page = served_page()
         self.token = secrets.token_urlsafe(24)
         try:
@@ -51,7 +53,7 @@ class Dashboard(ThreadingTCPServer):
 
     def server_close(self) -> None:
         super().server_close()
-        self.api.close()
+        self._runner.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a tab that was closed

@@ -1,11 +1,11 @@
 """The report as GitHub-flavoured Markdown."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from testcarve.health.figures import arrow, duration, moment, share, size
 from testcarve.health.files import TEXT_NOTES
 from testcarve.health.history import Snapshot
+from testcarve.health.markup import cell, code, table
 from testcarve.health.overview import Overview
 from testcarve.health.picture import FIRST_RUN, Picture, flakiness
 from testcarve.health.protection import VERDICTS, Protection
@@ -14,7 +14,7 @@ from testcarve.model.suite import STANDINGS, Run
 
 def markdown(overview: Overview, protection: Protection) -> str:
     status = overview.status
-    blocks = [f"# Test health of {_code(overview.project)}"]
+    blocks = [f"# Test health of {code(overview.project)}"]
     if status.latest_run is None:
         blocks.append(f"No run yet. Run `{FIRST_RUN}`.")
     else:
@@ -27,9 +27,9 @@ def _summary(status: Picture, run: Run, history: Sequence[Snapshot]) -> Iterator
     yield f"**{status.headline}.**"
     yield f"Run {run.id} ({run.kind}) started {moment(run.started)}, and took {duration(run.seconds)}."
     if run.problem:
-        yield f"Problem: {_code(run.problem)}"
+        yield f"Problem: {code(run.problem)}"
     changes = history[-1].changes if history and history[-1].id == run.id else {}
-    yield _table(STANDINGS, [[f"{status.totals[name]:,}{arrow(changes, name)}" for name in STANDINGS]])
+    yield table(STANDINGS, [[f"{status.totals[name]:,}{arrow(changes, name)}" for name in STANDINGS]])
     if total := status.coverage:
         lines = share(total.lines_covered, total.lines) + arrow(changes, "lines")
         branches = share(total.branches_covered, total.branches) + arrow(changes, "branches")
@@ -41,16 +41,16 @@ def _tests(status: Picture) -> Iterator[str]:
     yield from _section(
         "Failing tests",
         ("Test", "Outcome", "Error"),
-        [(_cell(test.id), test.standing, _cell(test.error)) for test in status.failing],
+        [(cell(test.id), test.standing, cell(test.error)) for test in status.failing],
     )
-    yield from _section("Flaky tests", ("Test", "Seen"), [(_cell(test.id), flakiness(test)) for test in status.flaky])
+    yield from _section("Flaky tests", ("Test", "Seen"), [(cell(test.id), flakiness(test)) for test in status.flaky])
     yield from _section(
-        "Slowest tests", ("Test", "Time"), [(_cell(test.id), duration(test.seconds)) for test in status.slowest]
+        "Slowest tests", ("Test", "Time"), [(cell(test.id), duration(test.seconds)) for test in status.slowest]
     )
     yield from _section(
         "Hungriest tests",
         ("Test", "Peak memory"),
-        [(_cell(test.id), size(test.peak_bytes or 0)) for test in status.hungriest],
+        [(cell(test.id), size(test.peak_bytes or 0)) for test in status.hungriest],
         "Not measured. Run `testcarve test --memory`.",
     )
 
@@ -58,7 +58,7 @@ def _tests(status: Picture) -> Iterator[str]:
 def _coverage(status: Picture) -> Iterator[str]:
     rows = [
         (
-            _cell(file.path) + (f" ({TEXT_NOTES[file.text]})" if file.text != "current" else ""),
+            cell(file.path) + (f" ({TEXT_NOTES[file.text]})" if file.text != "current" else ""),
             share(file.lines_covered, file.lines),
             share(file.branches_covered, file.branches),
             ", ".join(file.missed),
@@ -71,13 +71,12 @@ def _coverage(status: Picture) -> Iterator[str]:
 
 def _protection(protection: Protection) -> Iterator[str]:
     if protection.problem:
-        yield from ("## Protection", f"Unknown: {_code(protection.problem)}")
+        yield from ("## Protection", f"Unknown: {code(protection.problem)}")
         return
-    files = [(_cell(file.path), *(str(file.totals[name]) for name in VERDICTS)) for file in protection.files]
+    files = [(cell(file.path), *(str(file.totals[name]) for name in VERDICTS)) for file in protection.files]
     yield from _section("Protection", ("File", *VERDICTS), files, "No function has a verdict yet.")
     gaps = [
-        (_cell(gap.symbol), f"{gap.calls:,}", gap.risk, _cell(gap.reason), _cell(gap.command))
-        for gap in protection.gaps
+        (cell(gap.symbol), f"{gap.calls:,}", gap.risk, cell(gap.reason), cell(gap.command)) for gap in protection.gaps
     ]
     heads = ("Function", "Calls", "Risk", "Why", "Close it with")
     yield from _section("Gaps", heads, gaps, "None known. Gaps come from runs made with `testcarve record -- CMD`.")
@@ -89,7 +88,7 @@ def _history(history: Sequence[Snapshot]) -> Iterator[str]:
     def row(run: Snapshot) -> list[str]:
         total = run.coverage
         return [
-            *(str(run.id), moment(run.started), run.kind, f"{run.ending} {_cell(run.problem)}".strip()),
+            *(str(run.id), moment(run.started), run.kind, f"{run.ending} {cell(run.problem)}".strip()),
             *(f"{run.totals.get(name, 0):,}{arrow(run.changes, name)}" for name in used),
             share(total.lines_covered, total.lines) + arrow(run.changes, "lines") if total else "-",
             share(total.branches_covered, total.branches) + arrow(run.changes, "branches") if total else "-",
@@ -101,20 +100,4 @@ def _history(history: Sequence[Snapshot]) -> Iterator[str]:
 
 def _section(title: str, heads: Sequence[str], rows: Sequence[Sequence[str]], empty: str = "None.") -> Iterator[str]:
     yield f"## {title}"
-    yield _table(heads, rows) if rows else empty
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (heads, ["---"] * len(heads), *rows))
-
-
-def _cell(text: str) -> str:
-    return _code(text).replace("|", r"\|")
-
-
-def _code(text: str) -> str:
-    """Unlike backslashes, a code span also keeps GitHub from making links, mentions and emoji."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text).strip()
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    padding = " " if "`" in line else ""
-    return f"{fence}{padding}{line}{padding}{fence}" if line else ""
+    yield table(heads, rows) if rows else empty

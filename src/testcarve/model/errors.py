@@ -21,3 +21,7 @@ class NothingToTestError(TestcarveError):
 
     exit_status = 1
     slug = "nothing-to-test"
+
+
+class NotRecordedError(NothingToTestError):
+    """No recording has a call of the code that was asked for."""

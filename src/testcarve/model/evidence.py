@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from testcarve.model.trace import Call, Flow, Header, Request, Schema, Setup, Source, Symbol, Type
+from testcarve.model.trace import Call, Flow, Header, Request, Schema, Setup, Source, Stop, Symbol, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Process:
     outdated: bool = False  # some file that it loaded has changed since
     requests: tuple[Request, ...] = ()
     schemas: tuple[Schema, ...] = ()
+    stops: tuple[Stop, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,9 @@ class Evidence:
     changed: frozenset[str] = frozenset()  # symbols that were recorded only before an edit
     notices: tuple[str, ...] = ()
     undercounted: frozenset[str] = frozenset()  # symbols whose counts are lower bounds
+
+    @property
+    def executable(self) -> str | None:
+        """Of the last process that ran the project's code. A recorded terminal starts other programs too."""
+        ran = (process.header.executable for process in reversed(self.processes) if process.calls or process.requests)
+        return next(filter(None, ran), None)

@@ -97,6 +97,9 @@ class Code(Protocol):
     def written_as(self, test: str) -> str:
         """A runner's id, as `tests` would have it."""
 
+    def line_of(self, test: str) -> int:
+        """Where one of `tests` starts."""
+
     def is_test_code(self, symbol: str) -> bool: ...
 
     def checks(self, test: str) -> bool:

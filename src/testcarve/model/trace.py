@@ -118,7 +118,7 @@ class Call(Record, frozen=True):
     end: int
     parent: int = 0  # the nearest recorded caller
     flow: str = ""
-    quality: Literal["whole", "late", "truncated", "debugger"] = "whole"
+    quality: Literal["whole", "late", "truncated", "debugger", "signature"] = "whole"
     receiver: Value | UnsetType = UNSET
     args: tuple[tuple[str, Value], ...] = ()  # those left at their default are absent
     receiver_after: Value | UnsetType = UNSET  # absent if unchanged
@@ -140,6 +140,11 @@ class Call(Record, frozen=True):
     supporting: bool = False  # it was kept only as the history of another call, and gets no test of its own
     redacted: bool = False
     seconds: float = 0
+
+    @property
+    def lacks_outcome(self) -> bool:
+        """Nobody saw it end, so only a replay can say how it does."""
+        return self.quality in ("late", "debugger", "signature")
 
 
 class Setup(Record, frozen=True):
@@ -173,7 +178,7 @@ class Flow(Record, frozen=True):
     """Written when a flow starts, and again when its outcome is known."""
 
     id: str
-    kind: Literal["command", "test", "job", "request"]
+    kind: Literal["command", "test", "job", "request", "debugger", "task"]
     label: str
     outcome: str | None = None
     trace: str = ""  # its OpenTelemetry id; flows that share one are a single flow
@@ -269,6 +274,19 @@ class Schema(Record, frozen=True):
     statements: tuple[str, ...]
 
 
+class Stop(Record, frozen=True):
+    """A frame at which a debugger stopped. Each value is the text that the debugger showed for it."""
+
+    flow: str
+    path: str
+    line: int
+    function: str
+    reason: str
+    arguments: tuple[tuple[str, str], ...] = ()
+    locals: tuple[tuple[str, str], ...] = ()
+    exception: str = ""
+
+
 class Notice(Record, frozen=True):
     """Something that the user should know about the recording."""
 
@@ -277,4 +295,4 @@ class Notice(Record, frozen=True):
 
 
 _OfCalls: TypeAlias = Symbol | Type | Call | Setup | LateEffect | Reached | Counts
-AnyRecord: TypeAlias = Header | Source | _OfCalls | Flow | Request | Schema | Notice
+AnyRecord: TypeAlias = Header | Source | _OfCalls | Flow | Request | Schema | Stop | Notice

@@ -36,6 +36,7 @@ class PrivacySettings(msgspec.Struct, frozen=True):
 
 class GenerateSettings(msgspec.Struct, frozen=True):
     framework: Literal["auto", "pytest", "unittest"] = "auto"
+    mocks: Literal["auto", "unittest.mock", "pytest-mock"] = "auto"
     test_dir: _Text | None = None
     max_faults: _Count = 1500
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
@@ -50,11 +51,16 @@ class SuiteSettings(msgspec.Struct, frozen=True):
     max_runs: _Count = 1000
 
 
+class AiSettings(msgspec.Struct, frozen=True):
+    allow_execution_data: bool = False
+
+
 class Settings(msgspec.Struct, frozen=True):
     record: RecordSettings = RecordSettings()
     privacy: PrivacySettings = PrivacySettings()
     generate: GenerateSettings = GenerateSettings()
     test: SuiteSettings = SuiteSettings()
+    ai: AiSettings = AiSettings()
 
 
 _TYPES: dict[str, Any] = {
@@ -66,6 +72,8 @@ _PROJECT_PATHS = ("generate.test_dir",)
 _GLOBS = ("record.include", "record.exclude")
 # A cloned repository must not be able to undo these choices of the user.
 _SAFEGUARDS = {"generate.sandbox": "require", "privacy.replace_personal": True}
+# Nor may it make these: each with the value that is the user's alone to give, and how a file spells it.
+_GATES = {"generate.sandbox": ("off", '"off"'), "ai.allow_execution_data": (True, "true")}
 _SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -76,11 +84,12 @@ def load_settings(root: Path, environ: Mapping[str, str] = os.environ) -> Settin
     layers = [users]
     for path in (root / "pyproject.toml", root / "testcarve.toml"):
         layer = dict(_from_file(root, path))
-        if layer.get("generate.sandbox") == "off" and path != user_file:
-            raise UsageError(
-                f'{path}: a project cannot set generate.sandbox to "off"; '
-                f"remove it, and set it in {user_file} or as TESTCARVE_GENERATE_SANDBOX=off"
-            )
+        for key, (value, spelt) in _GATES.items():
+            if layer.get(key) == value and path != user_file:
+                raise UsageError(
+                    f"{path}: a project cannot set {key} to {spelt}; "
+                    f"remove it, and set it in {user_file} or as {_variable(key)}={str(value).lower()}"
+                )
         layers += layer, {key: safe for key, safe in _SAFEGUARDS.items() if users.get(key) == safe}
     layers.append(dict(_from_environment(root, environ)))
 
@@ -148,9 +157,13 @@ def _unknown(path: Path, key: str, known: Iterable[str]) -> UsageError:
     return UsageError(f"{path}: unknown setting {key}; {fix}")
 
 
+def _variable(key: str) -> str:
+    return "TESTCARVE_" + key.replace(".", "_").upper()
+
+
 def _from_environment(root: Path, environ: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
     for key, annotation in _TYPES.items():
-        variable = "TESTCARVE_" + key.replace(".", "_").upper()
+        variable = _variable(key)
         if text := environ.get(variable, "").strip():
             yield key, _checked(root, variable, key, _parse(text, msgspec.inspect.type_info(annotation)))
 

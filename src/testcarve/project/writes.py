@@ -6,7 +6,7 @@ import secrets
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -69,6 +69,25 @@ def apply_changes(root: Path, changes: Iterable[Change]) -> None:
         ) from error
     with _uninterrupted():
         _discard(write.backup for write in writes)
+
+
+def undo_changes(root: Path, changes: Sequence[Change], folders: Iterable[str]) -> None:
+    """Take back what `apply_changes` wrote, unless any of it has been edited since. `folders` are those it made."""
+    targets = {change: _checked_target(root.resolve(), change) for change in changes}
+    try:
+        for change, target in targets.items():
+            if (target.read_bytes() if target.exists() else None) != change.after:
+                raise TestcarveError(f"nothing was undone, as {change.path} has changed since; edit it by hand")
+        apply_changes(root, [Change(c.path, c.after, c.before) for c in changes if c.before is not None])
+        for target in (target for change, target in targets.items() if change.before is None):
+            target.unlink()
+    except OSError as error:
+        raise TestcarveError(f"could not undo it all: {error}; check the permissions") from error
+    for folder in (root / name for name in sorted(folders, reverse=True)):
+        with suppress(OSError):
+            if os.listdir(folder) == ["__pycache__"] and root.resolve() in folder.resolve().parents:
+                shutil.rmtree(folder / "__pycache__")
+            folder.rmdir()
 
 
 def _lines(data: bytes) -> list[str]:

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from testcarve.model.evidence import Evidence, Process
-from testcarve.model.trace import Call, Request
+from testcarve.model.trace import Call, Flow, Request, Stop
 
 
 class FlowSummary(Struct, frozen=True):
@@ -26,12 +27,14 @@ class FlowSummary(Struct, frozen=True):
     processes: int = 1
     requests: tuple[str, ...] = ()  # more than one where a trace joins them
     trace: str | None = None
+    stops: tuple[Stop, ...] = ()
 
 
-def flow_id(process: Process, member: Call | Request) -> str:
+def flow_id(process: Process, member: Call | Request | Flow) -> str:
     """A test is one flow in whichever process it ran; so is a trace, and a command with its threads of one name."""
-    flow = process.flows.get(member.flow)
-    mark = flow.trace if flow and flow.trace else (process.recording, member.flow, flow and flow.label)
+    name = member.id if isinstance(member, Flow) else member.flow
+    flow = process.flows.get(name)
+    mark = flow.trace if flow and flow.trace else (process.recording, name, flow and flow.label)
     return hashlib.sha256(repr(mark).encode()).hexdigest()[:6]
 
 
@@ -48,7 +51,14 @@ def summarise_flows(evidence: Evidence, exit_statuses: dict[str, int | None]) ->
         for call in sorted(process.calls.values(), key=lambda call: call.id):
             if call.flow.startswith("request:"):
                 groups[flow_id(process, call)].append((process, call))
-    return [_summary(name, members, exit_statuses) for name, members in groups.items()]
+    summaries = {name: _summary(name, members, exit_statuses) for name, members in groups.items()}
+    for process in evidence.processes:
+        for flow in (flow for flow in process.flows.values() if flow.kind in ("debugger", "task")):
+            name = flow_id(process, flow)
+            bare = FlowSummary(name, flow.kind, flow.label, flow.outcome, process.recording, 0, 0, 0, 0, (), (), "low")
+            known = summaries.get(name, bare)
+            summaries[name] = replace(known, stops=(*known.stops, *(s for s in process.stops if s.flow == flow.id)))
+    return list(summaries.values())
 
 
 def _summary(

@@ -22,6 +22,7 @@ from testcarve.model.trace import (
     Schema,
     Setup,
     Source,
+    Stop,
     Symbol,
     Type,
 )
@@ -42,10 +43,10 @@ def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
 
 
 def last_executable(traces: Path) -> str | None:
-    """The interpreter of the newest recording under `traces`. One that was brought in names none."""
+    """The interpreter of the newest recording under `traces`. An imported one names none, nor does an idle process."""
     for path in sorted(traces.glob("*/*.jsonl"), reverse=True):
         with suppress(OSError, ValueError), path.open("rb") as file:
-            if isinstance(header := _DECODER.decode(file.readline()), Header) and header.executable:
+            if isinstance(header := _DECODER.decode(file.readline()), Header) and header.executable and file.read(1):
                 return header.executable
     return None
 
@@ -58,6 +59,7 @@ class _Gathering:
         self._symbols: dict[str, Symbol] = {}
         self._types: dict[str, Type] = {}
         self._counts: Counter[str] = Counter()
+        self._glimpses: Counter[str] = Counter()  # by a debugger, of calls that a recorder may have counted too
         self._undercounted: set[str] = set()
         self._branches: set[str] = set()
         self._changed: dict[str, Symbol] = {}
@@ -71,11 +73,11 @@ class _Gathering:
             self._sources,
             self._symbols,
             self._types,
-            dict(self._counts),
+            dict(self._counts | self._glimpses),
             frozenset(self._branches),
             frozenset(self._changed.keys() - self._symbols.keys() - gone),
             tuple(dict.fromkeys(self._notices)),
-            frozenset(self._undercounted),
+            frozenset({*self._undercounted, *(self._glimpses - self._counts)}),
         )
 
     def add(self, path: Path) -> None:
@@ -98,7 +100,8 @@ class _Gathering:
         self._current |= sources.keys() - edited
         calls = _trusted(_calls(records), set(symbols))
 
-        counts = Counter(call.symbol for call in calls.values() if call.quality != "late")
+        counts = Counter(call.symbol for call in calls.values() if not call.lacks_outcome)
+        self._glimpses.update(call.symbol for call in calls.values() if call.quality == "debugger")
         for record in records:
             if isinstance(record, Type):
                 self._types[record.name] = record
@@ -120,8 +123,9 @@ class _Gathering:
         spoilt = {r.flow for r in records if isinstance(r, Call) and r.id not in calls}
         requests = tuple(r for r in records if isinstance(r, Request) and r.flow not in spoilt)
         schemas = tuple(r for r in records if isinstance(r, Schema))
+        stops = tuple(r for r in records if isinstance(r, Stop))
         self._processes.append(
-            Process(path.parent.name, path.stem, header, calls, setups, flows, bool(edited), requests, schemas)
+            Process(path.parent.name, path.stem, header, calls, setups, flows, bool(edited), requests, schemas, stops)
         )
 
     def _records(self, path: Path) -> Iterator[AnyRecord]:

@@ -13,6 +13,7 @@ class _Line(msgspec.Struct, gc=False):
     symbol: str = ""
     quality: str = ""
     path: str = ""
+    kind: str = ""
     text: str = ""
     argv: tuple[str, ...] = ()
     calls: dict[str, int] = {}
@@ -29,12 +30,14 @@ class Tally:
     def __init__(self, folder: Path) -> None:
         self.kept = 0  # calls that were written down for their own sake
         self.requests = 0  # likewise
+        self.observed = 0  # a debugger's stops, and tasks that ended
         self.programs: list[tuple[str, ...]] = []  # the arguments of each process that loaded the recorder
         self.sources: dict[str, None] = {}
         self.notices: dict[str, None] = {}
         self.folder = folder
         self._read: dict[Path, int] = {}
         self._calls: dict[Path, Counter[str]] = defaultdict(Counter)
+        self._glimpses: Counter[str] = Counter()  # by a debugger, of calls that a recorder may have counted too
 
     @property
     def processes(self) -> int:
@@ -69,10 +72,14 @@ class Tally:
             if calls := self._calls.get(path, Counter()) | Counter(saved.calls):
                 total += calls
                 is_exact = is_exact and saved.final and not saved.at_least
-        return total, is_exact
+        return total | self._glimpses, is_exact and not self._glimpses - total
 
     def _add(self, path: Path, line: _Line) -> None:
-        if line.r == "call":
+        if line.r == "call" and line.quality == "debugger":
+            self._glimpses[line.symbol] += 1
+        elif line.r == "stop" or line.kind == "task":
+            self.observed += 1
+        elif line.r == "call":
             self.kept += not line.supporting
             self._calls[path][line.symbol] += line.quality != "late"
         elif line.r == "request":

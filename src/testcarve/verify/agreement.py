@@ -23,8 +23,8 @@ def agreement(call: Call, result: object, branches: set[str], replay: Replay) ->
     if call.raised is not None:
         return "exact" if replay.raised == call.raised.type else None
     if replay.raised is not None:
-        return "close" if call.quality == "late" and replay.raised_on_purpose else None
-    if call.quality == "late":
+        return "close" if call.lacks_outcome and replay.raised_on_purpose else None
+    if call.lacks_outcome:
         return "close"
     return "exact" if result is UNSET or alike(result, replay.result) else "close"
 
@@ -35,6 +35,9 @@ def disagreement(call: Call, replay: Replay, agrees: Agreement | None, root: str
         return replay.failure if "sandbox" in replay.failure else f"it could not be set up: {replay.failure}"
     if agrees and any(isinstance(part, str) and root.rstrip("/") in part for part in walk(call.result)):
         return "its result holds the project's own path, which differs from one checkout to the next"
+    if replay.raised and call.quality in ("debugger", "signature"):
+        inputs = "that the debugger showed" if call.quality == "debugger" else "that its signature suggests"
+        return f"it crashes with {replay.raised.rpartition(':')[2]} on the inputs {inputs}; record a run that uses it"
     if replay.raised != (call.raised and call.raised.type):
         how = f"raises {replay.raised.rpartition(':')[2]}" if replay.raised else "does not raise"
     else:

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,8 +13,8 @@ from testcarve.languages.python.launching import EVERYTHING, Focus
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.settings import load_settings
 from testcarve.record.tally import Tally
-from testcarve.workflows.progress import Progress
-from testcarve.workflows.recording import Recorded, Run, keep_recording, why_none_wanted
+from testcarve.workflows.progress import Listener
+from testcarve.workflows.recording import Recorded, Run, calls_so_far, keep_recording, why_none_wanted
 
 _POLL_SECONDS = 0.1
 _SECONDS_BEFORE_TELLING = 2
@@ -28,12 +27,6 @@ class Request(Struct, frozen=True):
     pid: int
     seconds: float | None = None
     focus: Focus = EVERYTHING
-
-
-class Listener(Struct, frozen=True):
-    progress: Progress
-    tell: Callable[[str], None]  # what cannot wait for the end
-    wants_to_stop: Callable[[], bool]
 
 
 def candidates(root: Path) -> list[Running]:
@@ -54,7 +47,7 @@ def attach(root: Path, request: Request, listener: Listener) -> Recorded:
         visit = _Visit(Switchboard(variables), family, listener)
         try:
             visit.wake()
-            seconds = visit.stay(request.seconds, tally)
+            seconds = visit.stay(request, tally)
         finally:
             notices = visit.leave()
         tally.catch_up()
@@ -81,9 +74,10 @@ class _Visit:
             while self._board.serve(0):
                 pass
 
-    def stay(self, seconds: float | None, tally: Tally) -> float:
+    def stay(self, request: Request, tally: Tally) -> float:
         """Returns for how long it recorded."""
-        board, listener, limit = self._board, self._listener, math.inf if seconds is None else seconds
+        board, listener, seconds = self._board, self._listener, request.seconds
+        limit = math.inf if seconds is None else seconds
         started, told = time.monotonic(), False
         joined_at, announced = math.inf, set[int]()
         while not listener.wants_to_stop():
@@ -102,7 +96,7 @@ class _Visit:
             deadline = joined_at + limit if board.joined or loading else started + max(limit, _LEAST_SECONDS_TO_ANSWER)
             if now > deadline or not (is_busy or board.connected() or (pending and not self._has_ended())):
                 break
-            listener.progress("recording", tally.catch_up(), 0)
+            listener.progress("recording", calls_so_far(tally, request.focus), 0)
         if not board.joined:
             raise TestcarveError(
                 next(iter(self._problems()), f"process {self._family[0].pid} ended before it answered")

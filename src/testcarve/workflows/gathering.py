@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from testcarve.languages.python.failures.claims import read_claim
-from testcarve.languages.python.failures.literals import Literals
+from testcarve.languages.python.failures.literals import Literals, new_redactor
 from testcarve.languages.python.failures.locating import Locator
 from testcarve.languages.python.failures.rerunning import Rerun, rerun
 from testcarve.languages.python.failures.tracebacks import Failure
@@ -21,7 +21,7 @@ class Inputs:
     def __init__(self, project: PythonProject, locator: Locator, stored: Evidence) -> None:
         self.notices: list[str] = []
         self._project, self._locator, self._stored = project, locator, stored
-        self._literals = Literals(locator, project.settings.privacy.secret_names)
+        self._literals = Literals(locator, new_redactor(project.settings.privacy.secret_names))
         self._reruns: dict[str, Rerun] = {}  # by test
         self._sources: dict[str, Source] = {}
         self._symbols: dict[str, Symbol] = {}

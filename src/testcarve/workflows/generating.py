@@ -15,27 +15,27 @@ from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
 from testcarve.carve.requests.visits import Visit, find_visits, left_to_requests
 from testcarve.languages.python.bench import PythonBench
-from testcarve.languages.python.impact.outlining import Outlines
+from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.project import PythonProject, open_project
-from testcarve.languages.python.protect.arriving import Catcher, proofs_of
 from testcarve.languages.python.render.bugs import known_bugs
 from testcarve.languages.python.services.django_project import find_django, without_machinery
-from testcarve.model.errors import NothingToTestError, UsageError
+from testcarve.languages.python.unrecorded.reading import SourceReader
+from testcarve.languages.python.unrecorded.signatures import guessed_evidence
+from testcarve.model.errors import NothingToTestError, NotRecordedError, UsageError
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.outcomes import Verified
-from testcarve.model.protection import Proofs
 from testcarve.model.trace import Call
 from testcarve.model.values import rewrite
 from testcarve.project.personal import replace_personal
-from testcarve.project.settings import load_settings
-from testcarve.project.writes import Change, apply_changes
+from testcarve.project.settings import Settings, load_settings
 from testcarve.record.flows import flow_id
-from testcarve.store import Store
-from testcarve.store.proofs import ProofStore
+from testcarve.record.reading import last_executable
+from testcarve.store import Store, traces_folder
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.choosing import Choice, Chooser
+from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.crediting import OwnSuite
+from testcarve.workflows.offering import Offer, last_destination, make_offer
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
@@ -43,8 +43,6 @@ from testcarve.workflows.serving import Services
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 from testcarve.workflows.waiting import await_next_time, lost_branches
-
-_LAST_DESTINATION = "last_destination"
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,12 @@ class Request:
     into: str | None = None  # "auto" goes back to one file for each module
     like: str | None = None
     replace_personal: bool = False
+    recordings: Sequence[str] = ()  # only these
+    from_signatures: bool = False  # and from no recording
+    # These three stand in for the settings of the same names.
+    framework: str | None = None
+    mocks: str | None = None
+    test_dir: str | None = None
 
 
 class Proposal(Struct, frozen=True):
@@ -75,14 +79,14 @@ class Proposal(Struct, frozen=True):
     lost_branches: list[str]  # those that the run took too late to record the call; the next recording waits
     sandbox: str | None
     notices: list[str]
-    changes: list[Change]
-    destination: str | None
-    proofs: Proofs  # they hold once the changes are made
+    offer: Offer
 
 
 def check_request(root: Path, request: Request) -> Destination:
     """Refuses bad arguments before anything is run."""
     check_targets(root, request.targets)
+    if request.from_signatures and (request.flows or not request.targets):
+        raise UsageError("--from-signatures needs a TARGET, and takes no --flow")
     into = None if request.into in (None, "auto") else inside_project(root, request.into or "", "--into")
     like = request.like and inside_project(root, request.like, "--like")
     if like is not None and not (root / like).is_file():
@@ -94,25 +98,17 @@ def check_request(root: Path, request: Request) -> Destination:
 
 def generate(root: Path, request: Request, progress: Progress = silent) -> Proposal:
     """Writes nothing to the project."""
-    settings, destination = load_settings(root), check_request(root, request)
+    settings, destination = _with_choices(load_settings(root), request), check_request(root, request)
     progress("reading the recordings", 0, 0)
-    with Store.open(root) as store:
-        evidence = load_evidence(root, store)
-        last = store.recall(_LAST_DESTINATION)
-    if request.into is None and last and (root / last).is_file():
-        destination = dataclasses.replace(destination, into=last)
+    project, evidence = (_guessed if request.from_signatures else _recorded)(root, settings, request)
+    if request.into is None:
+        destination = dataclasses.replace(destination, into=last_destination(root))
     notices = [*evidence.notices, *changed_code_notice(evidence)]
-    if not any(process.calls or process.requests for process in evidence.processes):
-        cause = "; ".join(notices) or "run `testcarve record -- CMD`, or `testcarve generate -- CMD`"
-        raise NothingToTestError(f"there is no usable recording: {cause}")
-    if request.replace_personal or settings.privacy.replace_personal:
-        evidence = _without_personal_data(evidence)
     visits = find_visits(evidence)
     routes = {visit.route.id: visit.route for visit in visits}
     focus = resolve_targets(root, request.targets, evidence.symbols | routes)
     wanted = _filter(request, evidence, focus)
 
-    project = open_project(root, settings, evidence.processes[-1].header.executable)
     recorded, django = evidence, find_django(project, evidence)
     evidence = without_machinery(evidence) if django else evidence
     evidence = dataclasses.replace(evidence, symbols=evidence.symbols | routes)
@@ -138,13 +134,13 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine).choose(
             verified, focus, settings.generate.max_faults
         )
-        proofs = _proofs(project, choice, sandbox)
+        offer = make_offer(bench, sandbox, choice.layout, choice.caught, destination.into, is_remembered=True)
 
     entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
     run = {branch for branch in (*evidence.branches, *entries) if branch.rpartition("@")[0] in focus}
     untested = run.difference(*(test.replay.reached for test in choice.tests()))
     lost = {}
-    if not (request.flows or request.only):
+    if not (request.flows or request.only or request.recordings or request.from_signatures):
         with Store.open(root) as store:
             lost = lost_branches(store, evidence, untested, lambda call: drafter.invoker.obstacle(call) is None)
             if not request.targets:
@@ -158,7 +154,6 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
     reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
     reasons |= services.reasons(left) | obstacles | verifier.reasons | choice.reasons
-    before = {path: (root / path).read_bytes() if (root / path).is_file() else None for path in choice.layout.files}
     return Proposal(
         tests=describe_tests(choice),
         functions=describe_functions(evidence, focus, choice, reasons, direct),
@@ -174,38 +169,43 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
         notices=[*notices, *bench.notices, *services.notices(choice), *suite.notices(), *sandbox.caveats()],
-        changes=[
-            Change(p, placer.before.get(p, before[p]), data)
-            for p, data in choice.layout.files.items()
-            if data != before[p]
-        ],
-        destination=destination.into,
-        proofs=proofs,
+        offer=offer,
     )
 
 
-def apply(root: Path, proposal: Proposal) -> None:
-    apply_changes(root, proposal.changes)
+def _with_choices(settings: Settings, request: Request) -> Settings:
+    asked = {"framework": request.framework, "mocks": request.mocks, "test_dir": request.test_dir}
+    return replace(settings, generate=replace(settings.generate, **{key: it for key, it in asked.items() if it}))
+
+
+def _recorded(root: Path, settings: Settings, request: Request) -> tuple[PythonProject, Evidence]:
     with Store.open(root) as store:
-        store.remember(_LAST_DESTINATION, proposal.destination)
-        kept = ProofStore(store)
-        kept.add(proposal.proofs)
-        kept.tidy()
+        evidence = load_evidence(root, store, request.recordings)
+    if not any(process.calls or process.requests for process in evidence.processes):
+        notices = [*evidence.notices, *changed_code_notice(evidence)]
+        cause = "; ".join(notices) or "run `testcarve record -- CMD`, or `testcarve generate -- CMD`"
+        raise NotRecordedError(f"there is no usable recording: {cause}")
+    if request.replace_personal or settings.privacy.replace_personal:
+        evidence = _without_personal_data(evidence)
+    return open_project(root, settings, evidence.executable), evidence
 
 
-def _proofs(project: PythonProject, choice: Choice, sandbox: Sandbox) -> Proofs:
-    if not choice.layout.tests:
-        return Proofs()
-    catchers = [Catcher(name, test.verified.replay.reached, test.faults) for test, name in choice.layout.tests.items()]
-    for fault, test in choice.caught.items():
-        catchers += [Catcher(f"{test.path}::{test.name}", test.replay.reached, [fault])] if test.path else []
-
-    def read(path: str) -> bytes | None:
-        return file.read_bytes() if (file := sandbox.project / path).is_file() else None
-
-    with Store.open(project.root) as store:
-        outlines = Outlines(project.root, store, lambda: project.interpreter.path)
-        return proofs_of(catchers, choice.layout.files, read, outlines)
+def _guessed(root: Path, settings: Settings, request: Request) -> tuple[PythonProject, Evidence]:
+    project = open_project(root, settings, last_executable(traces_folder(root)))
+    places = [f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets)]
+    paths = [path for path in recorded_files(root, settings) if f"{path}/".startswith(tuple(places))]
+    evidence = guessed_evidence(SourceReader(project, {}), f"{root}/", (path for path in paths if path.endswith(".py")))
+    try:
+        focus = resolve_targets(root, request.targets, evidence.symbols)
+    except NotRecordedError:
+        raise NothingToTestError(f"there is no function of the project in {', '.join(request.targets)}") from None
+    processes = tuple(each for each in evidence.processes if each.calls[max(each.calls)].symbol in focus)
+    if not processes:
+        raise NothingToTestError(
+            f"no inputs can be made up from the signatures in {', '.join(request.targets)}, as they ask for types that "
+            "are not known; record a run that uses that code"
+        )
+    return project, dataclasses.replace(evidence, processes=processes)
 
 
 def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:
@@ -218,7 +218,7 @@ def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[
     def wanted(process: Process, call: Call) -> bool:
         if request.flows and flow_id(process, call) not in request.flows:
             return False
-        if request.only and call.quality != "late" and (call.raised is None) != (request.only == "successful"):
+        if request.only and not call.lacks_outcome and (call.raised is None) != (request.only == "successful"):
             return False
         # A target may have to be tested through a caller.
         return (call.wraps or call.symbol) in focus or call.outermost or bool(call.novel) or call.symbol in focus

@@ -6,19 +6,23 @@ from typing import Literal
 from msgspec import UNSET, Struct
 
 from testcarve.languages.python.describing import describe_call
+from testcarve.model.counting import count
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen
 from testcarve.model.scenarios import Answered, Clock, File, Let, Patch, Row, Seed, Variable
+from testcarve.model.trace import Call
 from testcarve.model.values import StandIn, Varying, walk
 from testcarve.project.personal import find_personal
 from testcarve.workflows.choosing import Choice
+
+Confidence = Literal["high", "medium", "low", "none"]
 
 
 class ProposedTest(Struct, frozen=True):
     id: str  # several share one where they are rows of a parametrized test
     symbol: str
     reason: str
-    confidence: Literal["high", "medium", "low"]
+    confidence: Confidence
     times_seen: int
     recording: str  # how whole the call was
     replays_passed: int
@@ -50,25 +54,16 @@ def _describe(test: Chosen, name: str) -> ProposedTest:
     stand_ins = tuple(dict.fromkeys(_stand_ins(test)))
     recorded = sum(check.recorded for check in scenario.checks) + bool(scenario.act.raises and verified.call.raised)
     faults = (
-        f"catches {_some(len(test.faults), 'fault')}, such as line {test.faults[0].line}: {test.faults[0].description}"
+        f"catches {count(len(test.faults), 'fault')}, such as line {test.faults[0].line}: {test.faults[0].description}"
     )
-    branches = (
-        f"takes {_some(test.new_branches, 'branch', 'branches')} that no other test does, and "
-        if test.new_branches
-        else ""
-    )
-    is_whole = verified.call.quality == "whole"
+    branches = f"takes {count(test.new_branches, 'branch')} that no other test does, and " if test.new_branches else ""
     inputs, outputs = describe_call(verified.call)
     return ProposedTest(
         id=name,
         symbol=scenario.symbol,
         reason=branches + faults,
-        confidence="high"
-        if is_whole and verified.as_recorded
-        else "medium"
-        if is_whole or len(test.faults) > 1
-        else "low",
-        times_seen=verified.seen,
+        confidence=_confidence(test, verified.call),
+        times_seen=0 if verified.call.quality == "signature" else verified.seen,
         recording=verified.call.quality,
         replays_passed=verified.replays,
         faults_caught=len(test.faults),
@@ -81,8 +76,10 @@ def _describe(test: Chosen, name: str) -> ProposedTest:
     )
 
 
-def _some(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or f'{one}s'}"
+def _confidence(test: Chosen, call: Call) -> Confidence:
+    if call.quality == "whole":
+        return "high" if test.verified.as_recorded else "medium"
+    return "none" if call.quality == "signature" else "medium" if len(test.faults) > 1 else "low"
 
 
 def _stand_ins(test: Chosen) -> Iterator[str]:
@@ -107,7 +104,11 @@ def _stand_ins(test: Chosen) -> Iterator[str]:
 def _risks(test: Chosen) -> Iterator[str]:
     call, scenario = test.verified.call, test.scenario
     assert call is not None
-    if call.quality == "late" and call.raised is None and call.result is UNSET:
+    if call.quality == "signature":
+        yield "no run was recorded: its inputs were made up from the signature, and the result is only what they give"
+    elif call.quality == "debugger":
+        yield "its inputs are as a debugger showed them at a stop; the expected result comes from a replay"
+    elif call.quality == "late" and call.raised is None and call.result is UNSET:
         yield "the run's own result was not recorded; the expected one comes from a replay"
     elif not test.verified.as_recorded:
         yield "its inputs were shortened or pinned, so the expected values come from a replay"
@@ -134,6 +135,7 @@ def describe_functions(
     ours = (test.replay.reached for test in {*choice.tests()}.difference(choice.own))
     only_own = reached.difference(*ours) if choice.own else frozenset()
     at_import = {c.symbol for p in evidence.processes for c in p.calls.values() if c.importing}
+    guessed = {c.symbol for p in evidence.processes for c in p.calls.values() if c.quality == "signature"}
     outcomes = []
     for symbol in sorted(focus, key=lambda name: (evidence.symbols[name].path, evidence.symbols[name].first_line)):
         calls, is_exact = evidence.counts.get(symbol, 0), symbol not in evidence.undercounted
@@ -145,7 +147,7 @@ def describe_functions(
                 "tested" if symbol in direct else "tested through a caller"
             )
             outcomes.append(FunctionOutcome(symbol, calls, is_exact, status, symbol in protected))
-        elif calls:
+        elif calls or symbol in guessed:
             reason = reasons[symbol]
             if reason.startswith("it is "):
                 reason += ", and ran only at import" if symbol in at_import else ", and no caller of it could be tested"

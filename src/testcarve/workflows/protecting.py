@@ -114,13 +114,15 @@ def explain(root: Path, target: str) -> Explanation:
 
 
 @contextmanager
-def _reading(root: Path, folder: Path) -> Iterator["_Reader"]:
+def _reading(root: Path, folder: Path) -> Iterator["Reader"]:
     settings = load_settings(root)
     with Store.open(root) as store:
-        yield _Reader(root.resolve(), folder, store, Inquiry(root.resolve(), settings, store))
+        yield Reader(root.resolve(), folder, store, Inquiry(root.resolve(), settings, store))
 
 
-class _Reader:
+class Reader:
+    """`folder` is where its targets and commands are from."""
+
     def __init__(self, root: Path, folder: Path, store: Store, inquiry: Inquiry) -> None:
         self._root, self._folder, self._store = root, folder, store
         self.code, self._judge, self._reach = inquiry.code, inquiry.judge, inquiry.judge.reach
@@ -138,6 +140,11 @@ class _Reader:
             shelf.put(summaries)
             shelf.drop(known.keys() - summaries.keys())
         return Usage(self._root, summaries.values())
+
+    def read_ahead(self) -> None:
+        """After this it has no more need of the store."""
+        for name in ("notices", "usage", "_recent_lines"):
+            getattr(self, name)
 
     def assess_all(self) -> dict[Function, Assessment]:
         return {function: self._judge.assess(function) for function in self.code.functions.values()}

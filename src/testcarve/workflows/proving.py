@@ -75,6 +75,10 @@ def bring_up_to_date(root: Path, request: Request, progress: Progress = silent) 
     return tested
 
 
+def run_and_prove(root: Path, request: Request, progress: Progress) -> Proved:
+    return prove(root, request, bring_up_to_date(root, request, progress), progress)
+
+
 def prove(root: Path, request: Request, tested: testing.Tested | None = None, progress: Progress = silent) -> Proved:
     """Goes by the stored results, so `bring_up_to_date` comes first. What is proven before an interrupt is kept."""
     started, settings = time.monotonic(), load_settings(root)

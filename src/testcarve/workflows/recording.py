@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from testcarve.record.launch import run_command
 from testcarve.record.tally import Tally
 from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
-from testcarve.workflows.waiting import awaited, stop_waiting
+from testcarve.workflows.waiting import Awaited, awaited, stop_waiting
 
 
 class Recorded(Struct, frozen=True):
@@ -76,17 +76,24 @@ def keep_recording(
         except BaseException:
             store.drop_recording(recording.id)
             raise
-        store.finish_recording(recording.id, run.exit_status, run.seconds)
-        kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(folder)
-        problem = None if kept or tally.requests else f"no calls recorded: {failures[0] if failures else run.why_empty}"
-        if problem:
-            store.drop_recording(recording.id)
-        if rare.keys() & counts.keys():
-            stop_waiting(store, rare, recording.id)
-        store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
-        mended = store.take_notices()
+        return finish_recording(store, settings, tally, run, rare)
+
+
+def finish_recording(store: Store, settings: Settings, tally: Tally, run: Run, rare: Awaited) -> Recorded:
+    """An empty one is not kept."""
+    id = tally.folder.name
+    store.finish_recording(id, run.exit_status, run.seconds)
+    kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(tally.folder)
+    is_empty = not (kept or tally.requests or tally.observed)
+    problem = f"no calls recorded: {failures[0] if failures else run.why_empty}" if is_empty else None
+    if problem:
+        store.drop_recording(id)
+    if rare.keys() & counts.keys():
+        stop_waiting(store, rare, id)
+    store.prune(settings.record.max_age_days, settings.record.max_store_megabytes)
+    mended = store.take_notices()
     return Recorded(
-        recording=None if problem else recording.id,
+        recording=None if problem else id,
         exit_status=run.exit_status or 0,
         seconds=round(run.seconds, 3),
         calls=counts.total(),
@@ -108,6 +115,21 @@ def recording_variables(root: Path, focus: Focus = EVERYTHING) -> tuple[dict[str
         variables = recorder_variables(root, load_settings(root), folder, store.cache_folder, rare, focus)
         stop_waiting(store, rare, recording.id)
         return variables, store.take_notices()
+
+
+def calls_so_far(tally: Tally, focus: Focus) -> int:
+    """For a live count: of the functions in focus, or of those that were kept for passing its line."""
+    kept = tally.catch_up()
+    return kept if focus.through else calls_in(tally.counts()[0], focus)
+
+
+def calls_in(counts: Mapping[str, int], focus: Focus) -> int:
+    def is_wanted(symbol: str) -> bool:
+        path, _, name = symbol.partition("::")
+        within = (own for place, own in focus.targets if f"{path}/".startswith(f"{place}/" if place else ""))
+        return not focus.targets or any(not own or f"{name}.".startswith(f"{own}.") for own in within)
+
+    return sum(calls for symbol, calls in counts.items() if is_wanted(symbol))
 
 
 def why_none_wanted(focus: Focus, tally: Tally) -> str:

@@ -42,7 +42,7 @@ def overview(root: Path, top: int, period: Period) -> Overview:
         suite = SuiteStore(store)
         tests, coverage, runs = suite.tests.all(), suite.coverage.all(), suite.runs()
         notices = tuple(store.take_notices())
-    texts = {path: text_state(file, _content(root, path)) for path, file in coverage.items()}
+    texts = {path: text_state(file, content(root, path)) for path, file in coverage.items()}
     status = picture(tests.values(), coverage.values(), texts, runs[-1] if runs else None, top)
     return Overview(root.name, status, snapshots(runs, period), notices)
 
@@ -77,7 +77,7 @@ def tracefile(root: Path) -> Tracefile:
         raise UsageError("no coverage has been measured; run `testcarve test --coverage` first")
     current: list[FileCoverage] = []
     for file in files:
-        if text_state(file, _content(root, file.path)) == "current":
+        if text_state(file, content(root, file.path)) == "current":
             current.append(file)
         else:
             notices.append(f"left out {file.path}, which has changed; `testcarve test --coverage` measures it again")
@@ -92,8 +92,8 @@ def source(root: Path, path: str) -> Source:
         file = SuiteStore(store).coverage.get(path) if store else None
     if file is None:
         raise UsageError(f"no coverage is known of {path}; run `testcarve test --coverage`")
-    content = _content(root, file.path)
-    return Source(path, "missing", []) if content is None else marked_source(file, content)
+    text = content(root, file.path)
+    return Source(path, "missing", []) if text is None else marked_source(file, text)
 
 
 def latest_run_id(root: Path) -> int:
@@ -124,7 +124,7 @@ def _reading(root: Path) -> Iterator[Store | None]:
         yield store
 
 
-def _content(root: Path, path: str) -> bytes | None:
+def content(root: Path, path: str) -> bytes | None:
     """A file outside the project, behind a link or not, counts as missing."""
     try:
         file = (root / path).resolve()

@@ -27,12 +27,13 @@ from testcarve.model.outcomes import Chosen, Layout, Verified
 from testcarve.model.values import rewrite, walk
 from testcarve.project.personal import find_personal, replace_personal
 from testcarve.project.settings import load_settings
-from testcarve.project.writes import Change, apply_changes
+from testcarve.project.writes import Change
 from testcarve.record.reading import last_executable
 from testcarve.store import Store, traces_folder
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.gathering import Inputs
 from testcarve.workflows.leads import Case, choose_frame, find_cases
+from testcarve.workflows.offering import Offer, make_offer
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.provoking import NO_INPUTS, Origin, Provoker, Reproduction
 from testcarve.workflows.reviewing import load_evidence
@@ -78,7 +79,11 @@ class Reproduced(Struct, frozen=True):
     failures: list[FailureOutcome]
     sandbox: str | None
     notices: list[str]
-    changes: list[Change]
+    offer: Offer | None
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.offer.changes if self.offer else []
 
 
 def read_trace(data: bytes, name: str) -> list[Failure]:
@@ -111,21 +116,16 @@ def reproduce(root: Path, request: Request, progress: Progress = silent) -> Repr
     cases = cases if request.frame is None else [choose_frame(root, cases, request.frame)]
     known = {case: written[key] for case in cases for key in case.all_keys() if key in written}
     found: dict[Case, tuple[Reproduction, str]] = {}
-    changes: list[Change] = []
-    kind = None
+    kind, offer = None, None
     if new := [case for case in cases if case not in known]:
         evidence = inputs.gather(new, progress)
         if any(process.calls or process.requests for process in evidence.processes):
             with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
-                found, changes, said = _carve(project, sandbox, evidence, new, request, progress)
+                found, offer, said = _carve(project, sandbox, evidence, new, request, progress)
             kind, notices = sandbox.kind, [*notices, *said, *sandbox.caveats()]
     notices += inputs.notices + [risk for each, test in found.values() for risk in _risks(each, test, request)]
     outcomes = [_outcome(case, found.get(case), known.get(case), numbers) for case in cases]
-    return Reproduced(outcomes, kind, list(dict.fromkeys(notices)), changes)
-
-
-def apply(root: Path, reproduced: Reproduced) -> None:
-    apply_changes(root, reproduced.changes)
+    return Reproduced(outcomes, kind, list(dict.fromkeys(notices)), offer)
 
 
 def _written(project: PythonProject) -> dict[str, str]:
@@ -147,7 +147,7 @@ def _carve(
     cases: list[Case],
     request: Request,
     progress: Progress,
-) -> tuple[dict[Case, tuple[Reproduction, str]], list[Change], list[str]]:
+) -> tuple[dict[Case, tuple[Reproduction, str]], Offer, list[str]]:
     visits, django = find_visits(recorded), find_django(project, recorded)
     if not any(process.recording for process in recorded.processes) and (runs := DjangoRuns.of(project)):
         django = runs.django
@@ -174,10 +174,8 @@ def _carve(
             for case in (case for case, test in tests.items() if test in failures):
                 case.why_not[getattr(best[case], "frame", None)] = failures[tests[case]]
                 best[case] = next(offers[case], None)
-    files = {path: project.root / path for path in layout.files}
-    before = {path: file.read_bytes() if file.is_file() else None for path, file in files.items()} | placer.before
-    changes = [Change(path, before[path], data) for path, data in layout.files.items() if data != before[path]]
-    return {case: (each, layout.tests[tests[case]]) for case, each in best.items() if each}, changes, bench.notices
+        offer = make_offer(bench, sandbox, layout)
+    return {case: (each, layout.tests[tests[case]]) for case, each in best.items() if each}, offer, bench.notices
 
 
 def _chosen(found: Reproduction, evidence: Evidence, is_anonymous: bool) -> Chosen:

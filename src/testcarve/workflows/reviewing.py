@@ -1,6 +1,7 @@
 """Read the recordings, and list what they hold."""
 
 import dataclasses
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,8 +18,10 @@ class Flows(Struct, frozen=True):
     notices: tuple[str, ...]
 
 
-def load_evidence(root: Path, store: Store) -> Evidence:
-    evidence = read_evidence(root, [store.trace_folder(recording.id) for recording in store.recordings()])
+def load_evidence(root: Path, store: Store, only: Collection[str] = ()) -> Evidence:
+    """Of all the recordings, or `only` of some."""
+    ids = [recording.id for recording in store.recordings() if not only or recording.id in only]
+    evidence = read_evidence(root, map(store.trace_folder, ids))
     return dataclasses.replace(evidence, notices=(*store.take_notices(), *evidence.notices))
 
 

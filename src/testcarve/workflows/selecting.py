@@ -23,6 +23,7 @@ from testcarve.project.settings import Settings, load_settings
 from testcarve.store import Store
 from testcarve.store.dependencies import DependencyStore
 from testcarve.store.suite import SuiteStore
+from testcarve.workflows.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,14 @@ def select(situation: Situation, scope: Scope, arguments: Sequence[str]) -> Sele
     return Selection(tests, texts, new_in, may_find_more, bool(companions), notices)
 
 
+def pick(situation: Situation, wanted: Sequence[str]) -> Selection:
+    """A name stands for the tests in it too. One that no run has met brings the other new tests of its file."""
+    within = tuple(name + joint for name in wanted for joint in ("::", "["))
+    tests = {id: [Reason(("it was asked for",))] for id in situation.tests if id in wanted or id.startswith(within)}
+    unknown = {name.partition("::")[0] for name in wanted if name not in tests}
+    return Selection(tests, [], sorted(unknown), may_find_more=True, keeps_order=True)
+
+
 def arguments_digest(arguments: Sequence[str]) -> str:
     return content_digest(ascii(list(arguments)).encode())
 
@@ -207,3 +216,9 @@ def affected(root: Path, scope: Scope, arguments: Sequence[str] = ()) -> Affecte
         tests = [AffectedTest(id, [reason.steps for reason in reasons]) for id, reasons in chosen.tests.items()]
         notices = [*store.take_notices(), *chosen.notices]
     return Affected(tests, chosen.changes, len(situation.tests), chosen.may_find_more, notices)
+
+
+def affected_by(root: Path, scope: Scope, progress: Progress) -> Affected:
+    """`affected`, in the form that a job takes."""
+    progress("following the changes", 0, 0)
+    return affected(root, scope)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from testcarve.model.errors import NothingToTestError, UsageError
+from testcarve.model.errors import NotRecordedError, UsageError
 from testcarve.model.protection import Code, Function
 from testcarve.model.trace import Symbol
 
@@ -46,7 +46,7 @@ def resolve_targets(root: Path, targets: Sequence[str], symbols: Mapping[str, Sy
         if name:
             found = [s for s in found if re.match(rf"{re.escape(name)}($|[.#])", s.id.partition("::")[2])]
         if not found:
-            raise NothingToTestError(f"no current recording has a call in {target}; record a run that uses it")
+            raise NotRecordedError(f"no current recording has a call in {target}; record a run that uses it")
         chosen.update(symbol.id for symbol in found)
     return chosen if targets else set(symbols)
 

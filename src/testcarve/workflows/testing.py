@@ -29,6 +29,7 @@ from testcarve.workflows.selecting import (
     arguments_digest,
     check_scope,
     own_files,
+    pick,
     runner_for,
     select,
 )
@@ -45,6 +46,7 @@ class Request:
     measures: Measures = field(default_factory=Measures)
     junit_xml: Path | None = None
     keep_stdout: bool = False  # so the runner prints to standard error
+    picked: Sequence[str] = ()  # tests or files of them, to run whatever has changed, in place of a scope
 
 
 class Tested(Struct, frozen=True):
@@ -66,6 +68,7 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
             runner.warm_up()
         situation = Situation(root, store, runner, report=request.junit_xml)
         chosen = select(situation, request.scope, request.arguments) if request.scope else None
+        chosen = pick(situation, request.picked) if request.picked else chosen
         coverage = _coverage(situation) if request.measures.coverage else None
         if chosen is not None:
             _add_unmeasured(chosen, situation, request.measures, coverage)
@@ -168,7 +171,7 @@ class _Keeper:
             id=number,
             started=started,
             seconds=time.time() - started,
-            kind="affected" if self._chosen else "full" if self._has_run_all(observed) else "partial",
+            kind="affected" if self._request.scope else "full" if self._has_run_all(observed) else "partial",
             ending=observed.ending,
             counts=count_statuses(result.status for result in results),
             totals=totals(standing.values(), number),
@@ -214,7 +217,7 @@ class _Keeper:
 
     def _spared(self, standing: dict[str, KnownTest], observed: Observed) -> list[Result]:
         """Those that were asked for, and did not have to run."""
-        if self._chosen is None:
+        if self._chosen is None or self._request.picked:
             return []
         spared = []
         for id, test in standing.items():

@@ -229,8 +229,10 @@ class Verifier:
         if audit.failure or again.failure:
             self._fail(symbol, f"its test does not pass: {audit.failure or again.failure}")
             return None
-        if whole.candidate.call.quality == "late" and _misses_the_result(here, checks):
-            self._fail(symbol, "it was recorded too late to see all that it asked of the outside")
+        if whole.candidate.call.lacks_outcome and _misses_the_result(here, checks):
+            is_late = whole.candidate.call.quality == "late"
+            why = "it was recorded too late to see all" if is_late else "its result varies, and no recording shows all"
+            self._fail(symbol, f"{why} that it asked of the outside")
             return None
         if not scenario.act.raises and all(check.optional for check in checks):
             self._fail(symbol, "nothing that it does can be checked through public names")
@@ -271,7 +273,7 @@ def _results_differ(replay: Replay, other: Replay) -> bool:
 def _is_approximate(candidate: Candidate, scenario: Scenario) -> bool:
     """Whether the scenario is known not to give the call exactly what it had."""
     pinned = any(isinstance(s, Clock | Seed) or (isinstance(s, Patch) and s.kind == "timer") for s in scenario.steps)
-    return candidate.call.quality == "late" or (not candidate.process.outdated and (pinned or candidate.call.redacted))
+    return candidate.call.lacks_outcome or (not candidate.process.outdated and (pinned or candidate.call.redacted))
 
 
 def _shortlist(group: list[_Replayed]) -> list[_Replayed]:

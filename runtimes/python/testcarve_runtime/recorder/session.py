@@ -44,7 +44,7 @@ class Session:
         self.settings = settings
         self.root: str = settings["root"]
         self.redactor = LongTextRedactor(salt, settings["secret_names"])
-        self.trace = Trace(folder, self.redactor)
+        self.trace = Trace(folder, self.redactor, settings.get("switch", ""))
         self.world = World(self.redactor, self.write, settings["taught"])
         self.constants = Constants(self.redactor)
         self.thread = _Thread()
@@ -199,6 +199,7 @@ class Session:
 
     def is_full(self) -> bool:
         settings = self.settings
+        self.stopped |= self.trace.is_off
         if not self.stopped and (self.calls >= settings["max_events"] or self.trace.size >= settings["max_bytes"]):
             limit = "record.max_events" if self.calls >= settings["max_events"] else "record.max_megabytes"
             self.notice(f"a process reached {limit}, and its later calls were only counted; raise that setting")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from _thread import RLock
 from json import JSONEncoder
-from os import close, getpid, replace, urandom, write
+from os import F_OK, access, close, getpid, replace, urandom, write
 from os import open as open_file
 from typing import Any, BinaryIO
 
@@ -24,8 +24,10 @@ _open = open
 
 
 class Trace:
-    def __init__(self, folder: str, redactor: Redactor) -> None:
-        self._folder = folder
+    def __init__(self, folder: str, redactor: Redactor, switch: str = "") -> None:
+        """With a `switch`, nothing more is added once that file is gone."""
+        self._folder, self._switch = folder, switch
+        self.is_off = False
         self._redactor = redactor
         self.start_afresh()
 
@@ -38,6 +40,8 @@ class Trace:
 
     def append(self, record: dict[str, Any], scrub: bool = False) -> None:
         """Pass `scrub` for a record that was begun before some secret was learnt."""
+        if self._switch and self._has_been_switched_off():
+            return
         line = _encode(record)
         with self._lock:
             if (self.forget_new_secrets() or scrub) and self._has_secret(line):
@@ -46,6 +50,8 @@ class Trace:
 
     def replace_counts(self, record: dict[str, Any]) -> None:
         """Counts go on changing, so they have a file of their own that does not grow."""
+        if self._switch and self._has_been_switched_off():
+            return
         with self._lock:
             _put(f"{self._stem}.part", _encode(record), os.O_TRUNC)
             replace(f"{self._stem}.part", f"{self._stem}.counts.jsonl")
@@ -62,6 +68,10 @@ class Trace:
                         _overwrite(file, found)
                         self._index = _Index()
             return bool(fresh)
+
+    def _has_been_switched_off(self) -> bool:
+        self.is_off = self.is_off or not access(self._switch, F_OK)
+        return self.is_off
 
     def _has_secret(self, line: str) -> bool:
         texts = '"'.join(set(line.replace('\\"', "\0").split('"'))).replace("\0", '\\"')

@@ -222,6 +222,12 @@ def _monkeypatch(temp: str, cleanups: ExitStack) -> object:
     return cleanups.enter_context(pytest.MonkeyPatch.context())
 
 
+def _mocker(temp: str, cleanups: ExitStack) -> object:
+    mocker = __import__("pytest_mock").MockerFixture(None)
+    cleanups.callback(mocker.stopall)
+    return mocker
+
+
 class _Log(logging.Handler):
     """As much of `caplog` as generated tests use."""
 
@@ -239,6 +245,7 @@ class _Log(logging.Handler):
 BUILT_IN: dict[str, Callable[[str, ExitStack], object]] = {
     "tmp_path": lambda temp, cleanups: Path(mkdtemp(prefix="test", dir=temp)).resolve(),
     "monkeypatch": _monkeypatch,
+    "mocker": _mocker,
     "caplog": _Log,
     "capsys": lambda temp, cleanups: _Capsys(cleanups),
 }

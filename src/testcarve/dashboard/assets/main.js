@@ -92,6 +92,7 @@ function offerThemes() {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
     byId("theme").ariaPressed = isDark;
   };
+  if (transport.followTheme) return transport.followTheme(setDark);
   system.addEventListener("change", () => setDark(system.matches));
   byId("theme").addEventListener("click", () => setDark(byId("theme").ariaPressed !== "true"));
   setDark(system.matches);

@@ -14,6 +14,7 @@ from testcarve.languages.python.crews import Crew, Crews
 from testcarve.languages.python.layout import Placer
 from testcarve.languages.python.markers import carved_tests
 from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.rehearsal import Rehearsal, suite_for
 from testcarve.languages.python.render.body import Mode
 from testcarve.languages.python.render.bugs import is_marked
 from testcarve.languages.python.render.calls import SPECIAL_MEMBERS
@@ -22,7 +23,6 @@ from testcarve.languages.python.render.scope import Scope, UnwritableError
 from testcarve.languages.python.services.django_project import is_configuration
 from testcarve.languages.python.services.plans import Description
 from testcarve.languages.python.spelling_fields import missing_in_recordings
-from testcarve.languages.python.suite_runs import Suite
 from testcarve.languages.python.worker_launch import MORE_SEEDS, Launcher
 from testcarve.model.catalog import Catalog
 from testcarve.model.errors import UsageError
@@ -59,14 +59,17 @@ class PythonBench:
         launcher.django, launcher.serves = placer.django, any(process.requests for process in evidence.processes)
         sources = evidence.sources.values()
         self._crews = Crews(partial(launcher.warm_workers, sources, placer.framework), self._loading)
-        roots, modules = [source.import_root for source in sources], {source.module: source.path for source in sources}
-        self._suite = Suite(launcher, placer.django.runner if placer.django else placer.framework, roots, modules)
+        self._suite = suite_for(launcher, placer, list(sources))
         self.notices = self._suite.notices
         misspelt = missing_in_recordings(project.settings.generate.spellings, evidence)
         self.notices += [*placer.notices, *map("; ".join, misspelt)]
 
     def close(self) -> None:
         self._crews.close()
+
+    def rehearsal(self) -> Rehearsal:
+        launcher, placer, sources = self.launcher, self._placer.portable(), list(self._evidence.sources.values())
+        return Rehearsal(self._project, placer, sources, launcher.django, launcher.serves, launcher.has_postgres)
 
     @property
     def _here(self) -> Workers:

@@ -16,6 +16,7 @@ _PACKAGES = (
         "pytest",
         "pytest_asyncio",
         "pytest_django",
+        "pytest_mock",
         "httpx",
         "httpx2",
         "xdist",

@@ -14,6 +14,9 @@ from testcarve.project.settings import Settings
 
 VARIABLES = ("PYTHONPATH", "TESTCARVE_RECORDING", "TESTCARVE_RECORDING_SALT")
 
+SEARCH_PATHS = {"PYTHONPATH": str(BOOT)}  # the variables that list folders, and what goes first in each
+
+_SETTINGS = "recorder.json"
 _NOT_THE_PROGRAM = re.compile(r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|tests|conftest|sitecustomize)\.py$)")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py", "docs/conf.py")
 
@@ -66,14 +69,29 @@ def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str,
 
 
 def recorder_variables(
-    root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]], focus: Focus = EVERYTHING
+    root: Path,
+    settings: Settings,
+    folder: Path,
+    cache: Path,
+    armed: Mapping[str, list[str]],
+    focus: Focus = EVERYTHING,
+    is_switched: bool = False,
 ) -> dict[str, str]:
-    """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function."""
+    """Writes the recorder's settings into the trace folder. `armed` has the branches to wait for, by function.
+
+    One that `is_switched` can be ended with `switch_off`.
+    """
     cache.mkdir(parents=True, exist_ok=True)
+    file = folder.resolve() / _SETTINGS
     here = {"root": os.path.join(root.resolve(), ""), "cache": str(cache.resolve()), "armed": armed}
-    file = folder.resolve() / "recorder.json"
+    here |= {"switch": str(file)} if is_switched else {}
     file.write_bytes(msgspec.json.encode(recorder_settings(root, settings, focus) | here))
     path = os.pathsep.join([str(BOOT), *filter(None, [os.environ.get("PYTHONPATH")])])
     # The salt exists only in the environment, so nothing on disk can confirm a guess at a secret.
     variables = dict(zip(VARIABLES, (path, str(file), os.urandom(16).hex()), strict=True))
     return variables | ({"TESTCARVE_RECORDING_WHEN": focus.when} if focus.when else {})  # it may quote a secret
+
+
+def switch_off(folder: Path) -> None:
+    """From now on no process adds to this recording, whether it is running or starts with the variables later."""
+    (folder / _SETTINGS).unlink(missing_ok=True)

@@ -4,8 +4,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
+from typing import Self
 
 from testcarve.languages.python.concrete_syntax import imports_of, parse
 from testcarve.languages.python.defined_tests import tests_of
@@ -62,10 +65,22 @@ class Placer:
         self.framework = asked if asked and is_possible and not is_forced else project.stack.framework
         if django is not None:
             self.framework = "pytest" if django.runner == "pytest" else "unittest"
+        self._can_use_mocker = self.framework == "pytest" and "pytest_mock" in project.interpreter.packages
+        if project.settings.generate.mocks == "pytest-mock" and not self._can_use_mocker:
+            cause = f"is not installed for {project.interpreter.path}" if self.framework == "pytest" else "needs pytest"
+            raise UsageError(f"pytest-mock {cause}; choose unittest.mock")
+
+    def portable(self) -> Self:
+        """A copy without the recorded calls, of which it has no more need."""
+        slim = copy(self)
+        slim._evidence = replace(self._evidence, processes=())
+        return slim
 
     def plain_style(self, style: Style | None = None) -> Style:
         """Under Django, a test that needs no database has a base class which refuses it one."""
-        style = replace(style or Style(), framework=self.framework)
+        mocks = self._project.settings.generate.mocks
+        mocker = self._can_use_mocker and (bool(style and style.mocker) if mocks == "auto" else mocks == "pytest-mock")
+        style = replace(style or Style(), framework=self.framework, mocker=mocker)
         return replace(style, base_class=("django.test", "SimpleTestCase")) if self.django else style
 
     def _read(self, path: str) -> bytes | None:
@@ -152,9 +167,10 @@ class Placer:
         if self.django:
             return {}, roots
         if self.framework != "pytest":
-            is_new = stack.test_dir and not (self._project.root / stack.test_dir).exists()
+            folders = accumulate(stack.test_dir.split("/"), posixpath.join)
+            new = [folder for folder in folders if not (self._project.root / folder).exists()]
             is_used = any(posixpath.dirname(path) == stack.test_dir for path in paths)
-            return {f"{stack.test_dir}/__init__.py": b""} if is_new and is_used else {}, roots
+            return {f"{folder}/__init__.py": b"" for folder in new if is_used}, roots
         if not all(path.startswith(stack.test_dir) for path in paths):
             return {}, roots
         scope = Scope((), Style())

@@ -35,6 +35,8 @@ class Style:
     """Tests are declared `-> None`."""
     module_imports: bool = False
     """The project is called as `module.f()`, not as an imported `f()`."""
+    mocker: bool = False
+    """Patches are made with pytest-mock's fixture."""
     discovery: Discovery = PYTEST_DEFAULTS
     """The names that the project's runner takes for tests."""
 
@@ -62,6 +64,7 @@ def read_style(
         docstrings=_mostly(docstring(test.body.body[0]) is not None for test in tests.values()),
         annotated=_mostly(test.returns is not None for test in tests.values()),
         module_imports=_module_imports(nodes, imports, project_packages),
+        mocker=any(each.name.value == "mocker" for test in tests.values() for each in test.params.params),
         discovery=discovery,
     )
 

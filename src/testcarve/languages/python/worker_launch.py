@@ -40,11 +40,15 @@ class Launcher:
         self._postgres: str | None = None
         self._numbers = itertools.count()
 
+    @property
+    def has_postgres(self) -> bool:
+        return self._postgres is not None
+
     def start_postgres(self) -> bool:
         """Whether the workers that start from now on have a throwaway server."""
         if self._postgres is None and (programs := postgres.programs()):
             self._postgres = postgres.start(self.sandbox, programs)
-        return self._postgres is not None
+        return self.has_postgres
 
     def warm_workers(
         self,

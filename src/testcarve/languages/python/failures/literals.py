@@ -30,6 +30,13 @@ _NO_MORE: dict[str, Value] = {"rest": Items("tuple"), "rest_named": Table()}
 _Given = dict[str, ast.expr]
 
 
+def new_redactor(secret_names: Iterable[str]) -> Redactor:
+    """It knows the secrets of our own environment."""
+    redactor = Redactor(os.urandom(16), secret_names)
+    redactor.learn_environment(os.environ)
+    return redactor
+
+
 class _NoLiteralError(Exception):
     pass
 
@@ -37,12 +44,11 @@ class _NoLiteralError(Exception):
 class Literals:
     """Secrets are replaced in every value that it gives. `sources` and `types` gather what those values need."""
 
-    def __init__(self, locator: Locator, secret_names: Iterable[str]) -> None:
+    def __init__(self, locator: Locator, redactor: Redactor, serials: Iterator[int] | None = None) -> None:
         self.sources: dict[str, Source] = {}
         self.types: dict[str, Type] = {}
-        self._locator, self._serials = locator, count(1)
-        self._redactor = Redactor(os.urandom(16), secret_names)
-        self._redactor.learn_environment(os.environ)
+        self._locator, self._serials = locator, serials or count(1)
+        self._redactor = redactor
 
     def learn(self, raised: Raised) -> None:
         """One frame may have under a harmless name what another shows to be a secret."""

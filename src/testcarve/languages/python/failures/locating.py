@@ -1,20 +1,16 @@
 """Finds in the project the frames of a traceback, which may come from another machine or an older version."""
 
-import ast
 import posixpath
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from importlib.util import decode_source
-from typing import Any
 
-from testcarve.languages.python.borrowing import Outline
 from testcarve.languages.python.failures.tracebacks import Entry, FailedTest, Failure, Raised
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.stack import is_test_file
-from testcarve.model.trace import Parameter, Source, Symbol
+from testcarve.languages.python.unrecorded.reading import SourceReader
+from testcarve.model.trace import Symbol
 
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/")
 _STANDARD = re.compile(r"/lib(?:64)?/python3[\d.t]*/|/Python3\d+/Lib/", re.IGNORECASE)
@@ -36,15 +32,12 @@ class Frame:
         return self.symbol.id.partition("::")[2].partition("#")[0] if self.symbol else "<module>"
 
 
-class Locator:
+class Locator(SourceReader):
     def __init__(self, project: PythonProject, recorded: Mapping[str, Symbol]) -> None:
-        """The `recorded` functions serve for a file whose syntax is too new for this interpreter."""
-        self._project, self._recorded, self._files = project, recorded, set(project.files)
+        super().__init__(project, recorded)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in project.files:
             self._by_name[posixpath.basename(path)].append(path)
-        self._lines: dict[str, list[str]] = {}
-        self._symbols: dict[str, list[Symbol]] = {}
 
     def frames(self, raised: Raised) -> list[Frame]:
         """The innermost first, those of tests too."""
@@ -63,39 +56,11 @@ class Locator:
         paths += [path for path in self._project.files if path.endswith(".py") and is_test_file(path)]
         return next((f"{path}::{test.name}" for path in paths if any(map(definition.match, self.lines(path)))), None)
 
-    def source(self, path: str, script: bool = False) -> Source:
-        """A file as a recording would have it."""
-        root = posixpath.dirname(path)
-        is_package = posixpath.join(root, "__init__.py") in self._files
-        while root and posixpath.join(root, "__init__.py") in self._files:
-            root = posixpath.dirname(root)
-        if not (is_package or script):
-            root = next((each for each in self._project.stack.source_roots if path.startswith(f"{each}/")), "")
-        module = path.removeprefix(root).strip("/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        if not (script or all(map(str.isidentifier, module.split(".")))):
-            return self.source(path, script=True)
-        return Source(path, module, "", root, script)
-
-    def lines(self, path: str) -> list[str]:
-        if path not in self._lines:
-            try:
-                self._lines[path] = decode_source((self._project.root / path).read_bytes()).split("\n")
-            except (OSError, SyntaxError, ValueError):
-                self._lines[path] = []
-        return self._lines[path]
-
     def statement(self, entry: Entry) -> Iterator[str]:
         """Ever longer texts from the frame's line on. A traceback may show only the first line of a call."""
         frame = self._frame(entry, None)
         lines = self.lines(frame.path)[frame.line - 1 :][:40] if frame and frame.line else entry.source
         return ("\n".join(lines[:end]).strip() for end in range(1, len(lines) + 1))
-
-    def defining(self, name: str) -> str | None:
-        """The one file that has a class of this name."""
-        definition = re.compile(rf"class {re.escape(name)}\b")
-        sources = (path for path in self._project.files if path.endswith(".py") and not is_test_file(path))
-        found = [path for path in sources if any(map(definition.match, self.lines(path)))]
-        return found[0] if len(found) == 1 else None
 
     def _paths(self, written: str) -> list[str]:
         """The files that it may stand for, by how much of the end of their paths agrees."""
@@ -116,7 +81,7 @@ class Locator:
 
     def _frame_in(self, path: str, entry: Entry, caller: Entry | None) -> Frame | None:
         lines, is_named = self.lines(path), entry.function not in (*_INLINE, "<module>")
-        symbols = [s for s in self._functions(path) if not is_named or _own_name(s) == entry.function]
+        symbols = [s for s in self.functions(path) if not is_named or _own_name(s) == entry.function]
         symbols = [s for s in symbols if is_named or not entry.function or _own_name(s) != "<lambda>"]
 
         def around(line: int) -> Symbol | None:
@@ -132,31 +97,6 @@ class Locator:
         if is_named and symbols:
             return Frame(path, 0, around(entry.line) or symbols[0], entry, caller)
         return None
-
-    def _functions(self, path: str) -> list[Symbol]:
-        if path not in self._symbols:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    outline = Outline(ast.parse("\n".join(self.lines(path))))
-            except (SyntaxError, ValueError, RecursionError):
-                self._symbols[path] = [symbol for symbol in self._recorded.values() if symbol.path == path]
-            else:
-                self._symbols[path] = [self._symbol(path, each.facts) for each in outline.functions.values()]
-        return self._symbols[path]
-
-    def _symbol(self, path: str, facts: Mapping[str, Any]) -> Symbol:
-        parameters = [Parameter(*parameter) for parameter in facts["parameters"]]
-        has_receiver = facts["role"] not in ("function", "closure") and parameters and "rest" not in parameters[0].kind
-        return Symbol(
-            f"{path}::{facts['name']}{facts['suffix']}",
-            f"{self.source(path).module}:{facts['called_as']}",
-            facts["first_line"],
-            facts["last_line"],
-            "",
-            facts["role"],
-            facts["drive"],
-            tuple(parameters[bool(has_receiver) :]),
-        )
 
 
 def _own_name(symbol: Symbol) -> str:

@@ -87,6 +87,9 @@ class PythonCode:
         path, colons, name = test.partition("::")
         return path + colons + name.partition("[")[0]
 
+    def line_of(self, test: str) -> int:
+        return self._index.units[self.tests[test]].unit.first
+
     def is_test_code(self, symbol: str) -> bool:
         return symbol.partition("::")[0] in self._test_files
 

@@ -197,9 +197,11 @@ class Writer:
             how = "" if how == "return_value=None" and step.kind == "sleep" else f", {how}"
         else:
             how = f", {expressions.write(value)}"
-        self._add(
-            "block", f"{self._scope.use('unittest.mock:patch')}({step.target!r}{how})", step.name or None, can_join=True
-        )
+        if patcher := self._framework.patcher():
+            self._add("statement", f"{patcher}({step.target!r}{how})", step.name or None)
+        else:
+            text = f"{self._scope.use('unittest.mock:patch')}({step.target!r}{how})"
+            self._add("block", text, step.name or None, can_join=True)
 
     def _clock(self, step: Clock) -> None:
         moment = self._expressions.write(step.moment)

@@ -23,6 +23,9 @@ class Framework(Protocol):
     def working_folder(self, path: str) -> list[str]: ...
     def module_variable(self, name: str, value: str) -> list[str]: ...
 
+    def patcher(self) -> str | None:
+        """What patches until the test ends, where the project has such a thing. Otherwise a patch is a block."""
+
     def log(self, is_first: bool, is_empty: bool) -> tuple[list[str], str]:
         """Lines for just before the call, and an expression for what it logs. `is_first`: no call comes before it."""
 
@@ -80,6 +83,9 @@ class Pytest:
     def module_variable(self, name: str, value: str) -> list[str]:
         target = _owner_and_member(name, self._scope) or repr(name.replace(":", "."))
         return [f"{self._fixture('monkeypatch')}.setattr({target}, {value})"]
+
+    def patcher(self) -> str | None:
+        return f"{self._fixture('mocker')}.patch" if self._scope.style.mocker else None
 
     def output(self, streams: list[str]) -> tuple[list[str], list[str], dict[str, str]]:
         read = f"{self._fixture('capsys')}.readouterr()"
@@ -145,6 +151,9 @@ class Unittest:
         patch, target = self._scope.use("unittest.mock:patch"), _owner_and_member(name, self._scope)
         call = f"{patch}.object({target}" if target else f"{patch}({name.replace(':', '.')!r}"
         return [f"with {call}, {value}):"]
+
+    def patcher(self) -> None:
+        return None
 
     def output(self, streams: list[str]) -> tuple[list[str], list[str], dict[str, str]]:
         use = self._scope.use

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from testcarve.languages.python.render.snippets import SNIPPETS
 from testcarve.languages.python.style import Style
 
-FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
+FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog", "mocker")
 RESERVED = {*vars(builtins), *keyword.kwlist, *FIXTURES, "self", "observer"}
 
 _NO_TESTS = ("django.test:TestCase", "fastapi.testclient:TestClient", "starlette.testclient:TestClient")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import msgspec
 
-from testcarve.cli.output import SCHEMA
 from testcarve.dashboard.page import standalone_page
 from testcarve.health.history import Period
 from testcarve.health.markdown import markdown
 from testcarve.health.overview import Overview
 from testcarve.health.protection import Protection
+from testcarve.model import SCHEMA
 from testcarve.model.errors import UsageError
 from testcarve.workflows import reporting
 
@@ -29,7 +29,7 @@ def write(file: Path, content: bytes) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
     except OSError as error:
-        raise UsageError(f"cannot write {file} ({error}); give --output a file that you may write") from error
+        raise UsageError(f"cannot write {file} ({error}); name a file that you may write") from error
 
 
 def _json(overview: Overview, protection: Protection) -> str:

@@ -1,0 +1,1 @@
+"""Calls that no recorder saw: from the stops of a debugger, and from signatures."""

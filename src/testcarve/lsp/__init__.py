@@ -1,0 +1,9 @@
+"""The language server. docs/language-server.md has its protocol."""
+
+PROTOCOL = 1  # raise it when a command or a notification changes so that an older client would misread it
+
+
+def description() -> dict[str, object]:
+    from importlib.metadata import version
+
+    return {"version": version("testcarve"), "protocol": PROTOCOL, "languages": ["python"]}

@@ -1,0 +1,1 @@
+"""The server for coding agents. docs/agents.md describes its tools."""

@@ -1,0 +1,150 @@
+"""Verified tests on their way into the project: they can be narrowed down, run, written, and taken back."""
+
+import posixpath
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from msgspec import Struct
+
+from testcarve.languages.python.bench import PythonBench
+from testcarve.languages.python.impact.outlining import Outlines
+from testcarve.languages.python.markers import carved_tests
+from testcarve.languages.python.protect.arriving import Catcher, proofs_of
+from testcarve.languages.python.protect.code import id_of
+from testcarve.languages.python.rehearsal import Rehearsal
+from testcarve.model.errors import UsageError
+from testcarve.model.outcomes import Fault, Layout, Verified
+from testcarve.model.protection import Proofs
+from testcarve.project.writes import Change, apply_changes, undo_changes
+from testcarve.store import Store
+from testcarve.store.proofs import ProofStore
+from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.progress import Progress, silent
+
+_LAST_DESTINATION = "last_destination"
+_MOST_UNDONE = 10
+
+
+@dataclass(frozen=True)
+class Offer:
+    """It can be pickled. Nothing of it is in the project yet."""
+
+    rehearsal: Rehearsal
+    layout: Layout
+    before: Mapping[str, bytes | None]  # the files that it would write, as they stood
+    earlier: list[Catcher]  # tests of the project that caught a fault
+    destination: str | None
+    is_remembered: bool  # the next run takes its destination
+    sources: dict[str, bytes | None] = field(default_factory=dict)  # as the faults were tried on them
+    proofs: Proofs = field(default_factory=Proofs)  # they hold once the changes are made
+
+    @property
+    def changes(self) -> list[Change]:
+        files = self.layout.files.items()
+        return [Change(path, self.before.get(path), data) for path, data in files if data != self.before.get(path)]
+
+    def code(self) -> dict[str, str]:
+        """The source of each test, by its id."""
+        found = {}
+        for path in {test.partition("::")[0] for test in self.layout.tests.values()}:
+            lines = self.layout.files[path].splitlines()
+            for test in carved_tests(self.layout.files[path], path):
+                text = b"\n".join(lines[test.first_line - 1 : test.last_line])
+                found[f"{path}::{test.name}"] = text.decode(errors="replace")
+        return found
+
+
+class _Written(Struct, frozen=True):
+    changes: list[Change]
+    folders: list[str]  # that were made for them
+
+
+def make_offer(
+    bench: PythonBench,
+    sandbox: Sandbox,
+    layout: Layout,
+    caught: Mapping[Fault, Verified] = {},
+    destination: str | None = None,
+    is_remembered: bool = False,
+) -> Offer:
+    rehearsal = bench.rehearsal()
+    before = {path: _content(rehearsal.project.root / path) for path in layout.files} | rehearsal.placer.before
+    earlier = [Catcher(f"{t.path}::{t.name}", t.replay.reached, [fault]) for fault, t in caught.items() if t.path]
+    return _with_proofs(Offer(rehearsal, layout, before, earlier, destination, is_remembered), sandbox.project)
+
+
+def narrowed(offer: Offer, ids: Collection[str]) -> Offer:
+    """Only these tests, with only the imports, helpers and data that they need."""
+    tests = [test for test, id in offer.layout.tests.items() if id in ids]
+    if len(tests) == len(offer.layout.tests):
+        return offer
+    return _with_proofs(replace(offer, layout=offer.rehearsal.placer.lay_out(tests)), None)
+
+
+def try_out(root: Path, offer: Offer, progress: Progress = silent) -> dict[str, str | None]:
+    """Runs the tests in the sandbox, on the code as it is now. Says why each fails, if it does."""
+    progress("running the tests in the sandbox", 0, 0)
+    return offer.rehearsal.run(offer.layout)
+
+
+def accept(root: Path, offer: Offer) -> list[str]:
+    """Writes all of it or nothing. Returns the tests, as their runner names them."""
+    changes = offer.changes
+    above = {parent.as_posix() for change in changes for parent in Path(posixpath.normpath(change.path)).parents}
+    folders = [folder for folder in above if not (root / folder).exists()]
+    apply_changes(root, changes)
+    with Store.open(root) as store:
+        if offer.is_remembered:
+            store.remember(_LAST_DESTINATION, offer.destination)
+        kept = ProofStore(store)
+        kept.add(offer.proofs)
+        kept.tidy()
+        written = store.shelf("written", list[_Written])
+        written.put({"": [*(written.get() or ()), _Written(changes, folders)][-_MOST_UNDONE:]})
+    return list(dict.fromkeys(map(id_of, offer.layout.tests.values())))
+
+
+def last_written(root: Path) -> list[str]:
+    """The files that `undo` would change."""
+    with Store.open(root) as store:
+        history = store.shelf("written", list[_Written]).get() or []
+    return [change.path for written in history[-1:] for change in written.changes]
+
+
+def undo(root: Path) -> list[str]:
+    """Takes back the last offer that was accepted. Returns its files."""
+    with Store.open(root) as store:
+        written = store.shelf("written", list[_Written])
+        if not (history := written.get()):
+            raise UsageError("there is nothing to undo: no generated tests have been written here")
+        undo_changes(root, history[-1].changes, history[-1].folders)
+        written.put({"": history[:-1]})
+    return [change.path for change in history[-1].changes]
+
+
+def last_destination(root: Path) -> str | None:
+    with Store.open(root) as store:
+        last: str | None = store.recall(_LAST_DESTINATION)
+    return last if last and (root / last).is_file() else None
+
+
+def _with_proofs(offer: Offer, scratch: Path | None) -> Offer:
+    """Without the `scratch` copy, it goes by the sources that were read from that."""
+    tests, project = offer.layout.tests.items(), offer.rehearsal.project
+    if not any(test.faults for test, _ in tests):
+        return replace(offer, proofs=Proofs())
+    catchers = [*(Catcher(name, test.verified.replay.reached, test.faults) for test, name in tests), *offer.earlier]
+
+    def read(path: str) -> bytes | None:
+        if scratch is not None:
+            offer.sources[path] = _content(scratch / path)
+        return offer.sources.get(path, offer.before.get(path))
+
+    with Store.open(project.root) as store:
+        outlines = Outlines(project.root, store, lambda: project.interpreter.path)
+        return replace(offer, proofs=proofs_of(catchers, offer.layout.files, read, outlines))
+
+
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None

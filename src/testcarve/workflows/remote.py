@@ -1,0 +1,46 @@
+"""Record a process on any host, through the port on which its debugger listens."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from testcarve.languages.python.attach.remote import RemoteRecorder
+from testcarve.languages.python.launching import EVERYTHING, Focus
+from testcarve.model.errors import TestcarveError
+from testcarve.workflows.importing import export_kit, import_recording
+from testcarve.workflows.progress import Listener
+from testcarve.workflows.recording import Recorded, calls_in
+
+_POLL_SECONDS = 0.5
+
+
+class Request(Struct, frozen=True):
+    host: str
+    port: int
+    focus: Focus = EVERYTHING
+
+
+def record_remotely(root: Path, request: Request, listener: Listener) -> Recorded:
+    """What comes back is as untrusted as any imported recording."""
+    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
+        kit, traces = Path(name, "kit"), Path(name, "traces")
+        export_kit(root, kit, request.focus)
+        with RemoteRecorder(request.host, request.port) as recorder:
+            remote_root, part = recorder.begin(kit)
+            started = time.monotonic()
+            listener.tell(f"joined the process at {request.host}:{request.port}, whose project is in {remote_root}")
+            while not listener.wants_to_stop():
+                listener.progress(
+                    "recording", calls_in({part + s: n for s, n in recorder.counts().items()}, request.focus), 0
+                )
+                time.sleep(_POLL_SECONDS)
+            seconds = time.monotonic() - started
+            recorder.end(traces)
+        if not any(traces.iterdir()):
+            raise TestcarveError("no calls recorded: the process wrote no trace; see its own output")
+        recorded = import_recording(root, traces, [f"{remote_root}={root / part}"] if part else [])
+    problem = recorded.problem and "no calls recorded: use the process while it is joined"
+    return replace(recorded, seconds=round(seconds, 3), problem=problem)
