@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EDITOR_DIR := editors/vscode
 DEMO := .cache/demo
 
-.PHONY: setup bytecode test test-all lint demo bench lock
+.PHONY: setup bytecode test test-editor test-all lint vsix demo bench lock
 
 setup: .venv/ready
 
@@ -18,10 +19,21 @@ bytecode: setup
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --help >/dev/null
 
 test: bytecode
-	$(BIN)/pytest -q -n 2 -m "not slow"
+	$(BIN)/pytest -q -n 2 -m "not slow and not editor"
 
-test-all: bytecode
+test-editor: bytecode vsix
+	$(BIN)/pytest -q tests/vscode -m "not slow"
+
+test-all: bytecode vsix
 	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2
+
+$(EDITOR_DIR)/node_modules: $(EDITOR_DIR)/package-lock.json
+	cd $(EDITOR_DIR) && npm ci --loglevel error
+	touch $@
+
+vsix: $(EDITOR_DIR)/node_modules
+	mkdir -p dist
+	cd $(EDITOR_DIR) && npm run --silent package
 
 # On a copy, so that the example stays without tests.
 demo: setup
@@ -33,11 +45,12 @@ demo: setup
 bench: setup
 	@$(BIN)/python benchmarks/run.py $(BENCH)
 
-lint: setup
+lint: setup $(EDITOR_DIR)/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	cd $(EDITOR_DIR) && npm run --silent lint
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -6,10 +6,10 @@ from textwrap import dedent
 
 import pytest
 
+from debug_client import debugging
 from interpreters import OWN, environment
 from projects import Project
 from recording.comparing import assert_unchanged, calls_of, results_of
-from recording.debug_client import debugging
 from recording.random_programs import module
 from recording.test_equivalence import EXERCISE
 

@@ -54,7 +54,7 @@ class Documents:
         else:
             most = self._editor.preferences.analysis.max_tests
             (explained,) = await self._surveyor.explain(view, [judged.function], most)
-            text = pages.Writer(self._editor.root, view).function(explained)
+            text = pages.Writer(view, self._editor.root.as_uri()).function(explained)
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
 
     async def actions(self, uri: str, line: int) -> list[types.CodeAction]:

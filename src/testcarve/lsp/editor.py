@@ -18,6 +18,7 @@ from pygls.uris import to_fs_path
 from testcarve.jobs.job import InterruptedJobError, Job
 from testcarve.lsp.preferences import Preferences
 from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.workflows import viewing
 from testcarve.workflows.progress import Progress
 
 R = TypeVar("R")
@@ -93,15 +94,12 @@ class Editor:
         return answer.title if answer else None
 
     async def show(self, name: str, markdown: str) -> dict[str, str]:
-        if not self.presents:
-            file = self.root / ".testcarve" / "cache" / f"{name}.md"
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(markdown, "utf-8")
-            if self.can("window.show_document.support"):
-                await self._server.window_show_document_async(types.ShowDocumentParams(file.as_uri(), take_focus=True))
-            else:
-                self.tell(f"see {file}")
-        return {"name": name, "markdown": markdown}
+        file = await asyncio.to_thread(viewing.keep_page, self.root, name, markdown)
+        if not self.presents and self.can("window.show_document.support"):
+            await self._server.window_show_document_async(types.ShowDocumentParams(file.as_uri(), take_focus=True))
+        elif not self.presents:
+            self.tell(f"see {file}")
+        return {"uri": file.as_uri(), "markdown": markdown}
 
     def notify(self, name: str, content: object = None) -> None:
         if self.presents:

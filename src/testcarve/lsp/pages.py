@@ -1,14 +1,14 @@
 """The Markdown that the editor shows: hovers, reports and a plain preview."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from urllib.parse import quote
 
 from testcarve.health.markup import block, cell, code, prose, table
 from testcarve.model.counting import count
 from testcarve.workflows.previewing import Preview
 from testcarve.workflows.protecting import Explained, Way
 from testcarve.workflows.selecting import Affected
-from testcarve.workflows.viewing import View
+from testcarve.workflows.viewing import PAGES_TO_ROOT, View
 
 _EVIDENCE = {"proven": "proven", "run": "reaches it", "inferred": "may reach it", "static": "may reach it, by its text"}
 _MOST_ROWS = 200
@@ -16,7 +16,8 @@ _MOST_DEPENDANTS = 8
 
 
 class Writer:
-    def __init__(self, root: Path, view: View) -> None:
+    def __init__(self, view: View, root: str = PAGES_TO_ROOT) -> None:
+        """Links start at `root`. A hover needs a `file:` address, which a Markdown preview would refuse."""
         self._root, self._view = root, view
         self._lines = {test.id.partition("[")[0]: test.line for test in view.tests}
 
@@ -80,7 +81,7 @@ class Writer:
 
     def _link(self, id: str, line: int, is_cell: bool) -> str:
         path, _, name = id.partition("::")
-        return f"[{(cell if is_cell else code)(name or path)}]({(self._root / path).as_uri()}#L{line or 1})"
+        return f"[{(cell if is_cell else code)(name or path)}]({self._root}/{quote(path, errors='replace')}#L{line or 1})"
 
     def _usage(self, found: Explained) -> str:
         use = found.usage
@@ -108,10 +109,6 @@ def preview(found: Preview, diff: str) -> str:
     if found.skipped:
         blocks += ["## Skipped", "\n".join(f"- {prose(each)}" for each in found.skipped)]
     return _page(*blocks, *(["## Diff", block(diff, "diff")] if diff else []))
-
-
-def reasons(title: str, lines: Sequence[str]) -> str:
-    return _page(f"# {prose(title)}", "\n".join(f"- {prose(line)}" for line in lines))
 
 
 def _some(names: Sequence[str]) -> str:

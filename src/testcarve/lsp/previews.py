@@ -37,11 +37,16 @@ class Accepted(Struct, frozen=True):
     tests: Sequence[str]
 
 
+class Undone(Struct, frozen=True):
+    preview: int | None = None  # if it is given, the last tests that were written must be its own
+
+
 class Previews:
     def __init__(self, editor: Editor, surveyor: Surveyor, documents: Documents) -> None:
         self._editor, self._surveyor, self._documents = editor, surveyor, documents
         self._held: dict[int, Offer] = {}
         self._numbers = numbers(1)
+        self._applied: list[int] = []
 
     async def form(self, subject: Subject) -> object:
         """A failure's test has its place already, so there is nothing to ask."""
@@ -72,14 +77,20 @@ class Previews:
             raise UsageError("no test is accepted, so there is nothing to write")
         self._check_saved(files, "written")
         tests = await asyncio.to_thread(offering.accept, self._editor.root, offer)
+        self._applied.append(accepted.preview)
         self._surveyor.look_again()
         return {"files": files, "tests": tests}
 
-    async def undo(self, _: Place) -> dict[str, list[str]]:
+    async def undo(self, undone: Undone) -> dict[str, list[str]]:
+        if undone.preview is not None and self._applied[-1:] != [undone.preview]:
+            is_earlier = undone.preview in self._applied
+            raise UsageError("other tests were applied since; undo those first" if is_earlier else "it is undone already")
         self._check_saved(await asyncio.to_thread(offering.last_written, self._editor.root), "undone")
         files = await asyncio.to_thread(offering.undo, self._editor.root)
+        del self._applied[-1:]
         self._surveyor.look_again()
-        self._editor.tell(f"took the generated tests back out of {', '.join(files)}")
+        if not self._editor.presents:
+            self._editor.tell(f"took the generated tests back out of {', '.join(files)}")
         return {"files": files}
 
     async def generate(self, subject: Subject) -> object:

@@ -21,7 +21,7 @@ class Reports:
 
     async def explain(self, place: Place) -> object:
         target, view = await self._documents.target(place), await self._surveyor.current()
-        page = pages.Writer(self._editor.root, view).explanation(
+        page = pages.Writer(view).explanation(
             target, await self._explained(view, target), view.why_not_found(target)
         )
         return await self._editor.show(
@@ -34,7 +34,7 @@ class Reports:
         affected = await self._editor.work("Following the change", selecting.affected_by, scope)
         view, notes = await self._surveyor.current(), self._notes(target)
         notes += (notice for notice in affected.notices if "has no changes" not in notice)
-        writer, explained = pages.Writer(self._editor.root, view), await self._explained(view, target)
+        writer, explained = pages.Writer(view), await self._explained(view, target)
         return await self._editor.show("impact", writer.impact(target, explained, affected, changes.in_words, notes))
 
     async def prove(self, place: Place) -> object:
@@ -63,7 +63,10 @@ class Reports:
         except TestcarveError as error:
             lines.append(str(error))
         title = "What holds testcarve back" if lines else "Nothing is disabled"
-        return await self._editor.show("why", pages.reasons(title, [*lines, f"The project is {self._editor.root}"]))
+        lines.append(f"The project is {self._editor.root}")
+        if not self._editor.presents:
+            self._editor.tell("\n".join([title, *lines]))
+        return {"title": title, "reasons": lines}
 
     async def _explained(self, view: View, target: str) -> list[Explained]:
         functions = view.functions_in(target)

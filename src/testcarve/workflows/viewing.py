@@ -21,6 +21,7 @@ from testcarve.workflows.offering import last_written
 from testcarve.workflows.protecting import Explained, Reader
 from testcarve.workflows.targets import functions_in, why_not_found
 
+PAGES_TO_ROOT = "../.."
 SYNTAXES = {".py": Syntax(buffers.decode, buffers.definitions, buffers.is_same_code)}  # by the suffix of a file
 
 
@@ -78,6 +79,15 @@ class View:
 
 def source_files(root: Path) -> int:
     return sum(path.endswith(tuple(SYNTAXES)) for path in project_files(root))
+
+
+def keep_page(root: Path, name: str, markdown: str) -> Path:
+    """As a file for the editor to open, from which `PAGES_TO_ROOT` leads to the root."""
+    with Store.open(root) as store:
+        file = store.cache_folder / f"{name}.md"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(markdown, "utf-8", "backslashreplace")
+    return file
 
 
 def _place(target: str) -> tuple[str, str, int]:

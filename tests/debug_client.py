@@ -1,4 +1,4 @@
-"""Just enough of the Debug Adapter Protocol to step through a recorded program, on the loopback interface."""
+"""Just enough of the Debug Adapter Protocol to step through a program, on the loopback interface."""
 
 import json
 import socket
@@ -12,7 +12,8 @@ _PATIENCE = 20
 _LAUNCHER = """
 import debugpy, runpy, sys
 print(debugpy.listen(("127.0.0.1", 0))[1], flush=True)
-debugpy.wait_for_client()
+if "--wait" in sys.argv:
+    debugpy.wait_for_client()
 runpy.run_path(sys.argv[1], run_name="__main__")
 """
 
@@ -54,21 +55,46 @@ class Client:
 
 
 @contextmanager
-def debugging(project, script, line):
-    path = str(project.root / script)
-    command = [TESTCARVE, "record", "--", project.python, "-c", _LAUNCHER, path]
+def listening(project, script, *options, before=()):
+    """The script's process, and the port of its debugger."""
+    command = [*before, project.python, "-c", _LAUNCHER, str(project.root / script), *options]
     with subprocess.Popen(command, cwd=project.root, env=project.environment(), stdout=subprocess.PIPE) as process:
         try:
-            address = "127.0.0.1", int(process.stdout.readline())
-            with socket.create_connection(address, _PATIENCE) as connection, connection.makefile("rwb") as stream:
-                client = Client(stream)
-                client.ask("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
-                client.send("attach", justMyCode=True)
-                client.wait_for("event", "initialized")
-                client.ask("setBreakpoints", source={"path": path}, breakpoints=[{"line": line}])
-                client.ask("configurationDone")
-                yield client
-                client.ask("continue", threadId=client.thread)
-                assert process.wait(_PATIENCE) == 0
+            yield process, int(process.stdout.readline())
         finally:
             process.terminate()
+
+
+@contextmanager
+def _attached(port, command, **arguments):
+    """The command sets the breakpoints."""
+    with socket.create_connection(("127.0.0.1", port), _PATIENCE) as connection, connection.makefile("rwb") as stream:
+        client = Client(stream)
+        client.ask("initialize", adapterID="debugpy", pathFormat="path", linesStartAt1=True)
+        client.send("attach", justMyCode=True)
+        client.wait_for("event", "initialized")
+        client.ask(command, **arguments)
+        client.ask("configurationDone")
+        yield client
+
+
+@contextmanager
+def debugging(project, script, line):
+    """While it is recorded."""
+    breakpoints = {"source": {"path": str(project.root / script)}, "breakpoints": [{"line": line}]}
+    with (
+        listening(project, script, "--wait", before=(TESTCARVE, "record", "--")) as (process, port),
+        _attached(port, "setBreakpoints", **breakpoints) as client,
+    ):
+        yield client
+        client.ask("continue", threadId=client.thread)
+        assert process.wait(_PATIENCE) == 0
+
+
+@contextmanager
+def until_it_raises(project, script):
+    with (
+        listening(project, script, "--wait") as (_, port),
+        _attached(port, "setExceptionBreakpoints", filters=["raised"]) as client,
+    ):
+        yield client

@@ -1,0 +1,129 @@
+"""A recording that an editor keeps open, and what joins it."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from debug_client import listening, until_it_raises
+from lsp_client import eventually
+
+PRICES = "shop/prices.py"
+_SERVICE = """
+    import time
+
+    from shop.prices import discount, label
+
+    while True:
+        discount(150), label("ada")
+        time.sleep(0.05)
+"""
+
+
+def variables(state):
+    return state["variables"] | {name: first + os.pathsep for name, first in state["search_paths"].items()}
+
+
+def calls(editor):
+    return editor.heard["testcarve/recording"][-1]["state"]["calls"]
+
+
+def test_it_is_asked_once_counts_calls_and_records_nothing_after_its_end(store, edit):
+    editor = edit(store)
+    editor.answers = ["Not now", "Record"]
+    assert editor.command("startRecording") is None
+    given = variables(editor.command("startRecording"))
+    with pytest.raises(JsonRpcException, match="on already"):
+        editor.command("startRecording")
+
+    printed = store.run("python", "app.py", **given).stdout
+    eventually(lambda: calls(editor), 10)
+    editor.command("keepExit", task="unit tests", status=2)
+    ended = editor.command("stopRecording")
+
+    assert ended["summary"] == "recorded 10 calls of 5 functions"
+    flows = {flow["kind"]: flow for flow in editor.command("flows")}
+    assert (flows["task"]["label"], flows["task"]["detail"]) == ("unit tests", "exit 2")
+    kept = store.records("call")
+    late = store.run("python", "app.py", **given)
+    assert (late.stdout, late.stderr, store.records("call")) == (printed, "", kept)
+    editor.command("startRecording")
+    empty = editor.command("stopRecording")
+    assert "no code of the project ran" in empty["summary"]
+    assert not empty["recordings"]
+
+
+def test_only_the_calls_that_pass_a_conditional_breakpoint_are_kept(store, edit):
+    editor = edit(store)
+    through = {"uri": editor.uri(PRICES), "line": 5, "condition": "total > 100"}
+    store.run("python", "app.py", **variables(editor.command("startRecording", through=through)))
+    ended = editor.command("stopRecording")
+
+    preview = editor.command("propose", recordings=ended["recordings"], targets=ended["targets"])
+
+    assert [each["inputs"] for test in preview["tests"] for each in test["observed"]] == ["total=101"]
+
+
+def test_a_debuggers_stop_is_kept_without_its_secrets(project, edit):
+    source = """
+        def sign_in(user, password):
+            attempt = f"{user}:{password}"
+            raise PermissionError(f"{attempt} is refused")
+
+
+        sign_in("ada", "".join(reversed("yrettab-esroh-7")))
+    """
+    editor = edit(project.write({"door.py": source}))
+    editor.command("startRecording")
+
+    with until_it_raises(project, "door.py") as editor.debugger:
+        thread = editor.debugger.wait_for("event", "stopped")["threadId"]
+        assert editor.command("keepStop", session="1", name="Door", thread=thread, reason="exception")
+    editor.command("stopRecording")
+
+    (flow,) = editor.command("flows")
+    (stop,) = (child for child in flow["children"] if child["kind"] == "stop")
+    shown = [(child["kind"], child["label"]) for child in stop["children"]]
+    assert (flow["label"], stop["label"], stop["line"]) == ("Door", "sign_in", 3)
+    assert shown[0][1].startswith("PermissionError: ada:")
+    assert sorted(shown[1:]) == [("argument", "password"), ("argument", "user"), ("local", "attempt")]
+    stored = [path.read_bytes() for path in (project.root / ".testcarve").rglob("*") if path.is_file()]
+    assert not any(b"horse-battery" in content for content in stored)
+
+
+@contextmanager
+def _running(project):
+    with subprocess.Popen([project.python, "service.py"], cwd=project.root, env=project.environment()) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+def test_a_function_is_recorded_through_the_port_of_a_debugger(store, edit):
+    editor = edit(store.write({"service.py": _SERVICE}))
+
+    with listening(store, "service.py") as (process, port):
+        editor.command("startRecording", path=PRICES, function="discount", host="127.0.0.1", port=port)
+        eventually(lambda: calls(editor) > 2)
+        ended = editor.command("stopRecording")
+        assert process.poll() is None
+
+    preview = editor.command("propose", recordings=ended["recordings"], targets=ended["targets"])
+    assert [test["observed"][0]["inputs"] for test in preview["tests"]] == ["total=150"]
+
+
+@pytest.mark.slow
+def test_a_process_that_cannot_be_joined_is_listed_with_the_reason(store, edit):
+    editor = edit(store.write({"service.py": _SERVICE}))
+
+    with _running(store) as process:
+        (listed,) = (each for each in editor.command("processes") if each["pid"] == process.pid)
+        editor.command("startRecording", pid=process.pid)
+        ended = eventually(lambda: editor.heard["testcarve/recording"][-1].get("ended"))
+
+    assert listed["in_project"]
+    assert listed["obstacle"] in ended["summary"]
