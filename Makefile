@@ -22,7 +22,7 @@ test: bytecode
 	$(BIN)/pytest -q -n 2 -m "not slow and not editor"
 
 test-editor: bytecode vsix
-	$(BIN)/pytest -q tests/vscode -m "not slow"
+	$(BIN)/pytest -q -n 2 tests/vscode -m "not slow"
 
 test-all: bytecode vsix
 	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import editing
 import serving
 import suites
 from measuring import Job, Measure, measure, measure_in_turns
@@ -21,7 +22,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate", "suite", "service")
+PARTS = (*RUNS, "generate", "suite", "service", "editor")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -152,6 +153,8 @@ def main() -> None:
             print_table("Running a suite", suites.COLUMNS, found)
         elif part == "service":
             print_table("Recording a service", serving.COLUMNS, serving.rows(options.python, options.package))
+        elif part == "editor":
+            print_table("Serving an editor", editing.COLUMNS, editing.rows())
         elif part == "generate":
             print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
         else:

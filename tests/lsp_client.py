@@ -32,7 +32,7 @@ def _converter():
 
 def eventually(look, wanted=None):
     """What `look` gives, once that is `wanted`, or is anything at all."""
-    deadline = time.monotonic() + _PATIENCE / 2
+    deadline = time.monotonic() + _PATIENCE / 3
     while not ((found := look()) if wanted is None else (found := look()) == wanted):
         assert time.monotonic() < deadline, f"it stayed {found!r}"
         time.sleep(0.1)

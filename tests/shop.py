@@ -49,7 +49,8 @@ def files(under=""):
 
 
 def snapshot(project):
-    """Every file of the project but the store's and git's."""
+    """Every file of the project but the store's, git's and pytest's."""
     found = (path for path in project.root.rglob("*") if path.is_file())
     named = ((path.relative_to(project.root).as_posix(), path) for path in found)
-    return {name: path.read_bytes() for name, path in named if not name.startswith((".git/", ".testcarve/"))}
+    kept_by_tools = ".git/", ".testcarve/", ".pytest_cache/"
+    return {name: path.read_bytes() for name, path in named if not name.startswith(kept_by_tools)}

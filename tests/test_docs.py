@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from projects import REPOSITORY
+from testcarve.lsp.preferences import Preferences
 from testcarve.model.trace import AnyRecord
 from testcarve.project.settings import Settings, load_settings
 
@@ -116,6 +117,17 @@ def test_each_setting_is_listed_with_its_default():
 @pytest.mark.parametrize("block", all_blocks("jsonl"))
 def test_trace_examples(block):
     assert len(msgspec.json.Decoder(AnyRecord).decode_lines(block)) == block.count("\n")
+
+
+def test_the_editors_settings_agree_in_the_docs_the_manifest_and_the_server():
+    rows = re.findall(r"^\| `testcarve\.([\w.]+)` \| `(\S+)` \|", page("docs/editor.md"), re.MULTILINE)
+    manifest = msgspec.json.decode(page("editors/vscode/package.json"))["contributes"]["configuration"]["properties"]
+    served = {"executable": "", "root": ""}
+    for name, value in msgspec.to_builtins(Preferences()).items():
+        served |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
+
+    assert {key: msgspec.json.decode(cell) for key, cell in rows} == served
+    assert {key.removeprefix("testcarve."): each["default"] for key, each in manifest.items()} == served
 
 
 def test_make_targets_exist():

@@ -66,6 +66,7 @@ def test_a_file_that_needs_python_m_pytest_is_added_to_and_updated(small, confte
         assert len(small.json("update")["updated"]) == 1
 
 
+@pytest.mark.slow
 def test_a_file_that_needs_pythonpath_is_added_to(project):
     project.write({"src/lib.py": LIB, "app.py": APP, "tests/conftest.py": "", "tests/test_lib.py": MINE})
     project.testcarve("record", "--", "python", "app.py", PYTHONPATH="src")

@@ -60,6 +60,7 @@ def test_an_interpreter_that_is_named_through_another_folder(project):
     assert all(function["protected"] for function in report["functions"])
 
 
+@pytest.mark.slow
 def test_the_projects_test_folder_and_file_names(project):
     settings = {"pytest.ini": "[pytest]\ntestpaths = checks\npython_files = check_*.py\npythonpath = .\n"}
 

@@ -19,6 +19,7 @@ def test_each_form_of_target(recorded):
     }
 
 
+@pytest.mark.slow
 def test_a_target_is_from_the_working_directory(recorded):
     recorded.root /= "shop"
 
@@ -37,6 +38,7 @@ def test_only_successful_or_only_failing_calls(recorded):
     assert "total=-1" not in [test["inputs"] for test in successful]
 
 
+@pytest.mark.slow
 def test_one_flow(recorded):
     recorded.write({"other.py": "from shop.prices import label\nlabel('grace')\n"})
     recorded.testcarve("record", "--", "python", "other.py")
@@ -58,6 +60,7 @@ def test_all_keeps_every_distinct_call(project):
     assert "30 passed" in project.pytest().stdout
 
 
+@pytest.mark.slow
 def test_changed_code_gets_no_test_from_its_old_recording(recorded):
     with recorded.edited("shop/prices.py", "* 90", "* 80"):
         report = recorded.json("generate")

@@ -173,6 +173,7 @@ OWN_TESTS = """
 
 
 @pytest.mark.parametrize("style", ["short", pytest.param("no", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_failed_tests_are_run_again_for_their_inputs(project, style):
     project.write(SHOP | {"tests/test_own.py": OWN_TESTS, "pytest.ini": "[pytest]\npythonpath = ."})
     text = project.run("python", "-m", "pytest", f"--tb={style}", "-p", "no:cacheprovider", status=1).stdout

@@ -189,6 +189,7 @@ def test_a_file_that_the_program_changes_is_never_read_in_place(project):
     assert project.misses("door.py", (".splitlines()", ""), ('"a"', '"w"')) == []
 
 
+@pytest.mark.slow
 def test_no_test_depends_on_the_order_of_a_folder(project):
     source = "import os, pathlib\ndef names(d):\n    return os.listdir(d)\n"
     source += "def stems(d):\n    return [path.stem for path in pathlib.Path(d).glob('*.txt')]\n"

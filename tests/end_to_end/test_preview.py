@@ -51,6 +51,7 @@ def test_the_preview_gives_the_evidence_then_the_diff_and_writes_nothing(recorde
     assert "pass --apply" in diff
 
 
+@pytest.mark.slow
 def test_the_json_says_what_was_written(project):
     report = project.write(shop.files()).json("generate", "--apply", "--", "python", "app.py")
 
@@ -110,6 +111,7 @@ def test_a_second_run_adds_nothing_on_any_clone_and_keeps_edits(recorded):
     assert shop.snapshot(recorded) == before
 
 
+@pytest.mark.slow
 def test_an_earlier_test_that_no_longer_passes_is_named(recorded):
     recorded.testcarve("generate", "--apply")
 

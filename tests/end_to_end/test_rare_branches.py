@@ -26,6 +26,7 @@ DRIVER = """
 """
 
 
+@pytest.mark.slow
 def test_it_is_tested_or_else_reported_and_awaited_by_the_next_recording(project):
     first = project.write({"cards.py": SOURCE}).carve(DRIVER)
 
@@ -149,6 +150,7 @@ def test_only_one_recording_waits_for_a_branch_that_does_not_come_again(project)
     assert awaited_by_recordings(project) == [[], ["cards.py::kind_of_top"], []]
 
 
+@pytest.mark.slow
 def test_no_recording_waits_for_a_function_that_no_test_can_call(project):
     project.write({"sums.py": "double = lambda n: 2 * n if n >= 0 else 0\ndef half(n):\n    return n / 2\n"})
     project.write({"../outside/run.py": "from sums import *\nhalf(4), [double(n) for n in range(60_000, -2, -1)]"})

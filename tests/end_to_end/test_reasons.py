@@ -1,5 +1,7 @@
 """What `generate` says of a function that gets no new test is true."""
 
+import pytest
+
 
 def outcomes(report):
     return {function["symbol"].partition("::")[2]: function for function in report["functions"]}
@@ -26,6 +28,7 @@ def test_a_function_is_not_blamed_for_an_unrelated_call_before_it(project):
     assert "holds the project's own path" in outcomes(report)["data_file"]["reason"]
 
 
+@pytest.mark.slow
 def test_after_a_change_it_points_to_update_and_forgets_a_removed_function(project):
     source = "def _fee(x):\n    return x * 2\n\ndef total(x):\n    return _fee(x) + 1\n"
     project.write({"bill.py": source}).carve("import bill\nbill.total(3)\n")
@@ -38,6 +41,7 @@ def test_after_a_change_it_points_to_update_and_forgets_a_removed_function(proje
     assert not any("_fee" in notice for notice in report["notices"])
 
 
+@pytest.mark.slow
 def test_an_earlier_test_is_proven_even_if_its_recording_is_outdated(project):
     source = """
         def rate():

@@ -1,5 +1,7 @@
 """A script's functions are tested without the script ever running again."""
 
+import pytest
+
 SCRIPT = """
     import re
     from datetime import date
@@ -28,6 +30,7 @@ SCRIPT = """
 """
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_is_tested_but_not_run(project):
     name = "bin/report.py"
     project.write({name: SCRIPT}).testcarve("generate", "--apply", "--", "python", name)

@@ -1,5 +1,7 @@
 """Secrets reach neither the trace nor the tests, and the code that handles them is still tested."""
 
+import pytest
+
 SOURCE = """
     import base64
     import hashlib
@@ -63,6 +65,7 @@ def test_no_secret_is_written(project):
     )
 
 
+@pytest.mark.slow
 def test_code_that_compares_with_a_secret_constant_is_tested_with_a_stand_in(project):
     source = """
         import settings

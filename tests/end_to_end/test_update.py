@@ -101,7 +101,7 @@ def reasons(report):
     return {test["id"].rpartition("::")[2]: test["reason"] for test in report["left_alone"]}
 
 
-@pytest.mark.parametrize("framework", ["pytest", "unittest"])
+@pytest.mark.parametrize("framework", ["pytest", pytest.param("unittest", marks=pytest.mark.slow)])
 def test_generated_tests_get_their_new_values(project, framework):
     project.write({"shop.py": SHOP, "testcarve.toml": f'[generate]\nframework = "{framework}"\n'}).carve(DRIVER)
     project.hand_over()
@@ -123,6 +123,7 @@ def test_generated_tests_get_their_new_values(project, framework):
     project.pytest()
 
 
+@pytest.mark.slow
 def test_only_the_expected_part_changes_and_only_when_asked(project):
     tests = sealed("""
         # coding: latin-1

@@ -1,5 +1,7 @@
 """Values and call styles that a repr or a JSON round trip would get wrong."""
 
+import pytest
+
 from testcarve.languages.python.worker_launch import ELSEWHERE, HERE, MORE_SEEDS
 
 SOURCE = """
@@ -198,6 +200,7 @@ def test_awkward_values_are_tested_and_their_faults_caught(each_project):
     )
 
 
+@pytest.mark.slow
 def test_an_order_that_both_usual_replays_agree_on_and_the_run_does_not(project):
     pairs = [[f"a{n}", f"b{n}"] for n in range(40)]
 

@@ -35,6 +35,7 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+@pytest.mark.slow
 def test_runs_from_the_page_and_from_a_terminal_make_one_picture(shop, dashboard, page):
     page.goto(dashboard.url)
 

@@ -77,6 +77,7 @@ def test_a_preview_proves_nothing(project):
     assert set(verdicts(project).values()) == {"unknown"}
 
 
+@pytest.mark.slow
 def test_gaps_come_most_used_first_and_their_commands_close_them(project):
     project.write(SHOP)
     assert "run `testcarve record -- CMD`" in project.testcarve("gaps").stdout

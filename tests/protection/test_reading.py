@@ -1,5 +1,7 @@
 """Reading verdicts leaves the store alone, or the dashboard would take its own look for a change."""
 
+import pytest
+
 import small_suite
 from small_suite import ActiveProject, edit
 from testcarve.health.history import Period
@@ -18,6 +20,7 @@ def read_all(project):
     assert reporting.protection(project.root).files
 
 
+@pytest.mark.slow
 def test_reading_writes_nothing(tmp_path):
     shop = ActiveProject(tmp_path).write(small_suite.FILES | {"app.py": "from shop import prices\nprices.double(1)"})
     shop.testcarve("record", "--", "python", "app.py")

@@ -138,6 +138,7 @@ def test_what_cannot_be_found_is_unknown(cart):
     assert "line 4 of cart.py is in no function" in cart.testcarve("prove", "cart.py:4", status=2).stderr
 
 
+@pytest.mark.slow
 def test_before_a_complete_run_only_the_static_graph_speaks(project):
     project.write(CART)
 

@@ -165,6 +165,7 @@ def test_what_was_made_meanwhile_is_put_back_too(each_project):
     assert results_of(project, "triple") == [6]
 
 
+@pytest.mark.slow
 def test_tests_are_made_from_an_attach(project):
     with running(project) as program, joined(project, program.pid) as recorder:
         tell(program, "checkout(2), checkout(5), sys.exit()")

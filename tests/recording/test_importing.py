@@ -85,6 +85,7 @@ def test_the_kit_runs_on_each_python_and_keeps_its_focus(each_project):
     assert [call["result"] for call in each_project.records("call")] == [4]
 
 
+@pytest.mark.slow
 def test_an_image_that_holds_one_folder_of_the_project(project):
     remote = record_elsewhere(project, part="backend/")
 
@@ -98,6 +99,7 @@ def test_an_image_that_holds_one_folder_of_the_project(project):
     project.hand_over().pytest()
 
 
+@pytest.mark.slow
 def test_its_interpreter_is_never_run(project):
     record_elsewhere(project)
     project.write({"../outside/python": f"#!/bin/sh\ntouch {project.outside}/ran\n"})

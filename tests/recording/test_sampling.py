@@ -65,6 +65,7 @@ def test_every_call_is_counted_up_to_the_limit(each_project):
     assert (recorded["calls"], recorded["calls_exact"]) == (2_000_005, True)
 
 
+@pytest.mark.slow
 def test_counts_beyond_the_limit_are_shown_as_lower_bounds(project):
     project.write({"app.py": SHIPPING.replace("main(int(sys.argv[1]))", "__name__ == '__main__' and main(50_000)")})
 

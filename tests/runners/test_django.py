@@ -39,6 +39,7 @@ def affected(project):
     return {test["id"].partition("::")[2] for test in project.json("affected")["tests"]}
 
 
+@pytest.mark.slow
 def test_a_project_in_a_subfolder_is_run_by_its_manage_py(tmp_path):
     project = Project(tmp_path, environment(OWN, *PACKAGES)).write({f"site/{k}": v for k, v in FILES.items()})
     found = results(project, "--junit-xml", "../outside/junit.xml")
@@ -92,6 +93,7 @@ def test_comments_and_docstrings_select_nothing(shop, files):
             assert affected(shop) == set(), edit
 
 
+@pytest.mark.slow
 def test_a_selected_test_finds_the_database_as_in_the_whole_suite(shop):
     tests = "shop/tests/test_database.py"
     with shop.edited(tests, "Note.objects.count(), 0", "Note.objects.count(), 7"):

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from projects import TESTCARVE
 from small_suite import CREDIT, DEBIT, DOUBLE, FILES, SHOUT, commit, edit, ran, statuses
 
@@ -30,6 +32,7 @@ def test_the_path_from_a_change_to_a_test_is_shown(tested):
     assert ran(tested.json("test", "--affected")) == []
 
 
+@pytest.mark.slow
 def test_failed_and_new_tests_run_first(tested):
     tested.write({"tests/test_z.py": "def test(): assert 0"}).testcarve("test", "--affected", status=1)
     tested.write({"tests/test_y.py": "def test(): pass"})
@@ -50,6 +53,7 @@ def test_a_test_runs_after_the_one_that_it_needs(shop):
     assert ran(shop.json("test", "--affected")) == [SHOUT, "tests/test_steps.py::test_a", "tests/test_steps.py::test_b"]
 
 
+@pytest.mark.slow
 def test_only_keeps_to_one_file_and_leaves_the_rest_due(tested):
     edit(tested, *PRICES)
     edit(tested, *NAMES)
@@ -169,6 +173,7 @@ def test_since_and_staged(shop):
     assert selected(shop, "--staged") == [SHOUT]
 
 
+@pytest.mark.slow
 def test_without_a_map_imports_decide(shop):
     shop.write({"tests/test_odd.py": "def test():\n    if 0:\n        import not_installed"})
     commit(shop)

@@ -41,7 +41,7 @@ def made(project, name, text):
     shutil.rmtree(top) if top.is_dir() else top.unlink()
 
 
-@pytest.mark.parametrize("name", WAYS)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (at % 2)) for at, n in enumerate(WAYS)])
 def test_every_failure_is_selected(learnt, name):
     way = WAYS[name]
     with ExitStack() as edits:

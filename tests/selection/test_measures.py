@@ -44,11 +44,13 @@ def test_a_partial_run_updates_the_whole_picture(shop):
     assert ours(shop) == theirs(shop)
 
 
+@pytest.mark.slow
 def test_tests_that_were_never_measured_run(tested):
     assert len(ran(tested.json("test", "--affected", "--coverage"))) == 4
     assert ran(tested.json("test", "--affected", "--coverage")) == []
 
 
+@pytest.mark.slow
 def test_coverage_where_the_project_has_none_installed(tmp_path):
     project = Project(tmp_path, environment(OWN, "black", "pytest")).write(FILES)
     project.run("python", "-c", "import coverage", status=1)

@@ -61,6 +61,7 @@ def test_a_run_with_nothing_to_do_writes_cached_passes_as_skipped(shop):
     ] * 4
 
 
+@pytest.mark.slow
 def test_a_collection_error_is_red_until_it_is_mended(tested):
     edit(tested, "shop/names.py", "def shout", "def (")
 

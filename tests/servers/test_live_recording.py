@@ -55,6 +55,7 @@ def test_it_is_asked_once_counts_calls_and_records_nothing_after_its_end(store, 
     assert not empty["recordings"]
 
 
+@pytest.mark.slow
 def test_only_the_calls_that_pass_a_conditional_breakpoint_are_kept(store, edit):
     editor = edit(store)
     through = {"uri": editor.uri(PRICES), "line": 5, "condition": "total > 100"}
@@ -91,6 +92,31 @@ def test_a_debuggers_stop_is_kept_without_its_secrets(project, edit):
     assert sorted(shown[1:]) == [("argument", "password"), ("argument", "user"), ("local", "attempt")]
     stored = [path.read_bytes() for path in (project.root / ".testcarve").rglob("*") if path.is_file()]
     assert not any(b"horse-battery" in content for content in stored)
+
+
+@pytest.mark.slow
+def test_a_stop_alone_gives_a_test(project, edit):
+    source = """
+        def share(total, people):
+            if not people:
+                raise ValueError("nobody pays")
+            return total // people
+
+
+        if __name__ == "__main__":
+            share(12, 0)
+    """
+    editor = edit(project.write({"bill.py": source}))
+    editor.command("startRecording")
+    with until_it_raises(project, "bill.py") as editor.debugger:
+        thread = editor.debugger.wait_for("event", "stopped")["threadId"]
+        editor.command("keepStop", session="1", name="Bill", thread=thread, reason="exception")
+
+    (test,) = editor.command("propose", recordings=editor.command("stopRecording")["recordings"])["tests"]
+
+    assert "share(12, 0)" in test["code"]
+    assert "at a debugger's stop" in test["evidence"]
+    assert test["confidence"] != "high"
 
 
 @contextmanager

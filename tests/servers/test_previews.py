@@ -54,6 +54,7 @@ def test_only_the_accepted_tests_are_written_and_they_can_be_taken_back(recorded
     eventually(lambda: not editor.lenses(PRICES)[0][1].startswith("Protected by"))
 
 
+@pytest.mark.slow
 def test_the_form_chooses_the_place_the_framework_and_the_calls(recorded, edit):
     editor = edit(recorded)
     form = editor.command("form", path=PRICES, function="discount")

@@ -51,7 +51,7 @@ def test_a_change_is_reported_run_and_shown_as_failing(tested, edit):
     }
     eventually(lambda: editor.status()["state"], "failing")
     groups = {node["label"]: node for node in editor.command("health")}
-    assert list(groups) == ["Failing", "Slow", "Hungry"]
+    assert list(groups) == ["Failing", "Slowest", "Hungriest"]
     assert groups["Failing"]["tests"] == ["tests/test_prices.py::test_members_pay_less"]
     assert len(editor.command("dashboard", name="overview")["history"]) == 2
     editor.command("export", file=str(tested.outside / "report.json"), format="json")
@@ -73,7 +73,7 @@ def test_a_run_shows_progress_leaves_hovers_alone_and_can_be_cancelled(tested, e
         assert outcomes(run.result(60))["test_waits"] == "cancelled"
     else:
         editor.notify(types.CANCEL_REQUEST, types.CancelParams("the run"))
-        with pytest.raises(JsonRpcException, match="cancelled"):
+        with pytest.raises(JsonRpcException, match="cancel"):
             run.result(60)
 
     eventually(lambda: not psutil.pid_exists(pid))

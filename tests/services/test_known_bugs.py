@@ -84,6 +84,7 @@ def stock(service):
     return service
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_django_view_keeps_only_the_row_to_blame(stock):
     driver = f"""
         with serving({RUNSERVER}) as port:
@@ -127,6 +128,7 @@ def test_a_crash_in_a_handler_becomes_a_request_that_is_expected_to_fail(service
         assert "XPASS(strict)" in service.pytest(status=1).stdout
 
 
+@pytest.mark.slow
 def test_update_follows_a_django_view_but_does_not_guess_what_a_page_should_say(stock):
     driver = f"""
         with serving({RUNSERVER}) as port:

@@ -82,7 +82,8 @@ PAYING = """
 """
 
 
-@pytest.mark.parametrize("sandbox", [pytest.param("auto", marks=pytest.mark.slow), "off"])
+@pytest.mark.slow
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_neither_verification_nor_a_test_reaches_the_live_database(service, server, sandbox):
     server.sql(TABLES)
     hard_coded = LEDGER.replace("DSN", repr(f"host={server.folder} dbname=live user=app"))

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from testcarve.model.errors import TestcarveError
-from testcarve.project.writes import Change, apply_changes, diff
+from testcarve.project.writes import Change, apply_changes, diff, undo_changes
 
 CHANGES = [Change("old.py", b"a\n", b"b\n"), Change("tests/deep/new.py", None, b"c\n"), Change("last.py", None, b"")]
 
@@ -29,6 +29,20 @@ def contents(root):
         for parent, folders, files in os.walk(root.parent)
         for name in folders + files
     }
+
+
+def test_undoing_is_all_or_nothing(root):
+    before = contents(root)
+    apply_changes(root, CHANGES)
+    (root / "last.py").write_text("mine = 1\n")
+    edited = contents(root)
+
+    with pytest.raises(TestcarveError, match=r"last\.py has changed since"):
+        undo_changes(root, CHANGES, ["tests", "tests/deep"])
+    assert contents(root) == edited
+    (root / "last.py").write_text("")
+    undo_changes(root, CHANGES, ["tests", "tests/deep"])
+    assert contents(root) == before
 
 
 def test_applies_and_keeps_modes(root):

@@ -29,7 +29,7 @@ def vscode(browser, tmp_path, request):  # noqa: F811
             page = stack.enter_context(browser.new_context(viewport={"width": 1440, "height": 900})).new_page()
             page.set_default_timeout(90_000)
             page.goto(f"{address}/?{urlencode({'workspace': workspace} if workspace else {'folder': project.root})}")
-            window = Window(page)
+            window = Window(page, project.root)
             stack.callback(window.photograph, f"end-of-{request.node.name[5:45]}")
             return window
 

@@ -6,11 +6,10 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
+from conda_forge import program
 from lsp_client import eventually
 from projects import REPOSITORY
-from stored_runs import installed
 
 PACKAGE = REPOSITORY / "dist" / "testcarve.vsix"
 
@@ -20,6 +19,7 @@ _SETTINGS = {
     "editor.stickyScroll.enabled": False,
     "files.autoSave": "off",
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "never",
     "terminal.integrated.defaultProfile.linux": "plain",
     "terminal.integrated.gpuAcceleration": "off",
@@ -31,20 +31,15 @@ _SETTINGS = {
 }
 
 
-def installation():
-    """The conda environment that TESTCARVE_TEST_VSCODE names, or one that is made here and kept."""
-    prefix = Path(os.environ.get("TESTCARVE_TEST_VSCODE") or REPOSITORY / ".cache" / "code-server")
-    if not (prefix / "share" / "code-server").exists():
-        create = [installed("micromamba"), "create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"]
-        subprocess.run([*create, "--prefix", prefix, "code-server=4.114.0"], check=True)
-    return prefix
-
-
 @contextmanager
 def serving(folder, environment, *options):
     """Its address. Everything that it stores is in `folder`."""
     assert PACKAGE.exists(), "run `make vsix` first"
-    prefix, settings, log = installation(), folder / "data" / "User" / "settings.json", folder / "log"
+    prefix, settings, log = (
+        program("code-server", "4.114.0"),
+        folder / "data" / "User" / "settings.json",
+        folder / "log",
+    )
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps(_SETTINGS))
     command = [prefix / "bin" / "node", prefix / "share" / "code-server" / "out" / "node" / "entry.js"]

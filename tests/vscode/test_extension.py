@@ -86,8 +86,12 @@ def test_from_a_recording_to_protection_and_on_to_red(lending, vscode):
     expect(window.status("testcarve:")).to_contain_text("failing")
     expect(window.status("testcarve:")).to_have_class(re.compile("error-kind"))
     expect(window.row("Failing")).to_be_visible()
+    expect(window.webview("webviewView").locator("#headline")).to_contain_text("fail")
+    window.photograph("failing")
     window.command("Testing: Focus on Test Explorer View")
     expect(window.page.locator(".test-explorer .codicon-testing-failed-icon").first).to_be_visible()
+    window.page.locator(".test-explorer .monaco-list-row", has_text="test_desk.py").click()
+    expect(window.page.locator(".test-explorer")).to_contain_text("cached pass")
     window.photograph("red")
 
 
@@ -104,13 +108,13 @@ def test_a_stop_of_the_built_in_debugger_and_a_test_task_are_kept(lending, vscod
     window.command("Debug: Start Debugging")
     (stop,) = eventually(lambda: lending.records("stop"))
     window.command("Debug: Continue")
-    expect(window.status("Recording")).to_contain_text(re.compile(r"\d\d calls"))
+    expect(window.status("Recording")).to_contain_text("16 calls")
     window.command("Tasks: Run Test Task")
     window.choose("checks")
     window.status("testcarve:").click()
 
     expect(window.row("checks")).to_contain_text("exit 4")
-    eventually(lambda: window.row("python app.py").count(), 2)
+    expect(window.status("Recording")).to_contain_text("32 calls")
     window.row("Greet").click()
     window.row("at greet.js:3").click()
     expect(window.row("markup")).to_contain_text("<img src=x onerror=alert(1)> $(bug)")
@@ -175,3 +179,60 @@ def test_nothing_runs_in_restricted_mode_until_the_folder_is_trusted(lending, vs
     window.page.get_by_role("button", name="Trust", exact=True).click()
     expect(window.status("testcarve:")).to_contain_text("protected")
     assert mark.exists()
+
+
+@pytest.mark.slow
+def test_a_function_and_a_breakpoint_are_recorded_through_a_launch(lending, vscode):
+    launch = {"type": "node", "request": "launch", "name": "The desk", "program": "${workspaceFolder}/start.js"}
+    lending.write({"start.js": 'require("child_process").execSync("python app.py");\n'})
+    window = vscode(lending.write({".vscode/launch.json": json.dumps({"configurations": [launch]})}))
+    window.open("lending/fees.py")
+    expect(window.lens("Protection unknown")).to_be_visible()
+    window.go_to(11)
+
+    window.command("testcarve: Record This Function")
+    window.choose("The desk")
+    window.press("record what this project's functions", "Record")
+    expect(window.status("Recording late_fee")).to_contain_text("3 calls · Stop and generate")
+    window.status("Recording late_fee").click()
+    expect(window.webview(None).get_by_role("heading")).to_have_text("Tests for lending/fees.py::late_fee")
+    window.page.locator(".tab", has_text="Generate Tests").click(button="middle")
+
+    window.page.locator(".line-numbers", has_text="13").click(button="right")
+    window.page.get_by_role("menuitem", name="Record the Calls That Pass").click(delay=300)
+    window.choose("The desk")
+    expect(window.status("Recording calls through lending/fees.py:13")).to_contain_text("2 calls")
+
+
+@pytest.mark.slow
+def test_a_failure_leads_to_its_frames_its_impact_and_a_report(lending, vscode):
+    test = "from lending.fees import late_fee\n\n\ndef test_no_days():\n    assert late_fee(None, 5) == 0\n"
+    lending.write({"test_fees.py": test, ".vscode/settings.json": '{"testcarve.missedLines": true}'})
+    window = vscode(lending)
+    window.open("lending/fees.py")
+    expect(window.lens("1 known test")).to_be_visible()
+
+    window.command("Test: Run All Tests")
+    expect(window.status("testcarve:")).to_contain_text("1 failing")
+    window.open("test_fees.py")
+    window.command("Test: Go to Next Test Failure")
+    window.page.get_by_role("button", name="Generate a Test from a Frame").first.click()
+    window.choose("late_fee")
+    expect(window.webview(None).get_by_text("Reproduced the TypeError")).to_be_visible(timeout=180_000)
+    window.photograph("frame")
+    window.command("View: Close All Editors")
+
+    window.open("lending/fees.py")
+    expect(window.page.locator(".view-overlays [class*='TextEditorDecorationType']")).to_have_count(3)
+    window.replace_line(13, "    return deposit")
+    window.command("testcarve: Show the Impact of the Current Change")
+    expect(window.webview(None).get_by_role("heading").first).to_contain_text("Impact of")
+    window.photograph("impact")
+    window.webview(None).get_by_role("link", name="test_no_days").first.click()
+    expect(window.page.locator(".tab.active", has_text="test_fees.py")).to_be_visible()
+
+    window.command("testcarve: Export a Report")
+    window.choose("Markdown")
+    window.page.get_by_role("button", name="Export", exact=True).click()
+    expect(window.notice("wrote testcarve-report.md")).to_be_visible()
+    assert "test_no_days" in lending.read("testcarve-report.md")

@@ -10,14 +10,14 @@ _SHOTS = REPOSITORY / ".cache" / "screenshots"
 
 
 class Window:
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, root):
+        self.page, self._root = page, root
 
     def command(self, title):
         self._quick_open(f">{title}", title)
 
     def open(self, path):
-        self._quick_open(path, path.rpartition("/")[2])
+        self._quick_open(str(self._root / path), path.rpartition("/")[2])
         expect(self.page.locator(".tab.active", has_text=path.rpartition("/")[2])).to_be_visible()
 
     def go_to(self, line):
@@ -65,7 +65,7 @@ class Window:
         """The list is made when it opens, and a command shows only once its condition holds."""
         row = self.page.locator(".quick-input-list .monaco-list-row", has_text=wanted).first
         for attempt in reversed(range(10)):
-            self.page.locator(".statusbar").click(position={"x": 900, "y": 10})  # out of any webview or terminal
+            self.page.locator(".statusbar").focus()  # out of any webview or terminal
             self.page.keyboard.press("F1")
             self.page.locator(".quick-input-box input").fill(typed)
             try:

@@ -14,6 +14,10 @@ interface AdapterMessage {
   body?: { threadId?: number; reason?: string };
 }
 
+interface AdapterAnswer {
+  stackFrames?: { source?: { path?: string } }[];
+}
+
 export function followDebuggers(folders: Folders): vscode.Disposable[] {
   const createDebugAdapterTracker = (session: vscode.DebugSession) => {
     sessions.set(session.id, session);
@@ -37,7 +41,12 @@ export function followDebuggers(folders: Folders): vscode.Disposable[] {
 export async function answerFromDebugger(request: DebuggerRequest): Promise<unknown> {
   const session = sessions.get(request.session);
   if (!session || !READING.includes(request.command)) throw new Error(`cannot ask for ${request.command}`);
-  return (await session.customRequest(request.command, request.arguments)) as unknown;
+  const answer = (await session.customRequest(request.command, request.arguments)) as AdapterAnswer | undefined;
+  for (const { source } of answer?.stackFrames ?? []) {
+    // In a remote window, the answer has been through the user's machine and names our files as that sees them.
+    if (source?.path?.startsWith("vscode-remote:")) source.path = vscode.Uri.parse(source.path).fsPath;
+  }
+  return answer;
 }
 
 function launchOf(session: vscode.DebugSession): vscode.DebugSession {

@@ -12,7 +12,7 @@ export class Card {
     const [path, ...name] = test.id.split("::");
     const confidence = el("span", { className: `badge ${test.confidence}` }, test.confidence);
     const observed = test.observed.map(({ inputs, outputs }) =>
-      el("li", {}, el("code", {}, inputs), " ", el("code", { className: "outputs" }, outputs)),
+      el("li", {}, el("code", {}, inputs), el("code", { className: "outputs" }, outputs)),
     );
     const title = el("label", { title: "Accept or reject" }, this.box, el("strong", {}, name.join(".")));
     this.element = el(

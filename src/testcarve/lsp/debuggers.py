@@ -79,7 +79,8 @@ async def frame_at(editor: Editor, stop: Stopped, own_path: Callable[[str], str 
                 variables = (await ask("variables", variablesReference=scope.variables_reference)).variables
                 own = {each.name: each.value for each in variables[:_MOST_VARIABLES] if _is_variable(each.name)}
                 shown[scope.kind] = own | shown[scope.kind]  # an inner scope comes first, and hides an outer one
-    except (JsonRpcException, msgspec.ValidationError):
+    except (JsonRpcException, msgspec.ValidationError) as error:
+        editor.log(f"note: a stop of {stop.name} is not kept, as its frame could not be read: {error}")
         return None
     try:
         raised = await ask("exceptionInfo", threadId=stop.thread) if stop.reason == "exception" else _Answer()

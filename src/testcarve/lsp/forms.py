@@ -46,7 +46,7 @@ def fields(choices: Choices) -> list[Field]:
         ("", f"As the project has it ({choices.frameworks[0]})"),
         *((each, each) for each in choices.frameworks),
     ]
-    mocks = [("", "As the file that is followed"), *((each, each) for each in choices.mocks if each != "auto")]
+    mocks = [("", "As the project has it"), *((each, each) for each in choices.mocks if each != "auto")]
     calls = [("", "Successful and failing"), ("successful", "Successful only"), ("failing", "Failing only")]
     return [
         Field("destination", "Destination", "existing" if last else "modules", places),

@@ -81,7 +81,9 @@ class Writer:
 
     def _link(self, id: str, line: int, is_cell: bool) -> str:
         path, _, name = id.partition("::")
-        return f"[{(cell if is_cell else code)(name or path)}]({self._root}/{quote(path, errors='replace')}#L{line or 1})"
+        return (
+            f"[{(cell if is_cell else code)(name or path)}]({self._root}/{quote(path, errors='replace')}#L{line or 1})"
+        )
 
     def _usage(self, found: Explained) -> str:
         use = found.usage

@@ -25,6 +25,7 @@ _MOST_HELD = 8
 class Subject(Place, frozen=True, kw_only=True):
     """What to make tests of. With nothing given, all that is recorded."""
 
+    title: str = ""
     targets: Sequence[str] = ()
     flows: Sequence[str] = ()
     recordings: Sequence[str] = ()
@@ -52,8 +53,8 @@ class Previews:
         """A failure's test has its place already, so there is nothing to ask."""
         if subject.failure:
             return {"title": f"the failure of {subject.failure.test.rpartition('::')[2]}", "fields": []}
-        named = [*await self._targets(subject), *(f"flow {flow}" for flow in subject.flows)]
-        title = ", ".join(named) or ("this recording" if subject.recordings else "all that is recorded")
+        named = subject.title or ", ".join(await self._targets(subject) or (f"flow {id}" for id in subject.flows))
+        title = named or ("this recording" if subject.recordings else "all that is recorded")
         return {"title": title, "fields": forms.fields(await asyncio.to_thread(previewing.choices, self._editor.root))}
 
     async def propose(self, subject: Subject) -> object:
@@ -84,7 +85,9 @@ class Previews:
     async def undo(self, undone: Undone) -> dict[str, list[str]]:
         if undone.preview is not None and self._applied[-1:] != [undone.preview]:
             is_earlier = undone.preview in self._applied
-            raise UsageError("other tests were applied since; undo those first" if is_earlier else "it is undone already")
+            raise UsageError(
+                "other tests were applied since; undo those first" if is_earlier else "it is undone already"
+            )
         self._check_saved(await asyncio.to_thread(offering.last_written, self._editor.root), "undone")
         files = await asyncio.to_thread(offering.undo, self._editor.root)
         del self._applied[-1:]

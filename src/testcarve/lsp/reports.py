@@ -21,9 +21,7 @@ class Reports:
 
     async def explain(self, place: Place) -> object:
         target, view = await self._documents.target(place), await self._surveyor.current()
-        page = pages.Writer(view).explanation(
-            target, await self._explained(view, target), view.why_not_found(target)
-        )
+        page = pages.Writer(view).explanation(target, await self._explained(view, target), view.why_not_found(target))
         return await self._editor.show(
             "protection", "".join([page, *(f"\n> {note}\n" for note in self._notes(target))])
         )

@@ -67,8 +67,8 @@ def health_nodes(picture: Picture, frames: Mapping[str, list[Frame]], view: View
 
     return [
         *group("Failing", "failing", picture.failing, lambda t: t.error if t.standing == "failed" else t.standing),
-        *group("Slow", "slow", picture.slowest, lambda test: duration(test.seconds)),
-        *group("Hungry", "hungry", picture.hungriest, lambda test: size(test.peak_bytes or 0)),
+        *group("Slowest", "slow", picture.slowest, lambda test: duration(test.seconds)),
+        *group("Hungriest", "hungry", picture.hungriest, lambda test: size(test.peak_bytes or 0)),
     ]
 
 
@@ -112,7 +112,7 @@ def _flow(flow: FlowSummary, view: View | None) -> Node:
     has_material = bool(flow.calls or flow.requests)
     facts = [f"{flow.confidence} confidence" * has_material, count(len(flow.stops), "stop") * bool(flow.stops)]
     detail = " · ".join(filter(None, [*facts, flow.outcome]))
-    subject: dict[str, object] | None = {"flows": [flow.id]} if has_material else None
+    subject: dict[str, object] | None = {"flows": [flow.id], "title": flow.label} if has_material else None
     return Node(
         flow.label, flow.kind, detail, "\n".join([flow.label, detail, *evidence]), subject=subject, children=children
     )

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import mkdtemp
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 
@@ -223,7 +223,7 @@ def _monkeypatch(temp: str, cleanups: ExitStack) -> object:
 
 
 def _mocker(temp: str, cleanups: ExitStack) -> object:
-    mocker = __import__("pytest_mock").MockerFixture(None)
+    mocker = __import__("pytest_mock").MockerFixture(SimpleNamespace(getini=lambda name: False))
     cleanups.callback(mocker.stopall)
     return mocker
 

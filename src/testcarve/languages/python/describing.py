@@ -37,7 +37,9 @@ class _Sketch(Expressions):
 def describe_call(call: Call) -> tuple[str, str]:
     """Its inputs and its outcome."""
     write = _Sketch(Scope((), Style())).write
-    given = [*([] if call.receiver is UNSET else [write(call.receiver)]), *(f"{n}={write(v)}" for n, v in call.args)]
+    given = [f"{name}={write(value)}" for name, value in call.args]
+    if call.receiver is not UNSET:  # it leaves room for the arguments
+        given.insert(0, _cut(write(call.receiver), max(_LONGEST - len(", ".join(["", *given])), _LONGEST // 4)))
     if call.raised is not None:
         outcome = f"raised {write(call.raised)}"
     elif call.yielded:
@@ -47,5 +49,5 @@ def describe_call(call: Call) -> tuple[str, str]:
     return _cut(", ".join(given) or "none"), _cut(outcome)
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+def _cut(text: str, longest: int = _LONGEST) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

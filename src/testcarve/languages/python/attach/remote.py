@@ -1,6 +1,5 @@
 """Sends the recorder into a process over debugpy's connection, and brings its traces back."""
 
-import ast
 import base64
 import io
 import json
@@ -77,11 +76,12 @@ class RemoteRecorder:
                     file.write(part)
 
     def _evaluate(self, expression: str, kind: type[T]) -> T:
-        """The expression gives JSON, of which the debugger shows the repr. For the clipboard, it shows all of it."""
-        reply = self._wait_for("request_seq", self._send("evaluate", expression=expression, context="clipboard"))
+        """The expression gives JSON, which the debugger shows whole only for the clipboard."""
+        asked = self._send("evaluate", expression=expression, context="clipboard", format={"rawString": True})
+        reply = self._wait_for("request_seq", asked)
         try:
-            return msgspec.json.decode(ast.literal_eval(reply["result"]), type=kind)
-        except (ValueError, SyntaxError, KeyError, TypeError) as error:
+            return msgspec.json.decode(reply["result"], type=kind)
+        except (ValueError, KeyError, TypeError) as error:
             raise TestcarveError(f"{self._place} gave an answer that no debugpy would ({error})") from error
 
     def _send(self, command: str, **arguments: object) -> int:
