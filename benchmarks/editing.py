@@ -1,6 +1,7 @@
 """Measures how soon a warm language server answers, for a file of 1,000 lines."""
 
 import asyncio
+import gc
 import sys
 import tempfile
 import time
@@ -17,6 +18,7 @@ from subjects import TESTCARVE, variables_for
 COLUMNS = ("Request", "Median", "Slowest of 30", "Against a bare round trip")
 
 _FUNCTIONS, _MODULES, _ROUNDS = 125, 20, 30
+_SECONDS_TO_SETTLE = 5
 _FUNCTION = '''def step_{n}(amount, rate={n}):
     """Step {n}."""
     if amount > rate:
@@ -82,6 +84,9 @@ async def _times(root: Path, variables: dict[str, str], source: str) -> dict[str
         return client.workspace_execute_command_async(types.ExecuteCommandParams(f"testcarve.{name}"))
 
     await lenses()
+    await hover(_FUNCTIONS - 1)
+    await asyncio.sleep(_SECONDS_TO_SETTLE)
+    gc.freeze()  # the client's own pauses are not the server's
     times = {
         "A bare round trip": await _timed(lambda _: command("cancelRun")),
         "Lenses": await _timed(lambda _: lenses()),

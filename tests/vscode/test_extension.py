@@ -61,6 +61,7 @@ def test_from_a_recording_to_protection_and_on_to_red(lending, vscode):
     expect(preview.locator(".diff")).not_to_contain_text("UnavailableError")
     preview.get_by_role("button", name="Run", exact=True).click()
     expect(preview.get_by_text("passed in a scratch copy")).to_be_visible()
+    preview.locator("article").last.scroll_into_view_if_needed()
     window.photograph("preview")
     assert not (lending.root / "tests").exists()
     preview.get_by_role("button", name="Apply").click()
@@ -116,7 +117,7 @@ def test_a_stop_of_the_built_in_debugger_and_a_test_task_are_kept(lending, vscod
     expect(window.row("checks")).to_contain_text("exit 4")
     expect(window.status("Recording")).to_contain_text("32 calls")
     window.row("Greet").click()
-    window.row("at greet.js:3").click()
+    window.row("at greet.js:3").locator(".monaco-tl-twistie").click()
     expect(window.row("markup")).to_contain_text("<img src=x onerror=alert(1)> $(bug)")
     expect(window.row("password")).not_to_contain_text("horse")
     assert "horse" not in json.dumps(stop)
@@ -201,7 +202,7 @@ def test_a_function_and_a_breakpoint_are_recorded_through_a_launch(lending, vsco
     window.page.locator(".line-numbers", has_text="13").click(button="right")
     window.page.get_by_role("menuitem", name="Record the Calls That Pass").click(delay=300)
     window.choose("The desk")
-    expect(window.status("Recording calls through lending/fees.py:13")).to_contain_text("2 calls")
+    expect(window.status("Recording calls through lending/fees.py:13")).to_contain_text("4 calls")  # with callers
 
 
 @pytest.mark.slow
@@ -215,7 +216,7 @@ def test_a_failure_leads_to_its_frames_its_impact_and_a_report(lending, vscode):
     window.command("Test: Run All Tests")
     expect(window.status("testcarve:")).to_contain_text("1 failing")
     window.open("test_fees.py")
-    window.command("Test: Go to Next Test Failure")
+    window.page.locator(".test-error-content-widget").click()
     window.page.get_by_role("button", name="Generate a Test from a Frame").first.click()
     window.choose("late_fee")
     expect(window.webview(None).get_by_text("Reproduced the TypeError")).to_be_visible(timeout=180_000)

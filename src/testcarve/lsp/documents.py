@@ -42,7 +42,8 @@ class Documents:
     async def lenses(self, uri: str) -> list[types.CodeLens]:
         view = await self._surveyor.latest()
         placed = self._functions(view, uri) if view and self._editor.preferences.lenses else []
-        return [lens for function in placed for lens in _lenses(uri, function, self._why_unjudged(view, uri))]
+        why_unjudged = self._why_unjudged(view, uri)
+        return [lens for function in placed for lens in _lenses(uri, function, why_unjudged)]
 
     async def hover(self, uri: str, position: types.Position) -> types.Hover | None:
         view = await self._surveyor.latest()

@@ -1,6 +1,7 @@
 """Keeps the view of the saved project current, away from the loop that answers the editor."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -107,7 +108,11 @@ class Surveyor:
             raise TestcarveError(
                 f"{root} has {files:,} source files, and testcarve.analysis.maxFiles is {most:,}; raise that setting"
             )
-        return View(root)
+        gc.unfreeze()
+        view = View(root)
+        gc.collect()
+        gc.freeze()  # or a request would now and then wait for a collection that walks the whole view
+        return view
 
 
 def _shown(view: View | None) -> object:
