@@ -3,7 +3,7 @@ BIN := .venv/bin
 EDITOR_DIR := editors/vscode
 DEMO := .cache/demo
 
-.PHONY: setup bytecode test test-editor test-all lint vsix demo bench lock
+.PHONY: setup bytecode test test-editor test-model test-all lint vsix demo bench lock
 
 setup: .venv/ready
 
@@ -19,13 +19,16 @@ bytecode: setup
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --help >/dev/null
 
 test: bytecode
-	$(BIN)/pytest -q -n 2 -m "not slow and not editor"
+	$(BIN)/pytest -q -n 2 -m "not slow and not editor and not model"
 
 test-editor: bytecode vsix
 	$(BIN)/pytest -q -n 2 tests/vscode -m "not slow"
 
+test-model: bytecode
+	$(BIN)/pytest -q tests/real_model
+
 test-all: bytecode vsix
-	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2
+	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2 -m "not model"
 
 $(EDITOR_DIR)/node_modules: $(EDITOR_DIR)/package-lock.json
 	cd $(EDITOR_DIR) && npm ci --loglevel error

@@ -16,6 +16,8 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 class Project:
     """`root` is the project. `outside` is for a driver and its data, which the tests must not need."""
 
+    patience = 300  # seconds for a command
+
     def __init__(self, folder, python=sys.executable):
         self.root = folder / "my prøject"
         self.outside = folder / "outside"
@@ -56,7 +58,7 @@ class Project:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=self.patience,
         )
         assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done

@@ -1,9 +1,9 @@
-// Bundles the extension and the preview's page, with the licence of each package that goes into them.
+// Bundles the extension and its pages, with the licence of each package that goes into them.
 import { build } from "esbuild";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 const common = { bundle: true, minify: true, target: "es2022", outdir: "dist", logLevel: "warning" };
-await build({ ...common, entryPoints: { preview: "webview/main.ts" } });
+await build({ ...common, entryPoints: { preview: "webview/main.ts", advice: "webview/advice.ts" } });
 const { metafile } = await build({
   ...common,
   entryPoints: ["src/extension.ts"],

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from interpreters import environment
+from lsp_client import eventually
 from projects import REPOSITORY, TESTCARVE, Project
 from recording.comparing import calls_of, results_of
 from recording.running import finished, hook, joined, started, tell
@@ -182,7 +183,7 @@ def test_it_leaves_by_itself_if_testcarve_is_killed(each_project):
         with joined(each_project, program.pid) as recorder:
             tell(program, "checkout(5), __import__('_signal').signal(13, 0)")  # SIGPIPE would now end it
             recorder.kill()
-        assert tell(program, "changes()") == "[]"
+        eventually(lambda: tell(program, "changes()"), "[]")
     assert results_of(each_project, "checkout") == [15]
 
 

@@ -10,11 +10,17 @@ import shop
 from projects import TESTCARVE
 
 _APP = """
-    from shop.prices import discount, label
+    from shop.prices import discount, label, postage
 
-    print(label("wilhelmina"), discount(73519), discount(100), discount(101))
+    print(label("wilhelmina"), discount(73519), discount(100), postage("tasmania"))
 """
-_VALUES = ("wilhelmina", "Wilhelmina", "73519", "73514")
+_VALUES = ("wilhelmina", "Wilhelmina", "73519", "73514", "tasmania")
+
+
+@pytest.fixture
+def store(store):
+    postage = "\n\ndef postage(place):\n    return place.upper()[:3].lower() + place[3:]\n"
+    return store.write({"shop/prices.py": store.read("shop/prices.py") + postage})
 
 
 def converse(project, talk, **variables):
@@ -36,7 +42,7 @@ def converse(project, talk, **variables):
 
 
 def test_an_agent_records_generates_and_checks_an_edit_without_seeing_a_value(store):
-    store.write({"app.py": _APP, "testcarve.toml": "[generate]\n"})
+    store.write({"app.py": _APP})
 
     async def talk(call):
         assert [tool.name for tool in call.tools] == ["record", "generate", "affected_tests", "explain", "gaps"]
@@ -49,12 +55,13 @@ def test_an_agent_records_generates_and_checks_an_edit_without_seeing_a_value(st
         assert shop.snapshot(store) == before
 
         generated = await call("generate", apply=True)
-        explained = await call("explain", target="shop/prices.py::label")
+        explained = await call("explain", target="shop/prices.py::postage")
         assert (generated["applied"], generated["files"]) == (True, ["tests/conftest.py", "tests/test_prices.py"])
-        assert "wilhelmina" in store.read("tests/test_prices.py")
+        assert "tasmania" in store.read("tests/test_prices.py")
         assert explained["verdict"] == "protected"
+        assert explained["tests"][0].partition("::")[2].replace("_", " ") in store.read("tests/test_prices.py")
         await call("affected_tests", run=True)
-        with store.edited("shop/prices.py", ".title()", ""):
+        with store.edited("shop/prices.py", ".upper()[:3]", ".upper()[:2]"):
             listed, ran = await call("affected_tests"), await call("affected_tests", run=True)
         assert len(listed["tests"]) == 1
         assert [result["status"] for result in ran["results"]] == ["failed"]

@@ -90,6 +90,24 @@ def test_settings_apply_at_once_and_the_reason_for_no_lenses_is_given(store, edi
         editor.command("runAffected")
 
 
+def test_a_file_or_settings_that_do_not_parse_say_so_and_recover(store, edit):
+    editor = edit(store.write({PRICES: "def discount(total:\n"}))
+    editor.open(PRICES)
+    assert editor.lenses(PRICES) == [(1, "Protection unknown · its file does not parse")]
+    assert "does not parse" in editor.command("whyDisabled", path=PRICES)["reasons"][0]
+
+    def changed(kind):
+        change = types.FileEvent(editor.uri("testcarve.toml"), kind)
+        editor.notify(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, types.DidChangeWatchedFilesParams([change]))
+
+    store.write({"testcarve.toml": "[record"})
+    changed(types.FileChangeType.Created)
+    eventually(lambda: editor.status()["state"], "disabled")
+    (store.root / "testcarve.toml").unlink()
+    changed(types.FileChangeType.Deleted)
+    eventually(lambda: editor.status()["state"], "empty")
+
+
 def test_a_wrong_command_gets_its_cause(store, edit):
     editor = edit(store)
     wrong = {

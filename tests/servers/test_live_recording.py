@@ -1,5 +1,6 @@
 """A recording that an editor keeps open, and what joins it."""
 
+import json
 import os
 import subprocess
 from contextlib import contextmanager
@@ -69,14 +70,22 @@ def test_only_the_calls_that_pass_a_conditional_breakpoint_are_kept(store, edit)
 
 def test_a_debuggers_stop_is_kept_without_its_secrets(project, edit):
     source = """
+        import local
+
         def sign_in(user, password):
-            attempt = f"{user}:{password}"
+            attempt = f"{user}:{password} {local.API_KEY} " + open(".env").read()[12:].strip()
+            argv = ["tool", "--password", "".join(reversed("dlog-evom-3"))]
             raise PermissionError(f"{attempt} is refused")
 
 
         sign_in("ada", "".join(reversed("yrettab-esroh-7")))
     """
-    editor = edit(project.write({"door.py": source}))
+    ignored = {
+        "local.py": 'API_KEY = "blue-truck-99"',
+        ".env": "DB_PASSWORD=red-kettle-4",
+        ".gitignore": "local.py\n.env",
+    }
+    editor = edit(project.write({"door.py": source} | ignored))
     editor.command("startRecording")
 
     with until_it_raises(project, "door.py") as editor.debugger:
@@ -87,11 +96,45 @@ def test_a_debuggers_stop_is_kept_without_its_secrets(project, edit):
     (flow,) = editor.command("flows")
     (stop,) = (child for child in flow["children"] if child["kind"] == "stop")
     shown = [(child["kind"], child["label"]) for child in stop["children"]]
-    assert (flow["label"], stop["label"], stop["line"]) == ("Door", "sign_in", 3)
+    assert (flow["label"], stop["label"], stop["line"]) == ("Door", "sign_in", 6)
     assert shown[0][1].startswith("PermissionError: ada:")
-    assert sorted(shown[1:]) == [("argument", "password"), ("argument", "user"), ("local", "attempt")]
+    assert sorted(shown[1:]) == [
+        ("argument", "password"),
+        ("argument", "user"),
+        ("local", "argv"),
+        ("local", "attempt"),
+    ]
     stored = [path.read_bytes() for path in (project.root / ".testcarve").rglob("*") if path.is_file()]
-    assert not any(b"horse-battery" in content for content in stored)
+    secrets = b"horse-battery", b"blue-truck", b"red-kettle", b"move-gold"
+    assert [secret for secret in secrets if any(secret in content for content in stored)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "text"), [("total *= 2", "'a'"), ("items.append(1)", "'a'"), ("pass", "'ab' * 90_000")]
+)
+def test_a_stop_is_no_call_if_its_arguments_have_changed_or_are_cut(project, edit, change, text):
+    source = f"def fee(total, items, text):\n    {change}\n    raise ValueError\n\n\nfee(1, [], {text})\n"
+    editor = edit(project.write({"fees.py": source}))
+    editor.command("startRecording")
+    with until_it_raises(project, "fees.py") as editor.debugger:
+        thread = editor.debugger.wait_for("event", "stopped")["threadId"]
+        editor.command("keepStop", session="1", name="Fees", thread=thread, reason="exception")
+
+    assert (len(project.records("stop")), project.records("call")) == (1, [])
+
+
+def test_a_recording_ends_with_a_server_that_is_killed(store):
+    hold = "import os, pathlib, json; from testcarve.workflows.live import *; from testcarve.workflows.remote import *"
+    start = "r = LiveRecording(pathlib.Path.cwd(), EVERYTHING); state = vars(r)"
+    tell = (
+        "print(json.dumps({n: state[n] for n in ('variables', 'search_paths')}), flush=True); os.kill(os.getpid(), 9)"
+    )
+    given = variables(json.loads(store.run("python", "-c", f"{hold}; {start}; {tell}", status=-9).stdout))
+
+    store.run("python", "app.py", **given)
+
+    assert store.records("call") == []
 
 
 @pytest.mark.slow

@@ -30,8 +30,8 @@ def test_only_the_accepted_tests_are_written_and_they_can_be_taken_back(recorded
     assert "Cart" in preview["diff"]
     assert "Cart" not in editor.command("narrow", **accepted)["diff"]
     assert editor.command("tryOut", **accepted) == dict.fromkeys(kept)
-    with recorded.edited(PRICES, "* 90", "* 80"):
-        assert any(editor.command("tryOut", **accepted).values())
+    with recorded.edited(PRICES, "* 90", "* 80"), pytest.raises(JsonRpcException, match="the code has changed"):
+        editor.command("apply", **accepted)
     assert shop.snapshot(recorded) == before
 
     written = editor.command("apply", **accepted)
@@ -87,11 +87,16 @@ def test_with_no_run_the_signature_gives_tests_that_say_so(project, edit):
             if zone == "abroad":
                 return 900 + parcel.grams
             return 300
+
+
+        def weigh(scales: "Unknown") -> int:
+            return scales.read()
     """
     editor = edit(project.write({"post.py": source}))
 
-    preview = editor.command("propose", path="post.py", function="postage")
+    preview = editor.command("propose", path="post.py")
 
+    assert preview["skipped"][0].startswith("post.py::weigh: no inputs can be made up")
     assert preview["is_guessed"]
     assert {test["confidence"] for test in preview["tests"]} == {"none"}
     assert not any(test["observed"] for test in preview["tests"])

@@ -217,7 +217,7 @@ def test_a_failure_leads_to_its_frames_its_impact_and_a_report(lending, vscode):
     expect(window.status("testcarve:")).to_contain_text("1 failing")
     window.open("test_fees.py")
     window.page.locator(".test-error-content-widget").click()
-    window.page.get_by_role("button", name="Generate a Test from a Frame").first.click()
+    window.page.get_by_text("Generate a Test from a Frame").first.click()
     window.choose("late_fee")
     expect(window.webview(None).get_by_text("Reproduced the TypeError")).to_be_visible(timeout=180_000)
     window.photograph("frame")

@@ -45,8 +45,8 @@ export function registerCommands(extension: vscode.Uri, folders: Folders, dashbo
       else openPreview(extension, ...at(given));
     },
     generateAll: async () => openPreview(extension, await folders.choose(), {}),
-    async generateFromFailure({ message }: { message: vscode.TestMessage }) {
-      const { folder, subject } = await chooseFrame(message);
+    async generateFromFailure({ test }: { test: vscode.TestItem }) {
+      const { folder, subject } = await chooseFrame(test);
       openPreview(extension, folder, subject);
     },
     async undo(given: unknown) {

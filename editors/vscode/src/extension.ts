@@ -1,5 +1,6 @@
 // A thin client of `testcarve lsp`: it shows what the servers say, and passes on what the user does.
 import * as vscode from "vscode";
+import { registerAdvice } from "./advice";
 import { registerCommands } from "./commands";
 import { Dashboard } from "./dashboard";
 import { followDebuggers } from "./debuggers";
@@ -24,6 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...recordLaunches(folders, context.environmentVariableCollection),
     ...followDebuggers(folders),
     ...registerCommands(context.extensionUri, folders, dashboard),
+    ...registerAdvice(context, folders),
     ...folders.open(),
   );
 }

@@ -5,6 +5,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { ExecuteCommandRequest, WorkDoneProgress } from "vscode-languageclient/node";
 import { Client, clientOptions } from "./client";
+import { answerFromModel } from "./conversations";
 import { answerFromDebugger } from "./debuggers";
 import { describe, findExecutable } from "./executable";
 import { messageOf, warn } from "./messages";
@@ -20,7 +21,7 @@ export interface Watcher {
 
 export const RESTRICTED = "it runs the project's code, and this workspace is in Restricted Mode. Trust it to go on.";
 
-const NEWS: News["name"][] = ["status", "changed", "recording", "runStarted", "runOutput", "runEnded"];
+const NEWS: News["name"][] = ["status", "changed", "recording", "runStarted", "runOutput", "runEnded", "reply"];
 const STARTING: Status = { state: "empty", summary: "starting…", details: [] };
 const SECONDS_TO_STOP = 10;
 
@@ -115,6 +116,7 @@ export class Folder {
     for (const name of NEWS)
       client.onNotification(`testcarve/${name}`, (content: unknown) => this.tell({ name, content } as News));
     client.onRequest("testcarve/debugger", answerFromDebugger);
+    client.onRequest("testcarve/model", answerFromModel);
     this.languages = languages;
     await client.start();
     const about = client.initializeResult?.capabilities.experimental as { testcarve: { root: string } };

@@ -141,6 +141,60 @@ export interface Reasons {
   reasons: string[];
 }
 
+export interface Choice {
+  provider?: string;
+  model?: string;
+  base_url?: string;
+}
+
+export interface Provider {
+  name: string;
+  label: string;
+  url: string | null;
+  key_variable: string | null;
+  has_address: boolean;
+}
+
+export interface Asked extends Place {
+  task: string;
+  lines?: [number, number];
+  choice?: Choice;
+  key?: string;
+  show_prompt?: boolean;
+  conversation?: string;
+}
+
+export interface Note {
+  note: number;
+  title: string;
+  path: string;
+  line: number;
+  why: string;
+  evidence: string;
+  warnings: string[];
+  diff: string;
+}
+
+/** Either the prompt that was to be shown, or the rest. */
+export interface Advice {
+  prompt?: string;
+  summary?: string;
+  notes?: Note[];
+  rejected?: { title: string; reason: string; round: number }[];
+  notices?: string[];
+}
+
+export interface ModelRequest {
+  conversation: string;
+  system: string;
+  user: string;
+  model: string;
+  maxTokens: number;
+  timeout: number;
+}
+
+export type ModelAnswer = { text: string; ending: "done" | "cut off" } | { error: string };
+
 type Nothing = Record<string, never>;
 
 /** Each command's argument and answer. */
@@ -166,6 +220,10 @@ export interface Commands {
   processes: [Nothing, RunningProcess[]];
   keepStop: [{ session: string; name: string; thread: number; reason: string; environment: unknown }, boolean];
   keepExit: [{ task: string; status: number }, boolean];
+  providers: [Nothing, Provider[]];
+  ai: [Asked, Advice];
+  acceptNote: [{ note: number }, { files: string[] }];
+  rejectNote: [{ note: number }, null];
   flows: [Nothing, Node[]];
   health: [Nothing, Node[]];
   tests: [Nothing, ListedTest[]];
@@ -182,6 +240,7 @@ export interface Notifications {
   runStarted: { tests: string[] };
   runOutput: { text: string };
   runEnded: RunEnded;
+  reply: { conversation: string; text: string };
 }
 
 export interface DebuggerRequest {

@@ -6,7 +6,7 @@ import { attempt, messageOf, pick, withoutIcons } from "./messages";
 import type { Frame, Result, RunEnded, Subject } from "./protocol";
 import { Suite } from "./suite";
 
-const failures = new WeakMap<vscode.TestMessage, { folder: Folder; test: string; frames: Frame[] }>();
+const failures = new WeakMap<vscode.TestItem, { folder: Folder; test: string; frames: Frame[] }>();
 
 class Runs {
   private current?: vscode.TestRun;
@@ -81,7 +81,7 @@ class Runs {
     if (own?.uri && own.position) message.location = new vscode.Location(own.uri, own.position);
     const offered = frames.filter((each) => each.number);
     if (offered.length) message.contextValue = "testcarve.hasFrames";
-    failures.set(message, { folder: this.folder, test: id, frames: offered });
+    failures.set(this.suite.item(id), { folder: this.folder, test: id, frames: offered });
     return message;
   }
 }
@@ -114,8 +114,8 @@ export function showRuns(folders: Folders): vscode.Disposable[] {
   ];
 }
 
-export async function chooseFrame(message: vscode.TestMessage): Promise<{ folder: Folder; subject: Subject }> {
-  const failure = failures.get(message);
+export async function chooseFrame(test: vscode.TestItem): Promise<{ folder: Folder; subject: Subject }> {
+  const failure = failures.get(test);
   if (!failure) throw new Error("that failure is from an earlier window. Run the test again.");
   const items = failure.frames.map((frame) => ({
     label: withoutIcons(frame.function),

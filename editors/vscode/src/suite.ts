@@ -17,11 +17,15 @@ export class Suite {
   }
 
   show(tests: ListedTest[]): void {
+    const listed = new Set(tests.map(({ id }) => id));
     const wanted = new Set(tests.flatMap(({ id }) => lineage(id)));
     for (const [id, item] of this.items) {
       if (wanted.has(id)) continue;
       (item.parent?.children ?? this.controller.items).delete(id);
       this.items.delete(id);
+    }
+    for (const item of this.items.values()) {
+      if (!listed.has(item.id) && item.tags.length) [item.tags, item.description] = [[], undefined]; // it has rows now
     }
     for (const { id, line, standing } of tests) {
       const item = this.item(id);

@@ -1,18 +1,12 @@
 // A preview: accept or reject each test, run them, write them, and take them back.
 import type { Accepted, Preview } from "../src/protocol";
 import { Card } from "./card";
+import { diffLines } from "./diff";
 import { el, fill, list, tests } from "./dom";
 import { ask, work } from "./editor";
 
 const GUESSED =
   "No run has been recorded of this, so these inputs are made up from its signature. They show what the code does now, and add no confidence that this is right.";
-const DIFF_LINES: [start: string, kind: string][] = [
-  ["+++", "file"],
-  ["---", "file"],
-  ["@@", "place"],
-  ["+", "added"],
-  ["-", "removed"],
-];
 
 export class Review {
   readonly element: HTMLElement;
@@ -99,7 +93,6 @@ export class Review {
   }
 
   private showDiff(diff: string): void {
-    const kind = (line: string) => DIFF_LINES.find(([start]) => line.startsWith(start))?.[1] ?? "";
-    fill(this.diff, ...diff.split("\n").map((line) => el("span", { className: kind(line) }, `${line}\n`)));
+    fill(this.diff, ...diffLines(diff));
   }
 }

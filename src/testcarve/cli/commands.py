@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from testcarve.cli import health, output, protection, record_command, recording, reports, servers, suite
-from testcarve.cli.options import Json, Root, project_root
+from testcarve.cli import advice, health, output, protection, record_command, recording, reports, servers, suite
+from testcarve.cli.options import Apply, Json, Root, agrees_to, project_root
 from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError, UsageError
 
@@ -25,8 +25,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-Apply = Annotated[bool, typer.Option("--apply", help="Write the files without asking.")]
 
 
 def run(arguments: list[str], command: list[str]) -> None:
@@ -54,15 +52,6 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     pass
-
-
-def _agrees_to(changes: Sequence[Change], apply: bool, as_json: bool) -> bool:
-    if apply or as_json or not changes:
-        return apply and bool(changes)
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        return typer.confirm(f"Write {count(len(changes), 'file')}?")
-    output.say("nothing was written; pass --apply to write these changes")
-    return False
 
 
 def _say_written(changes: Sequence[Change]) -> None:
@@ -105,6 +94,8 @@ def generate(
     from_signatures: Annotated[
         bool, typer.Option("--from-signatures", help="Use no recording: make inputs up from each TARGET's signature.")
     ] = False,
+    polish: Annotated[bool, typer.Option("--polish", help="Have a model improve the names and the style.")] = False,
+    show_prompt: advice.ShowPrompt = False,
     from_trace: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Reproduce the traceback or failed test in this file. `-`: standard input."),
@@ -137,12 +128,17 @@ def generate(
     destination = generating.check_request(project, request)
     if from_signatures and context.obj:
         raise UsageError("--from-signatures uses no recording; leave it out, or the command")
+    if show_prompt and not polish:
+        raise UsageError("without --polish no model is asked, so there is no prompt to show")
     if from_trace is not None:
-        if targets or flow or only_successful or only_failing or keep_all:
-            raise UsageError("--from-trace takes no TARGET, --flow, --only-… or --all; choose a frame with --frame")
+        if targets or flow or only_successful or only_failing or keep_all or polish:
+            raise UsageError(
+                "--from-trace takes no TARGET, --flow, --only-…, --all or --polish; choose a frame with --frame"
+            )
         _reproduce(project, from_trace, frame, destination, replace_personal, context.obj, apply, as_json)
     if frame is not None:
         raise UsageError("--frame chooses a frame of a traceback; give that with --from-trace FILE")
+    polisher = advice.polisher(project, show_prompt, as_json) if polish else None
     recorded = recording.record(project, context.obj, as_json) if context.obj else None
     told = recorded.notices if recorded is not None else ()
     output.tell_notices(told)
@@ -151,6 +147,7 @@ def generate(
     with output.progress_bar() as progress:
         proposal = generating.generate(project, request, progress)
     output.tell_notices(notice for notice in proposal.notices if notice not in told)
+    proposal, polished = polisher(proposal) if polisher else (proposal, None)
     changes = proposal.offer.changes
     if not as_json:
         if not apply:
@@ -159,13 +156,15 @@ def generate(
         if recorded is not None:
             output.say(reports.recorded_line(recorded))
         reports.show_summary(proposal)
-    if applied := _agrees_to(changes, apply, as_json):
+        if polished:
+            advice.show_advice(polished)
+    if applied := agrees_to(changes, apply, as_json):
         offering.accept(project, proposal.offer)
     is_fruitless = not proposal.tests and all(function.status == "skipped" for function in proposal.functions)
     if as_json:
         files = [change.path for change in changes]
         fields = {name: value for name, value in asdict(proposal).items() if name != "offer"}
-        fields["destination"] = proposal.offer.destination
+        fields |= {"destination": proposal.offer.destination, **({"polished": polished} if polished else {})}
         output.print_json(fields, recorded=recorded, files=files, diff=diff(changes), applied=applied)
     elif applied:
         _say_written(changes)
@@ -212,7 +211,7 @@ def _reproduce(
         if recorded is not None:
             output.say(reports.recorded_line(recorded))
         reports.show_reproduced(found)
-    if (applied := _agrees_to(found.changes, apply, as_json)) and found.offer:
+    if (applied := agrees_to(found.changes, apply, as_json)) and found.offer:
         offering.accept(project, found.offer)
     is_fruitless = all(failure.status == "not reproduced" for failure in found.failures)
     if as_json:
@@ -243,7 +242,7 @@ def update(apply: Apply = False, root: Root = None, as_json: Json = False) -> No
         if proposed.changes and not apply:
             output.show_diff(diff(proposed.changes))
         reports.show_update_summary(proposed)
-    if applied := _agrees_to(proposed.changes, apply, as_json):
+    if applied := agrees_to(proposed.changes, apply, as_json):
         updating.apply(project, proposed)
     if as_json:
         files = [change.path for change in proposed.changes]
@@ -267,4 +266,5 @@ def doctor(root: Root = None, as_json: Json = False) -> None:
 suite.register(app)
 protection.register(app)
 health.register(app)
+advice.register(app)
 servers.register(app)

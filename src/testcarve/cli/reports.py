@@ -77,7 +77,8 @@ def show_summary(proposal: Proposal) -> None:
     if proposal.own_tests:
         branches, faults = count(proposal.branches_left_out, "branch"), count(proposal.faults_left_out, "fault")
         say(f"left out   {branches} and {faults}, which the project's own tests cover")
-    say(f"covered    {proposal.branches_kept:,} of {count(proposal.branches_run, 'branch')} that the run took")
+    if proposal.branches_run:
+        say(f"covered    {proposal.branches_kept:,} of {count(proposal.branches_run, 'branch')} that the run took")
     protected = sum(function.protected for function in proposal.functions)
     faults = f"the tests catch {proposal.faults_caught:,} of {count(proposal.faults_sampled, 'sampled fault')}"
     say(f"protected  {protected} of {count(len(proposal.functions), 'function')}: {faults}")

@@ -5,8 +5,10 @@ import pickle
 import signal
 import sys
 import threading
+from queue import SimpleQueue
+from typing import Any
 
-from testcarve.jobs.messages import ENOUGH, LENGTH, Message, packed
+from testcarve.jobs.messages import ANSWER, LENGTH, Message, packed
 from testcarve.jobs.streams import claim_standard_streams
 from testcarve.model.errors import TestcarveError
 from testcarve.workflows.progress import Listener
@@ -14,7 +16,7 @@ from testcarve.workflows.progress import Listener
 
 def main() -> None:
     orders, replies = claim_standard_streams()
-    has_enough, lock = threading.Event(), threading.Lock()
+    has_enough, lock, answers = threading.Event(), threading.Lock(), SimpleQueue[Any]()
 
     def send(message: Message) -> None:
         with lock:
@@ -22,17 +24,33 @@ def main() -> None:
             replies.flush()
 
     def follow_orders() -> None:
-        while os.read(orders.fileno(), 1) == ENOUGH:
-            has_enough.set()
+        while order := read(1):
+            answers.put(read_packed()) if order == ANSWER else has_enough.set()
         os.kill(os.getpid(), signal.SIGTERM)
 
+    def read(size: int) -> bytes:
+        """With no buffer, whose lock the waiting thread would hold as the process ends."""
+        data = b""
+        while len(data) < size and (more := os.read(orders.fileno(), size - len(data))):
+            data += more
+        return data
+
+    def read_packed() -> Any:
+        return pickle.loads(read(*LENGTH.unpack(read(LENGTH.size))))
+
+    def ask(question: object) -> Any:
+        send(Message("question", question))
+        return answers.get()
+
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the sandbox is cleared away
-    (length,) = LENGTH.unpack(orders.read(LENGTH.size))
-    work, root, request, is_open_ended = pickle.loads(orders.read(length))
+    work, root, request, is_open_ended, can_ask = read_packed()
     threading.Thread(target=follow_orders, daemon=True).start()
-    send(Message("progress", ("starting", 0, 0)))  # only now may orders come, or the buffer would have swallowed them
+    send(Message("progress", ("starting", 0, 0)))
     listener = Listener(
-        lambda *state: send(Message("progress", state)), lambda text: send(Message("told", text)), has_enough.is_set
+        lambda *state: send(Message("progress", state)),
+        lambda text: send(Message("told", text)),
+        has_enough.is_set,
+        ask if can_ask else None,
     )
     try:
         outcome = Message("result", work(root, request, listener if is_open_ended else listener.progress))

@@ -7,12 +7,12 @@ import pickle
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from testcarve.jobs.messages import ENOUGH, LENGTH, Message, packed
+from testcarve.jobs.messages import ANSWER, ENOUGH, LENGTH, Message, packed
 from testcarve.model.errors import TestcarveError
 from testcarve.workflows.progress import Listener, Progress, silent
 
@@ -44,15 +44,16 @@ class Job:
         told: Callable[[str], None] = _ignore,
     ) -> None:
         self._root, self._progress, self._printed, self._told = root, progress, printed, told
-        self._has_enough, self._is_interrupted, self._has_started = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._has_enough, self._is_interrupted = asyncio.Event(), asyncio.Event()
+        self.answer: Callable[[Any], Awaitable[object]] | None = None  # to the questions of open-ended work
         self._tail = ""
 
     async def run(self, work: Callable[[Path, R, Progress], T], request: R) -> T:
-        result: T = await self._run((work, self._root, request, False))
+        result: T = await self._run((work, self._root, request, False, False))
         return result
 
     async def run_until_enough(self, work: Callable[[Path, R, Listener], T], request: R) -> T:
-        result: T = await self._run((work, self._root, request, True))
+        result: T = await self._run((work, self._root, request, True, self.answer is not None))
         return result
 
     @property
@@ -107,11 +108,12 @@ class Job:
             while True:
                 (length,) = LENGTH.unpack(await process.stdout.readexactly(LENGTH.size))
                 message: Message = pickle.loads(await process.stdout.readexactly(length))
-                self._has_started.set()
                 if message.kind == "progress":
                     self._progress(*message.content)
                 elif message.kind == "told":
                     self._told(message.content)
+                elif message.kind == "question" and self.answer and process.stdin:
+                    process.stdin.write(ANSWER + packed(await self.answer(message.content)))
                 else:
                     return message
         return None
@@ -127,7 +129,6 @@ class Job:
     async def _pass_enough_on(self, process: Process) -> None:
         assert process.stdin is not None
         await self._has_enough.wait()
-        await self._has_started.wait()
         process.stdin.write(ENOUGH)
 
     async def _end_when_interrupted(self, process: Process) -> None:

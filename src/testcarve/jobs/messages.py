@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 LENGTH = struct.Struct("!Q")
 ENOUGH = b"e"  # from the server: wind up, and give the result. When the pipe closes instead, the job is cancelled
+ANSWER = b"a"  # to its question; a packed value follows
 
 
 class Message(NamedTuple):
-    kind: Literal["progress", "told", "result", "error"]
+    kind: Literal["progress", "told", "question", "result", "error"]
     content: Any
 
 

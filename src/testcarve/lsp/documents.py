@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from lsprotocol import types
 from msgspec import Struct
 
-from testcarve.lsp import pages
+from testcarve.lsp import pages, trees
 from testcarve.lsp.editor import Editor
 from testcarve.lsp.following import Follower, Placed, lines_of
 from testcarve.lsp.surveying import Surveyor
+from testcarve.model.buffers import Definition
 from testcarve.model.counting import count
 from testcarve.model.errors import UsageError
 from testcarve.protect.verdicts import label
@@ -43,6 +44,8 @@ class Documents:
         view = await self._surveyor.latest()
         placed = self._functions(view, uri) if view and self._editor.preferences.lenses else []
         why_unjudged = self._why_unjudged(view, uri)
+        if view and not placed and self._editor.preferences.lenses and self._editor.path_of(uri) in view.unreadable:
+            return list(_lenses(uri, Placed("", Definition(1, 1, 1), None), why_unjudged))
         return [lens for function in placed for lens in _lenses(uri, function, why_unjudged)]
 
     async def hover(self, uri: str, position: types.Position) -> types.Hover | None:
@@ -63,7 +66,8 @@ class Documents:
         if view is None or path is None or self._follower(path).syntax is None:
             return []
         function = self._function_at(view, uri, line)
-        titles = {} if view.is_test_code(path) else {n: t.format(function or "this file") for n, t in _ACTIONS.items()}
+        called = trees.spoken(function) if function else "this file"
+        titles = {} if view.is_test_code(path) else {n: t.format(called) for n, t in _ACTIONS.items()}
         titles |= {"runFile": "Run the tests that this file's changes affect", "runAffected": "Run the affected tests"}
         titles |= {"undo": "Undo the last generated tests"} if view.can_undo else {}
         commands = (_command(title, name, uri, function) for name, title in titles.items())
@@ -95,6 +99,10 @@ class Documents:
             syntax, saved = self._follower(path).syntax, reporting.content(self._editor.root, path) or b""
             found |= {path} if syntax and lines_of(syntax.decode(saved)) != lines_of(text) else set()
         return found
+
+    def check_saved(self, paths: list[str], done: str) -> None:
+        for path in sorted(self.unsaved().intersection(paths)):
+            raise UsageError(f"nothing was {done}, as {path} has unsaved edits; save or revert them first")
 
     def why_no_lenses(self, view: View, uri: str) -> str | None:
         path, preferences = self._editor.path_of(uri), self._editor.preferences

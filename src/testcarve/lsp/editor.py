@@ -119,7 +119,9 @@ class Editor:
             return await job.run(work, request)
 
     @asynccontextmanager
-    async def working(self, title: str, printed: Callable[[str], None] | None = None) -> AsyncIterator[Job]:
+    async def working(
+        self, title: str, printed: Callable[[str], None] | None = None, told: Callable[[str], None] | None = None
+    ) -> AsyncIterator[Job]:
         """A job whose progress shows, and which the user can cancel there."""
         progress, token, last = self._server.work_done_progress, progress_token.get(), ("", 0.0)
         if token is None and self.can("window.work_done_progress"):
@@ -133,7 +135,7 @@ class Editor:
                 last, text = (stage, time.monotonic()), f"{stage}, {done:,} of {total:,}" if total else stage
                 progress.report(token, types.WorkDoneProgressReport(cancellable=True, message=text))
 
-        job = Job(self.root, report, printed or self.log_output, self.log)
+        job = Job(self.root, report, printed or self.log_output, told or self.log)
         if token is not None:
             progress.begin(token, types.WorkDoneProgressBegin(title, cancellable=True))
             progress.tokens[token].add_done_callback(lambda _: job.interrupt())

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from testcarve.languages.python.stack import may_hold_tests
 from testcarve.model.errors import UsageError
 from testcarve.workflows import generating
 from testcarve.workflows.previewing import Choices
@@ -71,6 +72,8 @@ def request_for(root: Path, answers: Answers) -> generating.Request:
         into = posixpath.join(folder, answers.new_file.strip())
         if not answers.new_file.strip():
             raise UsageError("the new file needs a name, such as test_billing.py")
+        if not may_hold_tests(root, answers.new_file.strip()):
+            raise UsageError(f"the test runner would not collect {into}; choose a name such as test_billing.py")
         if (root / into).exists():
             raise UsageError(f"{into} exists already; choose another name, or choose it as an existing file")
     return generating.Request(

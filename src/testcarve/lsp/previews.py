@@ -76,7 +76,13 @@ class Previews:
         files = [change.path for change in offer.changes]
         if not files:
             raise UsageError("no test is accepted, so there is nothing to write")
-        self._check_saved(files, "written")
+        self._documents.check_saved(files, "written")
+        if await asyncio.to_thread(offering.is_outdated, self._editor.root, offer):
+            failing = [test for test, failure in (await self.try_out(accepted)).items() if failure]
+            if failing:
+                raise UsageError(
+                    f"nothing was written, as the code has changed and {failing[0]} fails now; generate again"
+                )
         tests = await asyncio.to_thread(offering.accept, self._editor.root, offer)
         self._applied.append(accepted.preview)
         self._surveyor.look_again()
@@ -88,7 +94,7 @@ class Previews:
             raise UsageError(
                 "other tests were applied since; undo those first" if is_earlier else "it is undone already"
             )
-        self._check_saved(await asyncio.to_thread(offering.last_written, self._editor.root), "undone")
+        self._documents.check_saved(await asyncio.to_thread(offering.last_written, self._editor.root), "undone")
         files = await asyncio.to_thread(offering.undo, self._editor.root)
         del self._applied[-1:]
         self._surveyor.look_again()
@@ -119,6 +125,9 @@ class Previews:
         return {"files": [], "tests": []}
 
     async def _targets(self, subject: Subject) -> list[str]:
+        view, path = await self._surveyor.latest(), self._editor.path_of(subject.uri or "")
+        if view and path in view.unreadable:
+            raise UsageError(f"{path} does not parse ({view.unreadable[path or '']}); correct that first")
         return [*subject.targets, *([await self._documents.target(subject)] if subject.uri else [])]
 
     async def _propose(self, subject: Subject) -> tuple[int, Preview]:
@@ -141,10 +150,6 @@ class Previews:
 
     async def _narrowed(self, accepted: Accepted) -> Offer:
         return await asyncio.to_thread(offering.narrowed, self._offer(accepted), accepted.tests)
-
-    def _check_saved(self, paths: list[str], done: str) -> None:
-        for path in sorted(self._documents.unsaved().intersection(paths)):
-            raise UsageError(f"nothing was {done}, as {path} has unsaved edits; save or revert them first")
 
 
 def _changes(offer: Offer | None) -> dict[str, str]:

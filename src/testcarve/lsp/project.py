@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from testcarve.lsp import trees
+from testcarve.lsp.advice import Advisor
 from testcarve.lsp.documents import Documents, Place
 from testcarve.lsp.editor import Editor
 from testcarve.lsp.overview import Overview
@@ -35,7 +36,7 @@ class Project:
         self.documents = documents = Documents(editor, surveyor)
         self.runs, self.recorder = Runs(editor, surveyor), Recorder(editor, surveyor, documents)
         reports, previews = Reports(editor, surveyor, documents), Previews(editor, surveyor, documents)
-        overview = Overview(editor, surveyor, self.runs)
+        overview, advisor = Overview(editor, surveyor, self.runs), Advisor(editor, surveyor, documents)
         # Each takes one argument, whose annotation says how to read it.
         self.commands: dict[str, Callable[[Any], Awaitable[object]]] = {
             "explain": reports.explain,
@@ -60,6 +61,10 @@ class Project:
             "processes": self.recorder.processes,
             "keepStop": self.recorder.keep_stop,
             "keepExit": self.recorder.keep_exit,
+            "providers": advisor.providers,
+            "ai": advisor.ask,
+            "acceptNote": advisor.accept,
+            "rejectNote": advisor.reject,
             "flows": overview.flows,
             "health": overview.health,
             "tests": overview.tests,

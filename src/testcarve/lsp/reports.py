@@ -55,6 +55,8 @@ class Reports:
             lines.append("There are no lenses: the setting testcarve.lenses is off.")
         elif place.uri and (why := self._documents.why_no_lenses(view, place.uri)):
             lines.append(f"This file has no lenses: {why}.")
+        for path, error in view.unreadable.items() if view else ():
+            lines.append(f"{path} has no verdicts, as it does not parse: {error}.")
         try:
             findings = (await asyncio.to_thread(doctoring.doctor, self._editor.root)).findings
             lines += [f"{f.topic.capitalize()}: {f.detail}. Fix: {f.fix}" for f in findings if f.status != "ok"]

@@ -43,12 +43,16 @@ class Runs:
         self.activity = page.Activity()
         self._editor, self._surveyor = editor, surveyor
         self._job: Job | None = None
+        self._cancellations = 0
         self._turn, self._is_due = asyncio.Lock(), asyncio.Event()
         self._pending: Wanted | None = None
         self._last = dict.fromkeys((False, True), time.monotonic())  # when a plain run, and a snapshot, last ended
 
     async def run(self, wanted: Wanted) -> Ended:
+        cancellations = self._cancellations
         async with self._turn:
+            if cancellations != self._cancellations:
+                return Ended("cancelled before any test had run")
             request = self._request(wanted)
             self.activity = page.Activity("running", "affected" if request.scope else "all", time.time())
             self._editor.notify("runStarted", {"tests": wanted.tests})
@@ -59,8 +63,11 @@ class Runs:
             except InterruptedJobError:
                 pass
             except TestcarveError as error:
-                ended, problem = Ended(str(error)), str(error)
-                raise
+                problem = str(error)
+                if problem.startswith("cannot tell what"):
+                    problem += "; see the settings testcarve.changes.source and baseRef"
+                ended = Ended(problem)
+                raise TestcarveError(problem) from error
             finally:
                 self._job, self.activity = None, page.Activity(problem=problem)
                 self._last |= dict.fromkeys({False, wanted.is_snapshot}, time.monotonic())
@@ -78,7 +85,7 @@ class Runs:
         self._editor.in_background(self.run(Wanted(everything=scope == "all", is_snapshot=True)))
 
     def cancel(self) -> None:
-        self._pending = None
+        self._pending, self._cancellations = None, self._cancellations + 1
         if self._job is not None:
             self.activity = replace(self.activity, phase="cancelling")
             self._job.interrupt()

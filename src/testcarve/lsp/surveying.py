@@ -78,7 +78,9 @@ class Surveyor:
                 self._is_settled.set()
 
     def _has_changed(self, paths: set[str]) -> bool:
-        known = self.view.digests if self.view else {}
+        if self.view is None:
+            return True
+        known = self.view.digests
         contents = {path: reporting.content(self._editor.root, path) for path in paths}
         return any(known.get(p) != (None if data is None else content_digest(data)) for p, data in contents.items())
 

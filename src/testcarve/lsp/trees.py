@@ -92,6 +92,12 @@ def status(view: View | None, problem: str) -> Status:
     return Status(state, f"{'run failed' if is_red and not failing else tally(counts)} · {protected}", details)
 
 
+def spoken(name: str) -> str:
+    """A later function of one name, such as a property's setter, has a number."""
+    own, _, number = name.partition("#")
+    return f"{own} (definition {number})" if number else own
+
+
 def _tests(nodes: list[Node]) -> list[str]:
     return [test for node in nodes for test in node.tests]
 
@@ -122,7 +128,7 @@ def _function(flow: FlowSummary, symbol: str, view: View | None) -> Node:
     path, _, name = symbol.partition("::")
     judged = view.by_path.get(path, {}).get(name) if view else None
     subject: dict[str, object] = {"flows": [flow.id], "targets": [symbol]}
-    return Node(name, "function", path, symbol, path, judged.function.first if judged else 1, subject)
+    return Node(spoken(name), "function", path, symbol, path, judged.function.first if judged else 1, subject)
 
 
 def _stop(stop: Stop) -> Node:

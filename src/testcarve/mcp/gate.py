@@ -4,20 +4,25 @@ A closed gate names the fields that may pass, so a field that is added later sta
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from testcarve.languages.python.failures.literals import new_redactor
+from testcarve.mcp.names import Aliases
 from testcarve.model import SCHEMA
 from testcarve.model.errors import TestcarveError
+from testcarve.project.files import project_files
 from testcarve.project.settings import load_settings
+from testcarve.workflows import reporting
 
 CLOSED = (
-    "Recorded values, generated code, program output and failure messages are withheld. Only the user can allow them, "
-    "with ai.allow_execution_data in their own testcarve settings."
+    "Recorded values, generated code, program output and failure messages are withheld. A generated test goes by its "
+    "mark, and a parametrized one is listed once. Only the user can allow more, with ai.allow_execution_data in their "
+    "own testcarve settings."
 )
 
 # The id of a parametrized test spells its values.
@@ -45,6 +50,8 @@ class Gate:
         settings = load_settings(root)
         self.is_open = settings.ai.allow_execution_data
         self._redactor = new_redactor(settings.privacy.secret_names)
+        self.offered: Mapping[str, bytes] = {}  # files of tests that may not be in the project yet
+        self._root = root
 
     def reply(self, result: object, **more: object) -> dict[str, Any]:
         fields = msgspec.json.decode(msgspec.json.encode(result)) | msgspec.json.decode(msgspec.json.encode(more))
@@ -60,7 +67,7 @@ class Gate:
         return (
             text
             if self.is_open
-            else _without_parameters(text.partition("\n")[0] if error.exit_status == 2 else _cut(text))
+            else self._without_values(text.partition("\n")[0] if error.exit_status == 2 else _cut(text))
         )
 
     def _passed(self, part: Any, name: str = "") -> Any:
@@ -71,13 +78,17 @@ class Gate:
         if isinstance(part, list):
             return _distinct(self._passed(item, name) for item in part)
         if isinstance(part, str):
-            text = _without_parameters(part)
+            text = self._without_values(part)
             return _cut(text) if name in _SENTENCES else text
         return part
 
+    def _without_values(self, text: str) -> str:
+        return self._aliases.put_into(_PARAMETERS.sub(r"\1", text))
 
-def _without_parameters(text: str) -> str:
-    return _PARAMETERS.sub(r"\1", text)
+    @cached_property
+    def _aliases(self) -> Aliases:
+        paths = (path for path in project_files(self._root) if path.endswith(".py") and path not in self.offered)
+        return Aliases([*((path, reporting.content(self._root, path) or b"") for path in paths), *self.offered.items()])
 
 
 def _cut(text: str) -> str:
@@ -86,5 +97,4 @@ def _cut(text: str) -> str:
 
 def _distinct(items: Iterable[Any]) -> list[Any]:
     """The rows of a parametrized test have come to one name."""
-    found = list(items)
-    return list(dict.fromkeys(found)) if all(isinstance(item, str) for item in found) else found
+    return list({msgspec.json.encode(item): item for item in items}.values())

@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 from msgspec.structs import asdict
 from pydantic import Field
 
-from testcarve.jobs.job import Job
+from testcarve.jobs.job import InterruptedJobError, Job
 from testcarve.mcp.gate import Gate
 from testcarve.model.errors import TestcarveError
 from testcarve.project.writes import diff
@@ -54,6 +54,9 @@ class Tools:
             deadline = asyncio.get_running_loop().call_later(seconds, job.interrupt)
             try:
                 recorded = await job.run(recording.record, command)
+            except InterruptedJobError:
+                problem = "it ignored SIGTERM, so it was killed; what it had recorded is kept"
+                return gate.reply({"timed_out": True, "problem": problem})
             finally:
                 deadline.cancel()
             output = gate.output("".join(printed)[-4 * _LAST_OUTPUT :])[-_LAST_OUTPUT:]
@@ -72,6 +75,7 @@ class Tools:
             request = generating.Request(targets or (), only=only, into=into)
             proposal = await self._job(context).run(generating.generate, request)
             changes = proposal.offer.changes
+            gate.offered = {change.path: change.after for change in changes if change.path.endswith(".py")}
             if applied := apply and bool(changes):
                 await asyncio.to_thread(offering.accept, self._root, proposal.offer)
             fields = {name: value for name, value in asdict(proposal).items() if name != "offer"}

@@ -25,3 +25,9 @@ class NothingToTestError(TestcarveError):
 
 class NotRecordedError(NothingToTestError):
     """No recording has a call of the code that was asked for."""
+
+
+class ModelError(TestcarveError):
+    """A model gave no usable answer."""
+
+    slug = "model"

@@ -30,6 +30,8 @@ class Ending(Struct, frozen=True, gc=False):
     seconds: float = 0
     reached: frozenset[str] = frozenset()  # branches and statements, where they are measured
     calls: int = 0
+    peak_bytes: int = 0  # where it is weighed
+    detail: str = ""  # the lines that led to its error, and the values there, where it is measured
     left_changes: bool = False  # it may have changed a file of the sandbox
 
 

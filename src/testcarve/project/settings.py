@@ -14,6 +14,8 @@ import platformdirs
 
 from testcarve.model.errors import UsageError
 
+ProviderName = Literal["anthropic", "openai", "azure", "local", "editor"]
+
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 _TypeName = Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")]
@@ -32,6 +34,7 @@ class RecordSettings(msgspec.Struct, frozen=True):
 class PrivacySettings(msgspec.Struct, frozen=True):
     secret_names: tuple[_Text, ...] = ()
     replace_personal: bool = False
+    local_only: bool = True
 
 
 class GenerateSettings(msgspec.Struct, frozen=True):
@@ -52,7 +55,15 @@ class SuiteSettings(msgspec.Struct, frozen=True):
 
 
 class AiSettings(msgspec.Struct, frozen=True):
+    provider: ProviderName | None = None
+    model: _Text | None = None
+    base_url: _Text | None = None
     allow_execution_data: bool = False
+    max_rounds: Annotated[int, msgspec.Meta(ge=1, le=10)] = 3
+    max_tokens: _Count = 8000
+    max_prompt: _Count = 60_000
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 120.0
+    embedding_model: _Text = "Xenova/all-MiniLM-L6-v2"
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -73,7 +84,13 @@ _GLOBS = ("record.include", "record.exclude")
 # A cloned repository must not be able to undo these choices of the user.
 _SAFEGUARDS = {"generate.sandbox": "require", "privacy.replace_personal": True}
 # Nor may it make these: each with the value that is the user's alone to give, and how a file spells it.
-_GATES = {"generate.sandbox": ("off", '"off"'), "ai.allow_execution_data": (True, "true")}
+_GATES = {
+    "generate.sandbox": ("off", '"off"'),
+    "ai.allow_execution_data": (True, "true"),
+    "privacy.local_only": (False, "false"),
+}
+# Nor give these any value: they say where a prompt goes, and what it may cost.
+_USERS_OWN = {key for key in _TYPES if key.startswith("ai.")} - _GATES.keys()
 _SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 
 
@@ -90,6 +107,10 @@ def load_settings(root: Path, environ: Mapping[str, str] = os.environ) -> Settin
                     f"{path}: a project cannot set {key} to {spelt}; "
                     f"remove it, and set it in {user_file} or as {_variable(key)}={str(value).lower()}"
                 )
+        for key in sorted(_USERS_OWN & layer.keys()) if path != user_file else ():
+            raise UsageError(
+                f"{path}: a project cannot set {key}; remove it, and set it in {user_file} or as {_variable(key)}"
+            )
         layers += layer, {key: safe for key, safe in _SAFEGUARDS.items() if users.get(key) == safe}
     layers.append(dict(_from_environment(root, environ)))
 
@@ -235,7 +256,9 @@ def _describe(kind: msgspec.inspect.Type) -> str:
         case msgspec.inspect.BoolType():
             return "true or false"
         case msgspec.inspect.IntType():
-            return f"a whole number, {kind.ge} or more"
+            return f"a whole number, {kind.ge} {'or more' if kind.le is None else f'to {kind.le}'}"
+        case msgspec.inspect.UnionType() if isinstance(kind.types[0], msgspec.inspect.LiteralType):
+            return _describe(kind.types[0])
         case msgspec.inspect.FloatType():
             return f"a number {'from 0' if kind.gt is None else f'above {kind.gt:g} and'} up to {kind.le:g}"
         case msgspec.inspect.LiteralType():

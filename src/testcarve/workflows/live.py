@@ -1,6 +1,7 @@
 """A recording that stays open while an editor starts programs, stops in debuggers and runs tasks."""
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from itertools import count
@@ -12,8 +13,9 @@ from msgspec.structs import replace
 from testcarve.languages.python.borrowing import Redactor, Trace
 from testcarve.languages.python.failures.literals import new_redactor
 from testcarve.languages.python.failures.locating import Locator
-from testcarve.languages.python.launching import SEARCH_PATHS, Focus, recorder_variables, switch_off
+from testcarve.languages.python.launching import SEARCH_PATHS, Focus, recorder_variables, switch_off, watch_over
 from testcarve.languages.python.project import PythonProject, open_project
+from testcarve.languages.python.project_secrets import learn_from_files
 from testcarve.languages.python.unrecorded.stops import Glimpse, glimpse
 from testcarve.model.digests import content_digest
 from testcarve.model.trace import FORMAT, Call, Flow, Header, Record, Source, Stop
@@ -26,6 +28,7 @@ from testcarve.workflows.recording import Recorded, Run, calls_so_far, finish_re
 
 _ALLOWED = "recording_allowed"
 _LONGEST_VALUE = 2000
+_OPTION = re.compile(r"""['"]--?([\w-]+)['"],\s*(['"])(.+?)\2""")  # in a list of arguments
 _QUOTES = ("'", '"', "`")
 
 
@@ -68,13 +71,14 @@ class LiveRecording:
             folder, cache = store.trace_folder(self.id), store.cache_folder
         variables = recorder_variables(root, self._settings, folder, cache, {}, focus, is_switched=True)
         self.variables = {name: value for name, value in variables.items() if name not in SEARCH_PATHS}
-        self.search_paths = SEARCH_PATHS
+        self.search_paths, self._watcher = SEARCH_PATHS, watch_over(folder)
         self._started, self._tally = time.monotonic(), Tally(folder)
         self._redactor: Redactor = new_redactor(self._settings.privacy.secret_names)
         self._trace, self._serials = Trace(str(folder), self._redactor), count(1)
         self._project: PythonProject | None = None
         self._written: set[Record] = set()
         self._digests: dict[str, str] = {}
+        self._has_learnt = False
 
     def calls(self) -> int:
         return calls_so_far(self._tally, self._focus)
@@ -88,10 +92,15 @@ class LiveRecording:
         return None if is_foreign else path.relative_to(self._root).as_posix()
 
     def keep_stop(self, frame: SeenFrame) -> None:
+        if not self._has_learnt:
+            learn_from_files(self._redactor, self._root)
+        self._has_learnt = True
         self._redactor.learn_environment(frame.environment)
         shown = frame.arguments | frame.locals
         for name, text in shown.items():  # one may hold under a harmless name what a later one shows to be a secret
             self._redacted(name, text)
+            for option, _, value in _OPTION.findall(text):
+                self._redactor.text(value, option)
         found = self._glimpse(frame, shown) if frame.path.endswith(".py") else None
         named = {*frame.arguments, *(found.parameters if found else ())}
         values = [(name, self._redacted(name, text)[:_LONGEST_VALUE]) for name, text in shown.items()]
@@ -111,6 +120,7 @@ class LiveRecording:
         """A program that is still running, or a terminal that is still open, adds nothing more."""
         folder = self._tally.folder
         switch_off(folder)
+        self._watcher.communicate()
         for file in folder.glob("*.jsonl"):  # any Python that was started has left its command line
             if file.stat().st_size < 2**16 and (text := file.read_bytes()).count(b"\n") == 1 and b'"header"' in text:
                 file.unlink()

@@ -1,7 +1,7 @@
 """Verified tests on their way into the project: they can be narrowed down, run, written, and taken back."""
 
 import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -79,7 +79,12 @@ def narrowed(offer: Offer, ids: Collection[str]) -> Offer:
     tests = [test for test, id in offer.layout.tests.items() if id in ids]
     if len(tests) == len(offer.layout.tests):
         return offer
-    return _with_proofs(replace(offer, layout=offer.rehearsal.placer.lay_out(tests)), None)
+    return relaid(offer, offer.rehearsal.placer.lay_out(tests))
+
+
+def relaid(offer: Offer, layout: Layout) -> Offer:
+    """With another text of its tests, which catches the same faults."""
+    return _with_proofs(replace(offer, layout=layout), None)
 
 
 def try_out(root: Path, offer: Offer, progress: Progress = silent) -> dict[str, str | None]:
@@ -88,21 +93,31 @@ def try_out(root: Path, offer: Offer, progress: Progress = silent) -> dict[str, 
     return offer.rehearsal.run(offer.layout)
 
 
+def is_outdated(root: Path, offer: Offer) -> bool:
+    """Whether a file that its tests run has changed since they were verified."""
+    return any(_content(root / path) != content for path, content in offer.sources.items() if path.endswith(".py"))
+
+
 def accept(root: Path, offer: Offer) -> list[str]:
     """Writes all of it or nothing. Returns the tests, as their runner names them."""
-    changes = offer.changes
-    above = {parent.as_posix() for change in changes for parent in Path(posixpath.normpath(change.path)).parents}
-    folders = [folder for folder in above if not (root / folder).exists()]
-    apply_changes(root, changes)
+    write(root, offer.changes)
     with Store.open(root) as store:
         if offer.is_remembered:
             store.remember(_LAST_DESTINATION, offer.destination)
         kept = ProofStore(store)
         kept.add(offer.proofs)
         kept.tidy()
-        written = store.shelf("written", list[_Written])
-        written.put({"": [*(written.get() or ()), _Written(changes, folders)][-_MOST_UNDONE:]})
     return list(dict.fromkeys(map(id_of, offer.layout.tests.values())))
+
+
+def write(root: Path, changes: Sequence[Change]) -> None:
+    """So that `undo` can take them back."""
+    above = {parent.as_posix() for change in changes for parent in Path(posixpath.normpath(change.path)).parents}
+    folders = [folder for folder in above if not (root / folder).exists()]
+    apply_changes(root, changes)
+    with Store.open(root) as store:
+        written = store.shelf("written", list[_Written])
+        written.put({"": [*(written.get() or ()), _Written(list(changes), folders)][-_MOST_UNDONE:]})
 
 
 def last_written(root: Path) -> list[str]:

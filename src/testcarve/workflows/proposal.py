@@ -152,4 +152,7 @@ def describe_functions(
             if reason.startswith("it is "):
                 reason += ", and ran only at import" if symbol in at_import else ", and no caller of it could be tested"
             outcomes.append(FunctionOutcome(symbol, calls, is_exact, "skipped", False, reason))
+        elif guessed and evidence.symbols[symbol].role != "closure":
+            reason = "no inputs can be made up from its signature; record a run that uses it"
+            outcomes.append(FunctionOutcome(symbol, 0, True, "skipped", False, reason))
     return outcomes

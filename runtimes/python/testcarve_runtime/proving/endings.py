@@ -17,7 +17,7 @@ from testcarve_runtime.proving.nested import nested_calls
 from testcarve_runtime.redaction import Redactor
 
 _OF_UNITTEST = os.path.dirname(unittest.__file__)
-_LONGEST_ERROR = 200
+_LONGEST_ERROR, _LONGEST_DETAIL, _MOST_FRAMES = 200, 1200, 4
 
 
 class Endings:
@@ -87,6 +87,15 @@ class Endings:
 
     def described(self, error: BaseException) -> str:
         return self._cleaned("".join(traceback.format_exception_only(error)[-1:]))
+
+    def detail(self, error: BaseException | None) -> str:
+        """The lines of the project that led to it, and what it says."""
+        if error is None or not self._settings["tells_details"]:
+            return ""
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if self._side_of(each.filename)]
+        lines = [f"in {frame.name}: {frame.line}" for frame in frames[-_MOST_FRAMES:]]
+        text: str = self._redactor.text("\n".join([*lines, *traceback.format_exception_only(error)]))
+        return text.replace(self._project, "").strip()[:_LONGEST_DETAIL].encode(errors="replace").decode()
 
     def _cleaned(self, text: str) -> str:
         line: str = self._redactor.text(text).strip().partition("\n")[0]

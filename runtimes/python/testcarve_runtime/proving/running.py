@@ -7,6 +7,7 @@ import random
 import re
 import sys
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -46,16 +47,22 @@ def run_lineup(
             take_reading(meters)
             random.seed(0)  # the same draws with the break and without it
             limit_processor(seconds)
+            if request.get("weighs"):
+                tracemalloc.start()
             started = time.perf_counter()
             ran, checks = (run(), False) if is_broken else endings.run_unbroken(case, run, request.get("from_line", 1))
             taken = time.perf_counter() - started
             limit_processor(0)
+            peak = tracemalloc.get_traced_memory()[1]
+            if request.get("weighs"):
+                tracemalloc.stop()
             if os.getpid() != child:  # broken code has let a fork of the test run on
                 os._exit(0)
-            ending = {"seconds": taken, "checks": checks} | endings.of_run(case, ran, refusals, is_broken)
+            ending: dict[str, Any] = {"seconds": taken, "checks": checks, "peak_bytes": peak}
+            ending |= endings.of_run(case, ran, refusals, is_broken)
             if request.get("measures"):
                 reached, calls = take_reading(meters)
-                ending |= {"reached": list(reached), "calls": calls}
+                ending |= {"reached": list(reached), "calls": calls, "detail": endings.detail(ran.error)}
         else:
             error = collected.unloaded.get(test.partition("::")[0]) or collected.unloaded.get("")
             ending = endings.of_load(error, refusals) if error else {"status": "missing"}

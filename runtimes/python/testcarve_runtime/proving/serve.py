@@ -26,7 +26,7 @@ from testcarve_runtime.proving.endings import Endings
 from testcarve_runtime.proving.running import in_fork, run_lineup
 from testcarve_runtime.proving.swapping import LiveCode
 from testcarve_runtime.suite import garbage
-from testcarve_runtime.worker.forking import Send
+from testcarve_runtime.worker.forking import Send, in_child
 from testcarve_runtime.worker.modules import Modules
 
 _SLOWER_IF_WATCHED = 4
@@ -60,6 +60,14 @@ class Worker:
         else:
             os.kill(child, signal.SIGKILL)
         return found or {"unloaded": {"": "collecting it hangs or dies"}}
+
+    def faults(self, path: str) -> Any:
+        def job(send: Send) -> None:
+            sources = [source for source in self._settings["sources"] if source["path"] == path]
+            send({"faults": Modules(self._project, sources, metered=True).faults()})
+
+        messages, _ = in_child(job, self._settings["seconds_to_start"])
+        return messages[0]["faults"] if messages else []
 
     def run(self, **request: Any) -> Any:
         broken, on_disk = request["broken"], nullcontext()

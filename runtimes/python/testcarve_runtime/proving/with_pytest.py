@@ -93,6 +93,7 @@ def _switch_off(options: Any) -> None:
 
 def collect(settings: dict[str, Any], files: list[str], then: Callable[[Collected], None]) -> None:
     session = _Session(settings["project"], then)
-    options = ["-qq", "--assert=plain", "--tb=no", "--continue-on-collection-errors", *settings["arguments"]]
+    asserting = [] if settings["tells_details"] else ["--assert=plain"]  # rewriting them is slow, and gives the values
+    options = ["-qq", *asserting, "--tb=no", "--continue-on-collection-errors", *settings["arguments"]]
     status = pytest.main([*options, *(os.path.join(settings["project"], file) for file in files)], plugins=[session])
     then(Nothing(session.stop or RuntimeError(f"pytest stopped with status {int(status)}")))

@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -90,6 +92,13 @@ def recorder_variables(
     # The salt exists only in the environment, so nothing on disk can confirm a guess at a secret.
     variables = dict(zip(VARIABLES, (path, str(file), os.urandom(16).hex()), strict=True))
     return variables | ({"TESTCARVE_RECORDING_WHEN": focus.when} if focus.when else {})  # it may quote a secret
+
+
+def watch_over(folder: Path) -> subprocess.Popen[bytes]:
+    """A process that switches the recording off once its input closes, as it does if ours is killed."""
+    code = "import os, sys; sys.stdin.read(); os.path.exists(sys.argv[1]) and os.remove(sys.argv[1])"
+    command = [sys.executable, "-I", "-S", "-c", code, str(folder / _SETTINGS)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
 
 
 def switch_off(folder: Path) -> None:

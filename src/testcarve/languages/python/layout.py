@@ -59,7 +59,7 @@ class Placer:
         self._project, self._evidence, self._destination = project, evidence, destination
         self.packages = {source.module.partition(".")[0] for source in evidence.sources.values()}
         example = destination.like or destination.into
-        asked = self._style_of(example).framework if example and self._read(example) is not None else None
+        asked = self._style_of(example).framework if example and self.read(example) is not None else None
         is_forced = project.settings.generate.framework != "auto"
         is_possible = asked == "unittest" or "pytest" in project.interpreter.packages
         self.framework = asked if asked and is_possible and not is_forced else project.stack.framework
@@ -83,14 +83,14 @@ class Placer:
         style = replace(style or Style(), framework=self.framework, mocker=mocker)
         return replace(style, base_class=("django.test", "SimpleTestCase")) if self.django else style
 
-    def _read(self, path: str) -> bytes | None:
+    def read(self, path: str) -> bytes | None:
         if path not in self.before:
             file = self._project.root / path
             self.before[path] = file.read_bytes() if file.is_file() else None
         return self.before[path]
 
     def _style_of(self, path: str) -> Style:
-        return read_style(self._read(path) or b"", self.packages, path, self._project.stack.discovery)
+        return read_style(self.read(path) or b"", self.packages, path, self._project.stack.discovery)
 
     def file_for_requests(self, service: Service) -> str:
         """They share their set-up, so they share a file."""
@@ -120,7 +120,7 @@ class Placer:
         # Two test modules of one name clash in pytest's default import mode.
         namesakes = [file for file in self._project.files if posixpath.basename(file) == posixpath.basename(path)]
         if namesakes and path not in namesakes:
-            path = namesakes[0] if parts[0].encode() in (self._read(namesakes[0]) or b"") else ""
+            path = namesakes[0] if parts[0].encode() in (self.read(namesakes[0]) or b"") else ""
         if not path or path in self.avoided or not self._parses(path):
             return posixpath.join(stack.test_dir, stack.file_pattern.format(f"{stem}_carved"))
         return path
@@ -152,6 +152,14 @@ class Placer:
             too_long += [test for test, name in names.items() if lengths.get(name, 0) > _LONGEST_TEST]
         return Layout(files, ids, tuple(too_long))
 
+    def importable(self, path: str, root: str) -> tuple[dict[str, bytes], str]:
+        """What lets that file import from that root: other files, and the lines to go before its imports."""
+        is_known = self.django or root in self._project.stack.configured_roots
+        files, roots = self._support_files([path], [] if is_known else [root])
+        scope, folder = Scope((), Style()), posixpath.dirname(path)
+        lines = [path_insertion(_from(folder, each), scope) for each in set(roots) - self._roots_relied_on(path)]
+        return files, "\n".join([*scope.import_lines(), *lines])
+
     def _needed_roots(self, tests: Sequence[Chosen]) -> list[str]:
         """The import roots that the runner does not know. One that holds only scripts counts once a test runs one."""
         run = {spot.partition("::")[0] for test in tests for spot in test.verified.replay.reached}
@@ -175,7 +183,7 @@ class Placer:
             return {}, roots
         scope = Scope((), Style())
         lines = {root: path_insertion(_from(stack.test_dir, root), scope) for root in roots}
-        if (existing := self._read(conftest)) is not None:
+        if (existing := self.read(conftest)) is not None:
             text = existing.decode("latin-1").replace('"', "'")
             return {}, [root for root, line in lines.items() if line not in text]
         if not roots:
@@ -193,7 +201,7 @@ class Placer:
 
     def _roots_relied_on(self, path: str) -> set[str]:
         """Those that an existing file imports from as it loads. However the project runs it, they are on the path."""
-        if (existing := self._read(path)) is None:
+        if (existing := self.read(path)) is None:
             return set()
         imported = {item.module.partition(".")[0] for line in parse(existing, path).body for item in imports_of(line)}
         return {s.import_root for s in self._evidence.sources.values() if s.module.partition(".")[0] in imported}
@@ -202,15 +210,15 @@ class Placer:
         stack, example = self._project.stack, self._destination.like or path
         # The methods of a TestCase are found by unittest's rule, under either runner.
         discovery = stack.discovery if self.framework == "pytest" else PYTEST_DEFAULTS
-        source = self._read(example)
+        source = self.read(example)
         neighbours = tests_of(parse(source, example), discovery).values() if source else ()
-        limit = stack.line_limit and stack.line_limit - (_NUMBER_WIDTH if self._read(path) else 0)
+        limit = stack.line_limit and stack.line_limit - (_NUMBER_WIDTH if self.read(path) else 0)
         return Names(discovery.function_form(test.name.value for test in neighbours), discovery.class_form(), limit)
 
     def _module(
         self, path: str, tests: list[Chosen], roots: list[str]
     ) -> tuple[dict[str, bytes], dict[Chosen, str], dict[str, int]]:
-        existing, folder = self._read(path), posixpath.dirname(path)
+        existing, folder = self.read(path), posixpath.dirname(path)
         style = self.plain_style(self._style_of(self._destination.like or path))
         data_folder = f"data/{posixpath.basename(path).removesuffix('.py')}"
         scope = Scope(self.packages, style, data_folder, self._project.stack.line_length, self.hidden_modules)

@@ -25,7 +25,7 @@ class Rehearsal:
     serves: bool
     needs_postgres: bool
 
-    def run(self, layout: Layout) -> dict[str, str | None]:
+    def run(self, layout: Layout, thoroughly: bool = False) -> dict[str, str | None]:
         """Why each test fails, if it does, in a copy of the project as it is now."""
         project = replace(self.project, files=project_files(self.project.root))
         tests = list(dict.fromkeys(layout.tests.values()))
@@ -36,8 +36,8 @@ class Rehearsal:
                 launcher.start_postgres()
             suite = suite_for(launcher, self.placer, self.sources)
             with suite.holding(layout.files):
-                (report,) = suite.run(tests, FINAL_RUNS[:1])
-        return {test: report.failure_of(test) for test in tests}
+                reports = suite.run(tests, FINAL_RUNS if thoroughly else FINAL_RUNS[:1])
+        return {test: next(filter(None, (each.failure_of(test) for each in reports)), None) for test in tests}
 
 
 def suite_for(launcher: Launcher, placer: Placer, sources: Sequence[Source]) -> Suite:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from testcarve.languages.python.failures.literals import new_redactor
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.protect.surroundings import variables, visible_paths
 from testcarve.languages.python.runtime import WORKER
 from testcarve.languages.python.suite.frameworks import framework_of
 from testcarve.model.errors import TestcarveError
+from testcarve.model.outcomes import Fault
 from testcarve.model.trace import Source
 from testcarve.model.trials import Attempt, Break, Ending, Lineup, Listing
 from testcarve.project.files import is_foreign_folder
@@ -32,6 +34,7 @@ class Setup(NamedTuple):
     arguments: Sequence[str] = ()  # for the runner
     read: Collection[str] = ()  # what the tests are known to read, though git may ignore it
     sources: Sequence[Source] = ()  # in which faults are seeded, and branches measured
+    overlay: Mapping[str, bytes] | None = None  # files to change in the copy. With any or none, the code is a model's
 
 
 class _Lane(NamedTuple):
@@ -69,11 +72,23 @@ class PythonRig:
     def measure(self, tests: Lineup, seconds: float) -> list[Ending]:
         return self._ask({"tests": tests, "broken": None, "fresh": False, "measures": True, "seconds": seconds}).endings
 
-    def _ask(self, request: dict[str, Any]) -> Attempt:
+    def weigh(self, tests: Lineup) -> list[Ending]:
+        return self._ask({"tests": tests, "broken": None, "fresh": False, "weighs": True}).endings
+
+    def faults(self, path: str) -> list[Fault]:
+        lane = self._free_lane()
+        found = lane.workers.ask({"do": "faults", "path": path}, list[Fault])
+        self._idle.put(lane)
+        return found
+
+    def _free_lane(self) -> _Lane:
         try:
-            lane = self._idle.get_nowait()
+            return self._idle.get_nowait()
         except Empty:
-            lane = self._new_lane()
+            return self._new_lane()
+
+    def _ask(self, request: dict[str, Any]) -> Attempt:
+        lane = self._free_lane()
         try:
             attempt = lane.workers.ask({"do": "run", **request}, Attempt)
         except TestcarveError:
@@ -97,6 +112,9 @@ class PythonRig:
             workers = cleanups.enter_context(closing(Workers(lambda **pipes: self._start(sandbox, pipes))))
             # Ending the worker first lets a thread that waits for it give up its pipes.
             cleanups.callback(sandbox.stop_all)
+        for path, content in (self._setup.overlay or {}).items():
+            (sandbox.project / path).parent.mkdir(parents=True, exist_ok=True)
+            (sandbox.project / path).write_bytes(content)
         self.caveats = list(sandbox.caveats())
         self._listing = workers.ask({"do": "warm_up", "files": self._setup.collected}, Listing)
         return _Lane(workers, Mender(sandbox, project.root), cleanups)
@@ -106,7 +124,11 @@ class PythonRig:
         place = project.root if sandbox.is_in_place else sandbox.project
         recorded_roots = [source.import_root for source in setup.sources if not source.script]
         environment, roots = variables(project, sandbox, self._framework.folder(project), recorded_roots)
+        if setup.overlay is not None:
+            redactor = new_redactor(project.settings.privacy.secret_names)
+            environment = {name: redactor.text(value, name) for name, value in environment.items()}
         settings = {
+            "tells_details": setup.overlay is not None,
             "base": str(sandbox.base),
             "project": str(place),
             "original": str(project.root),

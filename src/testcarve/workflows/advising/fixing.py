@@ -1,0 +1,162 @@
+"""`ai fix`: a change stays only if the failing test passes, and no test that it affects breaks."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import cast
+
+from testcarve.ai.replies import Fix
+from testcarve.languages.python.advised import editing
+from testcarve.languages.python.advised.assertions import weakenings
+from testcarve.languages.python.advised.texts import MARK, parsed, read_source, written_tests
+from testcarve.languages.python.advised.trials import Trials, failure_of
+from testcarve.languages.python.advised.vetting import objection
+from testcarve.languages.python.protect.code import unit_of
+from testcarve.model.advice import Part, Rejection, Replace, Suggestion
+from testcarve.model.counting import count
+from testcarve.model.digests import content_digest
+from testcarve.model.errors import UsageError
+from testcarve.model.impact import Difference
+from testcarve.model.suite import FAILING, Result
+from testcarve.store import Store
+from testcarve.store.suite import SuiteStore
+from testcarve.workflows import proving
+from testcarve.workflows.advising.rewriting import reached_sources
+from testcarve.workflows.advising.session import Advice, Request, Session
+from testcarve.workflows.selecting import Situation, runner_for
+from testcarve.workflows.targets import check_targets
+
+_MOST_SOURCES, _LONGEST_FAILURE = 5, 4000
+
+
+def fix(session: Session, request: Request) -> Advice:
+    failing = _failing(session, request)
+    if not failing:
+        return session.advice(nothing_to_do=f"no test fails{f' in {request.target}' if request.target else ''}")
+    shown = [each for each in failing if session.gateway.allows_recorded_values or not _is_generated(session, each)]
+    if not shown:
+        session.gateway.require_recorded_values(f"{failing[0].id} is a generated test, which holds recorded values")
+    failure = shown[0]
+    session.notices += [f"{count(len(failing), 'test')} fail; this is about {failure.id}"] if failing[1:] else []
+    brief = _brief(session, failure)
+    follow_up, first = session.recalled(failure.error), None
+    for round in session.rounds:
+        items, follow_up = session.ask([*brief, *follow_up], round)
+        for item in cast(list[Fix], items)[:1]:
+            try:
+                suggestion = _verified(session, failure, item, round)
+            except UsageError as error:
+                session.rejected.append(Rejection(item.why, str(error), round))
+                first = first or (str(error), _in_words(item))
+                follow_up = [Part("Your fix", _in_words(item)), Part("Why it was not kept", str(error), "output")]
+                continue
+            if first:
+                session.learn_repair(*first, _in_words(item))
+            return session.advice([suggestion])
+        if not follow_up:
+            break
+    return session.advice()
+
+
+def _failing(session: Session, request: Request) -> list[Result]:
+    ((path, name, line),) = check_targets(session.root, [request.target]) if request.target else [("", "", 0)]
+    proving.bring_up_to_date(session.root, proving.Request(), session.progress)
+    with Store.open(session.root) as store:
+        results = [test.result for test in SuiteStore(store).tests.all().values() if test.result.status in FAILING]
+    results = [each for each in results if f"{each.path}/".startswith(f"{path}/" if path else "")]
+    if results and (line := request.lines[0] if request.lines else line):
+        tests = written_tests(read_source(session.root, path), session.project.stack.discovery)
+        name = next((test.name for test in tests if test.first <= line <= test.last), "")
+    wanted = f"{name.partition('[')[0]}." if name else ""
+    return [each for each in results if f"{unit_of(each.id).partition('::')[2]}.".startswith(wanted)]
+
+
+def _is_generated(session: Session, failure: Result) -> bool:
+    """A file that does not load may fail at any of its lines."""
+    text, name = read_source(session.root, failure.path), unit_of(failure.id).partition("::")[2]
+    own = next((test for test in written_tests(text, session.project.stack.discovery) if test.name == name), None)
+    return own.is_carved if own else bool(MARK.search(text))
+
+
+def _brief(session: Session, failure: Result) -> list[Part]:
+    briefing = session.briefing
+    with closing(Trials(session.project, list(briefing.sources.values()), {}, [failure.path])) as trials:
+        endings = trials.run(failure.id)
+    if not any(map(failure_of, endings)):
+        raise UsageError(
+            f"{failure.id} passes by itself in the sandbox, so no fix could be verified; it may depend on another "
+            "test, or on this machine"
+        )
+    reached = {spot for each in endings for spot in each.reached}
+    imported = set(re.findall(r"[\w.]+", " ".join(n for n in briefing.reader.lines(failure.path) if "import " in n)))
+    named = [s.path for s in briefing.sources.values() if s.path in failure.detail or s.module in imported]
+    others = [path for path in named if not any(spot.startswith(f"{path}::") for spot in reached)]
+    return [
+        briefing.stack(session.project.stack.framework),
+        briefing.tests(failure.path, is_needed=True),
+        *reached_sources(session, reached, _MOST_SOURCES),
+        *(
+            briefing.source(path, None, is_needed=False)
+            for path in others[:_MOST_SOURCES]
+            if briefing.reader.outline(path)
+        ),
+        Part(f"How {unit_of(failure.id)} fails", (failure.detail or failure.error)[-_LONGEST_FAILURE:], "output"),
+    ]
+
+
+def _verified(session: Session, failure: Result, fix: Fix, round: int) -> Suggestion:
+    """Raises `UsageError` with the reason to reject it."""
+    root, edits = session.root, tuple(Replace(each.path, each.old, each.new) for each in fix.edits)
+    allowed = session.briefing.sources if fix.wrong == "source" else [failure.path]
+    for path in (edit.path for edit in edits if edit.path not in allowed):
+        raise UsageError(f"it says that the {fix.wrong} is wrong, and so may not change {path}")
+    files, warnings = {}, []
+    for path in dict.fromkeys(edit.path for edit in edits):
+        own = (edit for edit in edits if edit.path == path)
+        files[path] = editing.edited(session.project, (root / path).read_bytes(), own, is_new=False)
+        old, new = read_source(root, path), read_source(root, path, files[path])
+        if why := objection(parsed(new), parsed(old)):
+            raise UsageError(why)
+        warnings += weakenings(old, new)
+    if all(content == (root / path).read_bytes() for path, content in files.items()):
+        raise UsageError("it changes nothing")
+    session.progress("trying the fix", 0, 0)
+    evidence = _no_test_breaks(session, failure, files)
+    text = read_source(root, edits[0].path)
+    line = text.count("\n", 0, max(text.find(edits[0].old), 0)) + 1
+    return Suggestion(
+        f"The {fix.wrong} is wrong", edits[0].path, line, fix.why, evidence, tuple(warnings), edits, round
+    )
+
+
+def _no_test_breaks(session: Session, failure: Result, files: Mapping[str, bytes]) -> str:
+    passing = _affected(session, files)
+    collected = {failure.path, *(test.partition("::")[0] for test in passing)}
+    with closing(Trials(session.project, [], files, collected)) as trials:
+        if why := next(filter(None, map(failure_of, trials.run(failure.id))), ""):
+            raise UsageError(f"the test still fails: {why}")
+        doubtful = [each for each in trials.run_rows(passing) if each.status != "passed"]
+        session.notices += trials.rig.caveats
+    if doubtful:
+        with closing(Trials(session.project, [], {}, collected)) as trials:
+            for now, before in zip(doubtful, trials.run_rows([each.test for each in doubtful]), strict=True):
+                if before.status == "passed":
+                    raise UsageError(f"it breaks {unit_of(now.test)}")  # whose failure may hold recorded values
+        unknown = f"{count(len(doubtful), 'affected test')} cannot pass in the sandbox, such as {doubtful[0].test}"
+        session.notices.append(f"{unknown}; run `testcarve test --affected` after the fix")
+    return f"{failure.id} passes with it, and so do {count(len(passing) - len(doubtful), 'affected test')}"
+
+
+def _affected(session: Session, files: Mapping[str, bytes]) -> Sequence[str]:
+    """Of the tests that pass now."""
+    with Store.open(session.root) as store:
+        situation = Situation(session.root, store, runner_for(session.root, session.settings, store))
+        situation.runner.remember(files)
+        now = situation.now.files
+        differences = [Difference(f"file:{p}", content_digest(data), now[p].digest) for p, data in files.items()]
+        reached = situation.reached_by(situation.ripples.changes(differences))
+    return [test for test in reached if situation.tests[test].result.status == "passed"]
+
+
+def _in_words(fix: Fix) -> str:
+    return "\n\n".join(f"In {edit.path}, replace:\n{edit.old}\nwith:\n{edit.new}" for edit in fix.edits) or "No edit."

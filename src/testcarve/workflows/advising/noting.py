@@ -1,0 +1,43 @@
+"""`ai insights`: notes on a file of tests. They are opinions, and change nothing."""
+
+from typing import cast
+
+from testcarve.ai.replies import Note
+from testcarve.languages.python.advised.texts import MARK, read_source, without_recorded_values, written_tests
+from testcarve.model.advice import Part, Rejection, Suggestion
+from testcarve.workflows.advising.rewriting import tests_place
+from testcarve.workflows.advising.session import Advice, Request, Session
+
+_MOST_NOTES, _LONGEST_NOTE = 20, 600
+
+
+def insights(session: Session, request: Request) -> Advice:
+    path, _, _ = tests_place(session, request)
+    text, discovery = read_source(session.root, path), session.project.stack.discovery
+    if MARK.search(text) and not session.gateway.allows_recorded_values:
+        if all(test.is_carved for test in written_tests(text, discovery)):
+            session.gateway.require_recorded_values(f"{path} has only generated tests, which hold recorded values")
+        session.notices.append("the generated tests are left out, as ai.allow_execution_data is off")
+        text = without_recorded_values(text, discovery)
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    numbered = "\n".join(f"{number}| {line}" for number, line in lines.items())
+    brief = [
+        session.briefing.stack(session.project.stack.framework),
+        Part(path, numbered, "recorded" if MARK.search(text) else "source"),
+        *session.briefing.imported_by(path, in_full=True),
+        *session.recalled(text),
+    ]
+    complaint, notes = list[Part](), list[Suggestion]()
+    for round in session.rounds:
+        items, complaint = session.ask([*brief, *complaint], round)
+        for item in cast(list[Note], items)[:_MOST_NOTES]:
+            note = " ".join(item.note.split())[:_LONGEST_NOTE]
+            if note and item.line in lines:
+                notes.append(Suggestion(note, path, item.line, evidence="a model's opinion, not verified", round=round))
+            else:
+                session.rejected.append(
+                    Rejection(note, f"line {item.line} holds no code" if note else "it is empty", round)
+                )
+        if not complaint:
+            break
+    return session.advice(sorted(dict.fromkeys(notes), key=lambda each: each.line))
