@@ -234,6 +234,6 @@ def test_a_failure_leads_to_its_frames_its_impact_and_a_report(lending, vscode):
 
     window.command("testcarve: Export a Report")
     window.choose("Markdown")
-    window.page.get_by_role("button", name="Export", exact=True).click()
+    window.page.get_by_role("button", name="OK", exact=True).click()
     expect(window.notice("wrote testcarve-report.md")).to_be_visible()
     assert "test_no_days" in lending.read("testcarve-report.md")

@@ -96,7 +96,7 @@ class Advisor:
         self._held.pop(number - _MOST_HELD, None)
         changes = await asyncio.to_thread(accepting.changes_for, self._editor.root, [suggestion])
         shown = {name: getattr(suggestion, name) for name in ("title", "path", "line", "why", "evidence", "warnings")}
-        return {"note": number, "diff": diff(changes), **shown}
+        return {"note": number, "diff": diff(reversed(changes)), **shown}  # the tests before what supports them
 
     def _suggestion(self, decided: Decided) -> Suggestion:
         if decided.note not in self._held:

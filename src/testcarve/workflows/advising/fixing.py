@@ -33,7 +33,7 @@ def fix(session: Session, request: Request) -> Advice:
     failing = _failing(session, request)
     if not failing:
         return session.advice(nothing_to_do=f"no test fails{f' in {request.target}' if request.target else ''}")
-    shown = [each for each in failing if session.gateway.allows_recorded_values or not _is_generated(session, each)]
+    shown = [each for each in failing if session.gateway.allows_recorded_values or not _is_generated(session, each.id)]
     if not shown:
         session.gateway.require_recorded_values(f"{failing[0].id} is a generated test, which holds recorded values")
     failure = shown[0]
@@ -71,9 +71,10 @@ def _failing(session: Session, request: Request) -> list[Result]:
     return [each for each in results if f"{unit_of(each.id).partition('::')[2]}.".startswith(wanted)]
 
 
-def _is_generated(session: Session, failure: Result) -> bool:
+def _is_generated(session: Session, id: str) -> bool:
     """A file that does not load may fail at any of its lines."""
-    text, name = read_source(session.root, failure.path), unit_of(failure.id).partition("::")[2]
+    path, _, name = unit_of(id).partition("::")
+    text = read_source(session.root, path)
     own = next((test for test in written_tests(text, session.project.stack.discovery) if test.name == name), None)
     return own.is_carved if own else bool(MARK.search(text))
 
@@ -141,10 +142,17 @@ def _no_test_breaks(session: Session, failure: Result, files: Mapping[str, bytes
         with closing(Trials(session.project, [], {}, collected)) as trials:
             for now, before in zip(doubtful, trials.run_rows([each.test for each in doubtful]), strict=True):
                 if before.status == "passed":
-                    raise UsageError(f"it breaks {unit_of(now.test)}")  # whose failure may hold recorded values
+                    raise UsageError(f"it breaks {_named(session, now.test)}")
         unknown = f"{count(len(doubtful), 'affected test')} cannot pass in the sandbox, such as {doubtful[0].test}"
         session.notices.append(f"{unknown}; run `testcarve test --affected` after the fix")
     return f"{failure.id} passes with it, and so do {count(len(passing) - len(doubtful), 'affected test')}"
+
+
+def _named(session: Session, test: str) -> str:
+    """The model is told this, and a generated test is named for its values."""
+    path = test.partition("::")[0]
+    is_withheld = not session.gateway.allows_recorded_values and _is_generated(session, test)
+    return f"a generated test in {path}" if is_withheld else unit_of(test)
 
 
 def _affected(session: Session, files: Mapping[str, bytes]) -> Sequence[str]:

@@ -14,6 +14,7 @@ from testcarve.languages.python.advised.trials import Trials, failure_of
 from testcarve.languages.python.advised.vetting import objection
 from testcarve.languages.python.markers import carved_tests, seal
 from testcarve.languages.python.project import PythonProject
+from testcarve.languages.python.protect.code import unit_of
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
@@ -95,7 +96,11 @@ class Rewriter:
         with closing(self.trials(content)) as trials:
             endings = trials.run(self._path)
         broken = (each for each in endings if each.status != "passed" and each.test not in unwell)
-        return next((f"{each.test} then fails: {failure_of(each)}" for each in broken), "")
+        carved = {f"{self._path}::{name}" for name, test in self.tests.items() if test.is_carved}
+        for each in broken:  # a generated test's name and failure hold its values
+            is_named = unit_of(each.test) not in carved
+            return f"{each.test} then fails: {failure_of(each)}" if is_named else "a generated test then fails"
+        return ""
 
     def _fitted(self, old: WrittenTest, new: WrittenTest) -> str:
         """Formatted, at the old margin, and with the old mark."""
