@@ -19,16 +19,16 @@ bytecode: setup
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --help >/dev/null
 
 test: bytecode
-	$(BIN)/pytest -q -n 2 -m "not slow and not editor and not model"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow and not editor and not model"
 
 test-editor: bytecode vsix
-	$(BIN)/pytest -q -n 2 tests/vscode -m "not slow"
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/vscode -m "not slow"
 
 test-model: bytecode
 	$(BIN)/pytest -q tests/real_model
 
 test-all: bytecode vsix
-	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2 -m "not model"
+	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "not model"
 
 $(EDITOR_DIR)/node_modules: $(EDITOR_DIR)/package-lock.json
 	cd $(EDITOR_DIR) && npm ci --loglevel error

@@ -58,7 +58,7 @@ def test_bom_and_crlf(load):
     ("text", "message"),
     [
         ("record.max_event = 1", "record.max_event; did you mean record.max_events?"),
-        ("record.timeout = 1", "did you mean generate.timeout or test.timeout?"),
+        ("record.timeout = 1", "did you mean generate.timeout or test.timeout or ai.timeout?"),
         ("include = []", "did you mean record.include?"),
         ("[recrod]", "did you mean record?"),
         ("record.zzz = 1", "use one of record.include"),
