@@ -41,6 +41,7 @@ def test_tests_have_the_names_that_pytest_is_told_to_collect(small, settings, ex
         small.pytest()
 
 
+@pytest.mark.slow
 def test_a_pytest_that_cannot_start_is_not_blamed_on_a_conftest(small):
     small.write({"pytest.ini": "[pytest]\nrequired_plugins = pytest-absent\n", "tests/conftest.py": ""})
 

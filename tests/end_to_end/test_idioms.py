@@ -319,6 +319,7 @@ def test_a_new_record_is_checked_by_its_fields_and_not_against_another(project):
     assert '.sku == "NUT"' in project.read("tests/test_lines.py")
 
 
+@pytest.mark.slow
 def test_a_command_line_names_its_program_without_this_machines_path(project):
     project.write({"tool.py": "import sys\n\ndef shout():\n    return sys.argv[1].upper()\n"})
 

@@ -1,5 +1,7 @@
 """Objects made by history, by the driver, and held in module-level state."""
 
+import pytest
+
 SOURCE = """
     import abc
     from dataclasses import dataclass, field
@@ -222,6 +224,7 @@ def test_objects_are_rebuilt_through_public_names(each_project):
             project.pytest()
 
 
+@pytest.mark.slow
 def test_small_records_are_written_out_and_plain_values_compared_by_equality(project):
     source = """
         from dataclasses import dataclass
@@ -251,6 +254,7 @@ def test_small_records_are_written_out_and_plain_values_compared_by_equality(pro
         project.pytest()
 
 
+@pytest.mark.slow
 def test_a_hash_is_held_against_that_of_a_like_object(project):
     source = """
         class Cell:

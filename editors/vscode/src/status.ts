@@ -51,7 +51,8 @@ function drawSummary(item: vscode.StatusBarItem, folder: Folder, name: string): 
   item.text = `$(${ICONS[state]}) ${withoutIcons(`${name || "testcarve"}: ${summary}`)}`;
   item.tooltip = [`testcarve in ${folder.workspace.name}`, ...details].join("\n");
   item.backgroundColor = state === "failing" ? new vscode.ThemeColor("statusBarItem.errorBackground") : undefined;
-  item.command = state === "disabled" ? commandFor(folder, "whyDisabled") : "workbench.view.extension.testcarve";
+  if (state === "disabled") setCommand(item, folder, "whyDisabled");
+  else item.command = "workbench.view.extension.testcarve";
   item.show();
 }
 
@@ -61,12 +62,14 @@ function drawButton(item: vscode.StatusBarItem, folder: Folder, name: string): v
   const what = ["Recording", label, name && `in ${name}`].filter(Boolean).join(" ");
   item.text = `$(record) ${withoutIcons(what)}: ${counted(calls, "call")} · ${is_focused ? "Stop and generate" : "Stop"}`;
   item.backgroundColor = new vscode.ThemeColor("statusBarItem.errorBackground");
-  item.command = commandFor(folder, is_focused ? "stopAndGenerate" : "stopRecording");
+  setCommand(item, folder, is_focused ? "stopAndGenerate" : "stopRecording");
   item.show();
 }
 
-function commandFor(folder: Folder, name: string): vscode.Command {
-  return { title: name, command: `testcarve.${name}`, arguments: [folder.workspace.uri] };
+/** Setting it anew would lose a click that is on its way. */
+function setCommand(item: vscode.StatusBarItem, folder: Folder, name: string): void {
+  if (typeof item.command === "object" && item.command.title === name) return;
+  item.command = { title: name, command: `testcarve.${name}`, arguments: [folder.workspace.uri] };
 }
 
 function setContexts({ all, served }: Folders): void {
