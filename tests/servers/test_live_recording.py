@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from contextlib import contextmanager
+from textwrap import dedent
 
 import pytest
 from pygls.exceptions import JsonRpcException
@@ -183,6 +184,22 @@ def test_a_function_is_recorded_through_the_port_of_a_debugger(store, edit):
 
     preview = editor.command("propose", recordings=ended["recordings"], targets=ended["targets"])
     assert [test["observed"][0]["inputs"] for test in preview["tests"]] == ["total=150"]
+
+
+@pytest.mark.slow
+def test_a_function_of_a_running_process_is_recorded(store, edit):
+    hook = store.json("record", "--print-hook")["hook"]
+    editor = edit(store.write({"service.py": f"{hook}\nopen('../outside/up', 'w').close()\n{dedent(_SERVICE)}"}))
+
+    with _running(store) as process:
+        eventually((store.outside / "up").exists)
+        editor.command("startRecording", path=PRICES, function="discount", pid=process.pid)
+        eventually(lambda: calls(editor) > 0)
+        ended = editor.command("stopRecording")
+        assert process.poll() is None
+
+    assert ended["recordings"]
+    assert {call["symbol"] for call in store.records("call")} == {f"{PRICES}::discount"}
 
 
 @pytest.mark.slow
