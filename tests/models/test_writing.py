@@ -1,8 +1,13 @@
 """`ai write` and `ai cover`, from the command line."""
 
+from importlib.metadata import version
+
 import pytest
 
+import django_shop
 import shop
+from interpreters import OWN, environment
+from projects import Project
 from scripted_model import Reply, tests
 from stored_runs import installed
 
@@ -123,6 +128,41 @@ def test_cover_keeps_only_what_adds_a_branch_or_a_fault(store, model, ask):
     assert [each["title"] for each in report["suggestions"]] == ["test_negative", "test_edge"]
     assert reasons(report) == {"test_again": "it takes no new branch and catches no new fault"}
     assert store.misses("shop/prices.py", ("total < 0", "total <= 0")) == []
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [{"requirements/dev.txt": "MSGSPEC>=0.1\nabsent\n"}, {"pyproject.toml": '[project]\ndependencies = ["msgspec"]'}],
+)
+def test_the_prompt_names_the_dependencies_that_are_installed(store, ask, declared):
+    ours = {"TESTCARVE_GENERATE_PYTHON": store.python}
+    prompt = ask(store.write(declared), "write", "shop/prices.py", "--show-prompt", **ours)["user"]
+
+    (packages,) = (line for line in prompt.splitlines() if line.startswith("Packages:"))
+    assert f"msgspec {version('msgspec')}" in packages
+    assert ("absent" in packages, "typer" in packages) == (False, False)
+
+
+@pytest.mark.slow
+def test_a_django_project_gets_a_test_with_a_database(tmp_path, model, ask):
+    project = Project(tmp_path, environment(OWN, *django_shop.PACKAGES)).write(django_shop.FILES)
+    test = """
+        from django.test import TestCase
+        from shop.models import Product
+
+        class ProductTests(TestCase):
+            def test_saved(self):
+                Product.objects.create(name="Fig", cents=200)
+                self.assertEqual(Product.objects.get().gross(), 240)
+    """
+    model.says(tests(test))
+
+    report = ask(project, "write", "shop/models.py::Product.gross", "--apply")
+
+    assert "in a Django project" in model.heard[0].prompt
+    assert [each["title"] for each in report["suggestions"]] == ["test_saved"]
+    assert "Ran 1 test" in project.run("python", "manage.py", "test", "-k", "test_saved").stderr
+    assert not (project.root / "real.sqlite3").exists()
 
 
 _GO = {

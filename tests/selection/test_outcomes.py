@@ -193,6 +193,12 @@ def test_wrong_usage(shop, arguments, message):
     assert message in shop.testcarve("test", *arguments, status=2).stderr
 
 
+def test_a_folder_that_is_no_repository_is_called_so(shop):
+    (shop.root / ".git").rename(shop.outside / "git")
+
+    assert "this is no git repository" in shop.testcarve("test", "--staged", status=2).stderr
+
+
 def test_an_installed_copy_of_the_project_is_pointed_out(shop):
     shop.write({f"../outside/{name}": text for name, text in FILES.items() if name.startswith("shop/")})
     (shop.root / "src").mkdir()

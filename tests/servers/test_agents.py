@@ -94,10 +94,13 @@ def test_the_user_can_allow_values_and_a_project_cannot(store):
 
 @pytest.mark.slow
 def test_a_program_that_does_not_end_is_stopped_and_keeps_its_calls(store):
-    store.write({"app.py": _APP + "    import time; time.sleep(600)\n"})
+    waiting = "    import signal, time\n    signal.signal(signal.SIGTERM, signal.{})\n    time.sleep(600)\n"
+    store.write({"app.py": _APP + waiting.format("SIG_DFL"), "deaf.py": _APP + waiting.format("SIG_IGN")})
 
     async def talk(call):
         recorded = await call("record", command=["python", "app.py"], seconds=10)
         assert (recorded["timed_out"], recorded["calls"]) == (True, 4)
+        assert "it was killed" in (await call("record", command=["python", "deaf.py"], seconds=10))["problem"]
 
     converse(store, talk)
+    assert len(store.records("call")) == 8

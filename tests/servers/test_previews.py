@@ -62,7 +62,11 @@ def test_the_form_chooses_the_place_the_framework_and_the_calls(recorded, edit):
     answers |= {"destination": "new", "new_file": "test_money.py", "test_root": "checks", "package": "unit.money"}
     answers |= {"framework": "unittest", "calls": "failing"}
 
-    for wrong, cause in [({"package": "a b"}, "no package"), ({"test_root": "../outside"}, "outside")]:
+    for wrong, cause in [
+        ({"package": "a b"}, "no package"),
+        ({"test_root": "../outside"}, "outside"),
+        ({"new_file": "money.py"}, "would not collect"),
+    ]:
         with pytest.raises(JsonRpcException, match=cause):
             editor.command("propose", path=PRICES, answers=answers | wrong)
     preview = editor.command("propose", path=PRICES, function="discount", answers=answers)

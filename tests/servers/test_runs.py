@@ -95,3 +95,31 @@ def test_runs_and_snapshots_come_on_a_save_and_on_an_interval(tested, edit):
     editor.configure(snapshots={"everyMinutes": 0.01}, selection="full")
     snapshot = eventually(lambda: ended[1:])[0]["run"]
     assert (snapshot["kind"], bool(snapshot["coverage"])) == ("full", True)
+
+
+@pytest.mark.slow
+def test_cancelling_drops_the_run_that_waits(tested, edit):
+    editor = edit(tested.write({"tests/test_waits.py": _WAITING}))
+    first = editor.start("runTests", "the run")
+    eventually((tested.outside / "pid").exists)
+    second = editor.start("runTests", "the next run")
+
+    editor.command("cancelRun")
+
+    assert outcomes(first.result(60))["test_waits"] == "cancelled"
+    assert second.result(60)["summary"] == "cancelled before any test had run"
+
+
+@pytest.mark.slow
+def test_the_source_of_changes_is_a_setting_and_a_wrong_base_is_named(tested, edit):
+    tested.run("git", "add", ".")
+    tested.run("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", "Begin")
+    editor = edit(tested.write({PRICES: tested.read(PRICES).replace("- 5", "- 5 + 0")}))
+    editor.command("runAffected")
+    assert editor.command("runAffected")["summary"] == "2 cached-pass"
+
+    editor.configure(changes={"source": "uncommitted"})
+    eventually(lambda: editor.command("runAffected")["summary"], "2 passed")  # the server has to ask for the settings
+    editor.configure(changes={"source": "branch", "baseRef": "nowhere"})
+    with pytest.raises(JsonRpcException, match=r"knows no commit nowhere.*testcarve\.changes\.source"):
+        eventually(lambda: not editor.command("runAffected"))

@@ -12,6 +12,7 @@ from testcarve.model.errors import ModelError
 T = TypeVar("T")
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
 _MOST_STARTS = 200
 
 
@@ -50,6 +51,11 @@ class MalformedReplyError(ModelError):
 def schema_of(name: str, item: type) -> dict[str, Any]:
     """Of an object with one list. Strict providers want every field required, and no other allowed."""
     return _object({name: {"type": "array", "items": _schema(inspect.type_info(item))}})
+
+
+def unfenced(code: str) -> str:
+    """Without the fences of Markdown, and with plain line ends."""
+    return _FENCE.sub("", code.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def read_items(text: str, name: str, item: type[T]) -> tuple[list[T], list[str]]:

@@ -16,6 +16,7 @@ from testcarve.lsp.surveying import Surveyor
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.impact import Measures
 from testcarve.model.suite import FAILING, Result, Run
+from testcarve.project.git import UnknownChangesError
 from testcarve.workflows import previewing, testing
 
 _QUIET_SECONDS = 0.3
@@ -64,7 +65,7 @@ class Runs:
                 pass
             except TestcarveError as error:
                 problem = str(error)
-                if problem.startswith("cannot tell what"):
+                if isinstance(error, UnknownChangesError):
                     problem += "; see the settings testcarve.changes.source and baseRef"
                 ended = Ended(problem)
                 raise TestcarveError(problem) from error

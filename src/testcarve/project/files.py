@@ -30,6 +30,11 @@ def is_foreign_folder(folder: Path) -> bool:
     return folder.name.lower() in _FOREIGN_NAMES or any(os.path.exists(folder / name) for name in _FOREIGN_MARKERS)
 
 
+def content_of(file: Path) -> bytes | None:
+    """None if there is no such file."""
+    return file.read_bytes() if file.is_file() else None
+
+
 def git_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 

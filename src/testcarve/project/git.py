@@ -12,6 +12,10 @@ from testcarve.project.files import git_environment
 _HUNK = re.compile(rb"^diff --git .*|^\+\+\+ b/(.*?)\t?$|^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
+class UnknownChangesError(UsageError):
+    """Git cannot say what has changed."""
+
+
 def has_commits(root: Path) -> bool:
     return _git(root, "rev-parse", "--verify", "--quiet", "HEAD^{commit}") is not None
 
@@ -20,8 +24,8 @@ def changed_since(root: Path, ref: str) -> dict[str, bytes | None]:
     """What each file held that differs in the working tree. From a branch, it goes by where the two parted."""
     commit = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if commit is None:
-        cause = f"knows no commit {ref}; fetch it, or check its spelling" if has_commits(root) else "has no commit here"
-        raise UsageError(f"cannot tell what changed since {ref}: git {cause}")
+        cause = _why_no_history(root) or f"git knows no commit {ref}; fetch it, or check its spelling"
+        raise UnknownChangesError(f"cannot tell what changed since {ref}: {cause}")
     base = (_git(root, "merge-base", commit.decode().strip(), "HEAD") or commit).decode().strip()
     untracked = _paths(_git(root, "ls-files", "-z", "--others", "--exclude-standard"))
     return _contents(root, base, [*_differing(root, base), *untracked])
@@ -29,8 +33,8 @@ def changed_since(root: Path, ref: str) -> dict[str, bytes | None]:
 
 def staged(root: Path) -> dict[str, bytes | None]:
     """What HEAD has of each file that differs in the index."""
-    if not has_commits(root):
-        raise UsageError("cannot tell what is staged: git has no commit here")
+    if cause := _why_no_history(root):
+        raise UnknownChangesError(f"cannot tell what is staged: {cause}")
     return _contents(root, "HEAD", _differing(root, "--cached", "HEAD"))
 
 
@@ -52,6 +56,14 @@ def recent_lines(root: Path, days: int, suffixes: set[str]) -> dict[str, list[ra
         else:
             lines = found.setdefault(os.fsdecode(path), []) if path else []
     return found
+
+
+def _why_no_history(root: Path) -> str | None:
+    if has_commits(root):
+        return None
+    if _git(root, "--version") is None:
+        return "git is not installed"
+    return "git has no commit here" if _git(root, "rev-parse", "--git-dir") else "this is no git repository"
 
 
 def _differing(root: Path, *sides: str) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from testcarve.languages.python.borrowing import NoStopError, Outline, stop_at
 from testcarve.languages.python.launching import Focus, recorded_files
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.errors import UsageError
 from testcarve.project.settings import load_settings
 from testcarve.workflows.targets import check_targets
@@ -78,7 +79,6 @@ def _check_recorded(path: str, files: list[str], written: str) -> None:
 
 def _parsed(file: Path) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError, RecursionError, OSError):
+        return parsed(file.read_bytes())
+    except (SyntaxError, OSError):
         return None

@@ -30,12 +30,12 @@ from testcarve.model.values import rewrite
 from testcarve.project.personal import replace_personal
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.flows import flow_id
-from testcarve.record.reading import last_executable
-from testcarve.store import Store, traces_folder
+from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.offering import Offer, last_destination, make_offer
+from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
@@ -191,7 +191,7 @@ def _recorded(root: Path, settings: Settings, request: Request) -> tuple[PythonP
 
 
 def _guessed(root: Path, settings: Settings, request: Request) -> tuple[PythonProject, Evidence]:
-    project = open_project(root, settings, last_executable(traces_folder(root)))
+    project = open_as_recorded(root, settings)
     places = [f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets)]
     paths = [path for path in recorded_files(root, settings) if f"{path}/".startswith(tuple(places))]
     evidence = guessed_evidence(SourceReader(project, {}), f"{root}/", (path for path in paths if path.endswith(".py")))

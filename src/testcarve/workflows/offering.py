@@ -16,6 +16,7 @@ from testcarve.languages.python.rehearsal import Rehearsal
 from testcarve.model.errors import UsageError
 from testcarve.model.outcomes import Fault, Layout, Verified
 from testcarve.model.protection import Proofs
+from testcarve.project.files import content_of
 from testcarve.project.writes import Change, apply_changes, undo_changes
 from testcarve.store import Store
 from testcarve.store.proofs import ProofStore
@@ -69,7 +70,7 @@ def make_offer(
     is_remembered: bool = False,
 ) -> Offer:
     rehearsal = bench.rehearsal()
-    before = {path: _content(rehearsal.project.root / path) for path in layout.files} | rehearsal.placer.before
+    before = {path: content_of(rehearsal.project.root / path) for path in layout.files} | rehearsal.placer.before
     earlier = [Catcher(f"{t.path}::{t.name}", t.replay.reached, [fault]) for fault, t in caught.items() if t.path]
     return _with_proofs(Offer(rehearsal, layout, before, earlier, destination, is_remembered), sandbox.project)
 
@@ -95,7 +96,7 @@ def try_out(root: Path, offer: Offer, progress: Progress = silent) -> dict[str, 
 
 def is_outdated(root: Path, offer: Offer) -> bool:
     """Whether a file that its tests run has changed since they were verified."""
-    return any(_content(root / path) != content for path, content in offer.sources.items() if path.endswith(".py"))
+    return any(content_of(root / path) != content for path, content in offer.sources.items() if path.endswith(".py"))
 
 
 def accept(root: Path, offer: Offer) -> list[str]:
@@ -153,13 +154,9 @@ def _with_proofs(offer: Offer, scratch: Path | None) -> Offer:
 
     def read(path: str) -> bytes | None:
         if scratch is not None:
-            offer.sources[path] = _content(scratch / path)
+            offer.sources[path] = content_of(scratch / path)
         return offer.sources.get(path, offer.before.get(path))
 
     with Store.open(project.root) as store:
         outlines = Outlines(project.root, store, lambda: project.interpreter.path)
         return replace(offer, proofs=proofs_of(catchers, offer.layout.files, read, outlines))
-
-
-def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None

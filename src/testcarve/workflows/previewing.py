@@ -17,12 +17,12 @@ from testcarve.languages.python.stack import is_test_file
 from testcarve.model.counting import count
 from testcarve.model.errors import NotRecordedError, UsageError
 from testcarve.project.settings import load_settings
-from testcarve.record.reading import last_executable
-from testcarve.store import Store, traces_folder
+from testcarve.store import Store
 from testcarve.store.suite import SuiteStore
 from testcarve.workflows import generating, reproducing
 from testcarve.workflows.leads import find_cases
 from testcarve.workflows.offering import Offer, last_destination
+from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.proposal import ProposedTest
 
@@ -83,7 +83,7 @@ class FromFailure(Struct, frozen=True):
 
 
 def choices(root: Path) -> Choices:
-    project = open_project(root, load_settings(root), last_executable(traces_folder(root)))
+    project = open_as_recorded(root, load_settings(root))
     stack, packages = project.stack, project.interpreter.packages
     frameworks = [stack.framework, *(["pytest"] if "pytest" in packages else []), "unittest"]
     mocks = [project.settings.generate.mocks, "unittest.mock", *(["pytest-mock"] if "pytest_mock" in packages else [])]

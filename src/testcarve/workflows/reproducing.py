@@ -18,7 +18,7 @@ from testcarve.languages.python.failures.pasted import plain_lines
 from testcarve.languages.python.failures.tracebacks import Failure, read_failures
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.markers import carved_tests
-from testcarve.languages.python.project import PythonProject, open_project
+from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.running_django import DjangoRuns
 from testcarve.languages.python.services.django_project import find_django, without_machinery
 from testcarve.model.errors import UsageError
@@ -28,12 +28,12 @@ from testcarve.model.values import rewrite, walk
 from testcarve.project.personal import find_personal, replace_personal
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change
-from testcarve.record.reading import last_executable
-from testcarve.store import Store, traces_folder
+from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.gathering import Inputs
 from testcarve.workflows.leads import Case, choose_frame, find_cases
 from testcarve.workflows.offering import Offer, make_offer
+from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.provoking import NO_INPUTS, Origin, Provoker, Reproduction
 from testcarve.workflows.reviewing import load_evidence
@@ -105,7 +105,7 @@ def reproduce(root: Path, request: Request, progress: Progress = silent) -> Repr
     progress("reading the recordings", 0, 0)
     with Store.open(root) as store:
         stored = load_evidence(root, store)
-    project = open_project(root, settings, last_executable(traces_folder(root)))
+    project = open_as_recorded(root, settings)
     locator, written = Locator(project, stored.symbols), _written(project)
     inputs, cases = Inputs(project, locator, stored), find_cases(request.failures, locator)
     notices = list(stored.notices)

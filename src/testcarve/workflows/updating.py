@@ -7,13 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from testcarve.languages.python.project import open_project
 from testcarve.languages.python.update.updater import Updater
+from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change, apply_changes
-from testcarve.record.reading import last_executable
-from testcarve.store import traces_folder
 from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
 
 _DATA_FILE = re.compile(rb"\w+-[0-9a-f]{6}\.(?:txt|json)")
@@ -49,7 +48,7 @@ class Update(Struct, frozen=True):
 def update(root: Path, progress: Progress = silent) -> Update:
     """Needs no recording, and writes nothing to the project."""
     settings = load_settings(root)
-    project = open_project(root, settings, last_executable(traces_folder(root)))
+    project = open_as_recorded(root, settings)
     with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
         updater = Updater(project, sandbox)
         updater.update(lambda stage: progress(stage, 0, 0))
@@ -62,7 +61,7 @@ def update(root: Path, progress: Progress = silent) -> Update:
             if test in new.values
         ]
         for name, after in new.files.items():
-            before = file.source if name == path else (root / name).read_bytes() if (root / name).is_file() else None
+            before = file.source if name == path else content_of(root / name)
             changes += [Change(name, before, after)] if after != before else []
     notices = [*updater.notices, *_unused_data(changes, project.files)]
     return Update(

@@ -9,19 +9,19 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
+from testcarve.ai.replies import unfenced
 from testcarve.languages.others._protocol import Language, Plan
 from testcarve.languages.others.faults import faults
 from testcarve.languages.others.files import added
 from testcarve.model.advice import Add, Draft, Edit, Part, Tried
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.project.files import project_files
+from testcarve.project.files import content_of, project_files
 from testcarve.project.settings import Settings
 from testcarve.verify.sandbox import Sandbox
 
 _MOST_FAULTS = 24
 _TIMEOUTS_TO_BUILD = 15
 _LAST_WORDS, _LONGEST_NEIGHBOUR = 1500, 5000
-_FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
 
 
 class OtherWorkshop:
@@ -32,7 +32,7 @@ class OtherWorkshop:
         self.path, self._target, self._lines = target
         self._root, self._settings, self._language, self._plan = root, settings, language, plan
         self._cleanups, self._imports = ExitStack(), list(plan.imports)
-        self._existing = (root / plan.file).read_bytes() if (root / plan.file).is_file() else None
+        self._existing = content_of(root / plan.file)
         self._taken = set(language.TEST.findall(self._read(plan.file)))
         self._notices: list[str] = []
         self._has_built = False
@@ -48,7 +48,7 @@ class OtherWorkshop:
         ]
 
     def drafts(self, code: str) -> list[Draft]:
-        language, code = self._language, _FENCE.sub("", code.replace("\r\n", "\n")).strip("\n") + "\n"
+        language, code = self._language, unfenced(code).strip("\n") + "\n"
         _, imports, body = language.split(code)
         names, whole = language.TEST.findall(body), "\n".join([*imports, body])
         objections = [

@@ -1,10 +1,10 @@
 """Finds the functions in a text that an editor holds."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 from importlib.util import decode_source
 
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.buffers import Definition
 
 _HOLDERS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -21,9 +21,8 @@ def decode(content: bytes) -> str:
 def definitions(text: str) -> dict[str, Definition] | None:
     """By their names in a symbol. None if the text does not parse."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = parsed(text.removeprefix("\ufeff"))
+    except SyntaxError:
         return None
     found: dict[str, Definition] = {}
     taken: dict[str, int] = {}
@@ -38,9 +37,8 @@ def definitions(text: str) -> dict[str, Definition] | None:
 def is_same_code(one: str, other: str) -> bool:
     """Whether two texts of a function differ only in comments and formatting."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            trees = [ast.parse(f"if 1:\n{text}" if text[:1].isspace() else text) for text in (one, other)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        trees = [parsed(f"if 1:\n{text}" if text[:1].isspace() else text) for text in (one, other)]
+    except SyntaxError:
         return False
     return ast.dump(trees[0]) == ast.dump(trees[1])
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import importlib
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import decode_source
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -72,10 +71,9 @@ def _error_line(source: str, error: Exception) -> int:
     """LibCST blames the token after a fault, or line 1. CPython is exact, unless newer syntax stops it sooner."""
     reported: int = getattr(error, "raw_line", 1)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except (SyntaxError, ValueError) as own:
-        line: int = getattr(own, "lineno", None) or reported
+        parsed(source)
+    except SyntaxError as own:
+        line = own.lineno or reported
         between = [text for text in source.split("\n")[line : reported - 1] if text.strip()]
         if len(between) <= 1 or re.search("never closed|unterminated", str(own)):
             return line

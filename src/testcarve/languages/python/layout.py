@@ -28,6 +28,7 @@ from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen, Layout
 from testcarve.model.services import Service
+from testcarve.project.files import content_of
 
 _LONGEST_TEST = 70
 _NUMBER_WIDTH = len("_2")  # what a name gains if the file has it already
@@ -85,8 +86,7 @@ class Placer:
 
     def read(self, path: str) -> bytes | None:
         if path not in self.before:
-            file = self._project.root / path
-            self.before[path] = file.read_bytes() if file.is_file() else None
+            self.before[path] = content_of(self._project.root / path)
         return self.before[path]
 
     def _style_of(self, path: str) -> Style:

@@ -7,22 +7,21 @@ from pathlib import Path
 from testcarve.ai.memory import Lesson
 from testcarve.languages.others import files as others
 from testcarve.languages.python.advised import editing
-from testcarve.languages.python.project import open_project
 from testcarve.model.advice import Add, Create, Replace, Suggestion
+from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change
-from testcarve.record.reading import last_executable
-from testcarve.store import traces_folder
 from testcarve.workflows import offering
 from testcarve.workflows.advising.session import learn
+from testcarve.workflows.opening import open_as_recorded
 
 
 def changes_for(root: Path, suggestions: Sequence[Suggestion]) -> list[Change]:
     """To the files as they are now."""
-    project = cache(lambda: open_project(root, load_settings(root), last_executable(traces_folder(root))))
+    project = cache(lambda: open_as_recorded(root, load_settings(root)))
     edits, changes = [edit for suggestion in suggestions for edit in suggestion.edits], []
     for path in dict.fromkeys(edit.path for edit in edits):
-        before = after = (root / path).read_bytes() if (root / path).is_file() else None
+        before = after = content_of(root / path)
         own = [edit for edit in edits if edit.path == path]
         if language := others.language_of(path):
             for edit in (edit for edit in own if isinstance(edit, Add)):

@@ -8,9 +8,10 @@ from typing import cast
 from testcarve.ai.replies import Fix
 from testcarve.languages.python.advised import editing
 from testcarve.languages.python.advised.assertions import weakenings
-from testcarve.languages.python.advised.texts import MARK, parsed, read_source, written_tests
+from testcarve.languages.python.advised.texts import MARK, read_source, written_tests
 from testcarve.languages.python.advised.trials import Trials, failure_of
 from testcarve.languages.python.advised.vetting import objection
+from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.protect.code import unit_of
 from testcarve.model.advice import Part, Rejection, Replace, Suggestion
 from testcarve.model.counting import count

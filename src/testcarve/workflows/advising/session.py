@@ -15,18 +15,20 @@ from testcarve.ai.memory import Lesson
 from testcarve.ai.replies import MalformedReplyError
 from testcarve.ai.scanning import without_secrets
 from testcarve.languages.python.advised.briefing import Briefing
-from testcarve.languages.python.advised.texts import parsed, read_source
+from testcarve.languages.python.advised.texts import read_source
 from testcarve.languages.python.failures.literals import new_redactor
-from testcarve.languages.python.project import PythonProject, open_project
+from testcarve.languages.python.parsing import parsed
+from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.project_secrets import learn_from_files
 from testcarve.model.advice import Part, Rejection, Suggestion, Task, Usage
+from testcarve.model.counting import count
 from testcarve.model.errors import ModelError, UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.values import walk
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
-from testcarve.record.reading import last_executable
-from testcarve.store import Store, traces_folder
+from testcarve.store import Store
+from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.reviewing import load_evidence
 
@@ -65,7 +67,7 @@ class Session:
 
     @cached_property
     def project(self) -> PythonProject:
-        return open_project(self.root, self.settings, last_executable(traces_folder(self.root)))
+        return open_as_recorded(self.root, self.settings)
 
     @cached_property
     def briefing(self) -> Briefing:
@@ -145,7 +147,5 @@ def learn(root: Path, settings: Settings, lesson: Lesson) -> None:
 
 
 def used(usage: Usage) -> str:
-    requests = f"{usage.requests} request{'s' * (usage.requests != 1)}"
-    return (
-        f"{requests}, {'about ' * usage.is_estimated}{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
-    )
+    tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+    return f"{count(usage.requests, 'request')}, {'about ' * usage.is_estimated}{tokens}"

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 
-from testcarve.languages.python.advised.texts import parsed
+from testcarve.languages.python.parsing import parsed
 
 _CHECKING = re.compile(r"(^|\.)(assert\w+|raises|warns|fail)$")
 _SOFTENING = (ast.If, ast.Try, ast.While, ast.For, ast.Return)

@@ -2,20 +2,14 @@
 
 import posixpath
 import re
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from testcarve.languages.python.advised.texts import (
-    MARK,
-    Function,
-    closed_up,
-    parsed,
-    read_source,
-    without_recorded_values,
-)
+from testcarve.languages.python.advised.dependencies import dependencies
+from testcarve.languages.python.advised.texts import MARK, Function, closed_up, read_source, without_recorded_values
 from testcarve.languages.python.describing import describe_call
 from testcarve.languages.python.launching import recorded_files
+from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.stack import is_test_file
 from testcarve.languages.python.tool_settings import ToolSettings
@@ -43,10 +37,7 @@ class Briefing:
     def stack(self, framework: str) -> Part:
         project = self._project
         stack, tools = project.stack, ToolSettings(project.root)
-        declared = " ".join(tools.text(path) for path in project.files if re.match(r"pyproject|setup\.|require", path))
-        named = set(re.findall(r"\w+", declared.lower().replace("-", "_")))
-        installed = project.interpreter.packages - sys.stdlib_module_names
-        packages = sorted(each for each in installed if each.lower() in named or each.startswith("pytest"))
+        packages = dependencies(project)
         rules = tools.get("pyproject.toml", "tool", "ruff", "lint", "select")
         facts = [
             "Python {}.{}".format(*project.interpreter.version) + f", tested with {framework}",

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from testcarve.languages.python.advised import editing
 from testcarve.languages.python.advised.snippets import import_lines, names_unbound, tidied
-from testcarve.languages.python.advised.texts import MARK, WrittenTest, parsed, read_source, written_tests
+from testcarve.languages.python.advised.texts import MARK, WrittenTest, read_source, written_tests
 from testcarve.languages.python.advised.trials import Trials, failure_of
 from testcarve.languages.python.advised.vetting import objection
 from testcarve.languages.python.markers import carved_tests, seal
+from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.protect.code import unit_of
 from testcarve.model.advice import Add, Edit, Replace

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Mapping
 from textwrap import dedent, indent
 
-from testcarve.languages.python.advised.texts import MARK, Function, first_line, is_test, parsed, segment
+from testcarve.ai.replies import unfenced
+from testcarve.languages.python.advised.texts import MARK, Function, first_line, is_test, segment
 from testcarve.languages.python.advised.vetting import objection
 from testcarve.languages.python.discovery import Discovery
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.advice import Draft
 
-_FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
 _USUAL = {
     "pytest": "import pytest",
@@ -21,7 +22,7 @@ _USUAL = {
 
 
 def tidied(code: str) -> str:
-    return dedent(MARK.sub("", _FENCE.sub("", code.replace("\r\n", "\n").replace("\r", "\n")))).strip("\n")
+    return dedent(MARK.sub("", unfenced(code))).strip("\n")
 
 
 def import_lines(tree: ast.Module) -> dict[str, str]:

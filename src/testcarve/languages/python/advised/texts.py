@@ -2,13 +2,13 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
 from testcarve.languages.python.discovery import Discovery
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.errors import UsageError
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -26,15 +26,6 @@ class WrittenTest(NamedTuple):
     @property
     def is_carved(self) -> bool:
         return bool(MARK.search(self.text))
-
-
-def parsed(text: str) -> ast.Module:
-    """Raises `SyntaxError`, whatever is wrong."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise SyntaxError(str(error)) from error
 
 
 def read_source(root: Path, path: str, content: bytes | None = None) -> str:

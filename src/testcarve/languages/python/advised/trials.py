@@ -42,7 +42,9 @@ class Trials:
     ) -> None:
         """Branches are measured, and faults seeded, in the `sources`."""
         tests = [path for path in {*project.files, *files} if path in collected or is_test_file(path)]
-        self.rig = PythonRig(project, Setup(sorted(collected), tests, sources=sources, overlay=files))
+        self.rig = PythonRig(
+            project, Setup(sorted(collected), tests, sources=sources, overlay=files, is_by_a_model=True)
+        )
         self._seconds = project.settings.generate.timeout
         self._faults: dict[str, list[Fault]] = {}
 

@@ -10,10 +10,11 @@ from contextlib import closing
 from testcarve.languages.python.advised import editing
 from testcarve.languages.python.advised.briefing import Briefing, recorded_calls
 from testcarve.languages.python.advised.snippets import Cutter, import_lines
-from testcarve.languages.python.advised.texts import first_line, parsed, read_source, written_tests
+from testcarve.languages.python.advised.texts import first_line, read_source, written_tests
 from testcarve.languages.python.advised.trials import Trials
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.merging import merge
+from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.rehearsal import suite_for
 from testcarve.languages.python.services.django_project import find_django

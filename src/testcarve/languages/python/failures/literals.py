@@ -4,7 +4,6 @@ import ast
 import math
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count, islice
@@ -14,6 +13,7 @@ from msgspec import UNSET, UnsetType
 from testcarve.languages.python.borrowing import Redactor
 from testcarve.languages.python.failures.locating import Frame, Locator
 from testcarve.languages.python.failures.tracebacks import Entry, Raised, expression
+from testcarve.languages.python.parsing import parsed
 from testcarve.model.trace import Call, Source, Symbol, Type
 from testcarve.model.values import Bytes, Instance, Items, Known, Named, Number, Table, Text, Value
 
@@ -187,8 +187,8 @@ def _shown(entry: Entry) -> _Given:
 def statement(text: str) -> ast.AST | None:
     """It may be the head of a block, or one of several arguments."""
     for form in (text, f"{text} pass", f"if 0: pass\n{text} pass", f"f({text})"):
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
-            return ast.parse(form)
+        with suppress(SyntaxError):
+            return parsed(form)
     return None
 
 

@@ -34,7 +34,8 @@ class Setup(NamedTuple):
     arguments: Sequence[str] = ()  # for the runner
     read: Collection[str] = ()  # what the tests are known to read, though git may ignore it
     sources: Sequence[Source] = ()  # in which faults are seeded, and branches measured
-    overlay: Mapping[str, bytes] | None = None  # files to change in the copy. With any or none, the code is a model's
+    overlay: Mapping[str, bytes] = {}  # files to change in the copy
+    is_by_a_model: bool = False
 
 
 class _Lane(NamedTuple):
@@ -112,7 +113,7 @@ class PythonRig:
             workers = cleanups.enter_context(closing(Workers(lambda **pipes: self._start(sandbox, pipes))))
             # Ending the worker first lets a thread that waits for it give up its pipes.
             cleanups.callback(sandbox.stop_all)
-        for path, content in (self._setup.overlay or {}).items():
+        for path, content in self._setup.overlay.items():
             (sandbox.project / path).parent.mkdir(parents=True, exist_ok=True)
             (sandbox.project / path).write_bytes(content)
         self.caveats = list(sandbox.caveats())
@@ -124,11 +125,11 @@ class PythonRig:
         place = project.root if sandbox.is_in_place else sandbox.project
         recorded_roots = [source.import_root for source in setup.sources if not source.script]
         environment, roots = variables(project, sandbox, self._framework.folder(project), recorded_roots)
-        if setup.overlay is not None:
+        if setup.is_by_a_model:
             redactor = new_redactor(project.settings.privacy.secret_names)
             environment = {name: redactor.text(value, name) for name, value in environment.items()}
         settings = {
-            "tells_details": setup.overlay is not None,
+            "tells_details": setup.is_by_a_model,
             "base": str(sandbox.base),
             "project": str(place),
             "original": str(project.root),

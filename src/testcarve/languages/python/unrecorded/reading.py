@@ -3,13 +3,13 @@
 import ast
 import posixpath
 import re
-import warnings
 from collections.abc import Mapping
 from functools import cache
 from importlib.util import decode_source
 from typing import Any
 
 from testcarve.languages.python.borrowing import Brancher, Outline
+from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.trace import Branch, Parameter, Source, Symbol
@@ -60,8 +60,7 @@ class SourceReader:
 
     def _outline(self, path: str) -> Outline | None:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                outline = Outline(ast.parse("\n".join(self.lines(path))))
+            outline = Outline(parsed("\n".join(self.lines(path))))
             _Numbering(outline).module()
         except (SyntaxError, ValueError, RecursionError):
             return None
