@@ -26,6 +26,7 @@ def chat(
     fallbacks = {
         "response_format": (("response_format", "response format", "json_schema"), {}),
         "stream_options": (("stream_options",), {}),
+        "temperature": (("temperature",), {}),
         "max_completion_tokens": (("max_completion_tokens",), {"max_tokens": question.max_tokens}),
     }
     reason, tokens, is_refused = None, None, False

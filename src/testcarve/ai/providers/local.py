@@ -6,9 +6,11 @@ from testcarve.ai.providers._sdks import load
 
 ABOUT = About("An OpenAI-compatible server", "http://127.0.0.1:11434/v1", None, "TESTCARVE_AI_KEY", needs_key=False)
 
+_TEMPERATURE = 0.2  # at the protocol's default of 1, a small model seldom writes code that parses
+
 
 def ask(question: Question) -> Answer:
     """The SDK would otherwise send what the environment has for OpenAI itself."""
     unsent = ["OpenAI-Organization", "OpenAI-Project", *([] if question.key else ["Authorization"])]
-    headers = {"extra_headers": dict.fromkeys(unsent, load("openai").omit)}
-    return chat(question, "OpenAI", "max_tokens", headers, base_url=question.url, api_key=question.key or "none")
+    more = {"extra_headers": dict.fromkeys(unsent, load("openai").omit), "temperature": _TEMPERATURE}
+    return chat(question, "OpenAI", "max_tokens", more, base_url=question.url, api_key=question.key or "none")
