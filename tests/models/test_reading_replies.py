@@ -127,6 +127,13 @@ def test_each_test_gets_only_what_it_needs_also_from_an_earlier_round():
     assert later.text.startswith("from decimal import Decimal\n")
 
 
+@pytest.mark.parametrize("line", ["from . import fee", "from .shop import fee", "from ..shop import fee"])
+def test_a_relative_import_of_the_target_becomes_one_that_works(line):
+    (draft,) = cutter().drafts(f"{line}\ndef test_a():\n    assert fee(1) == 2")
+
+    assert draft.text.startswith("from shop import fee\n\n")
+
+
 @pytest.mark.parametrize(("head", "needs_class"), [("def test_a(self):", False), ("def test_a():", True)])
 def test_a_test_lands_in_its_class(head, needs_class):
     (draft,) = cutter(needs_class).drafts(f"    {head}\n        self.assertEqual(fee(1), 2)")

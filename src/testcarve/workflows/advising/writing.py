@@ -19,7 +19,10 @@ from testcarve.workflows.targets import check_targets
 
 _MOST_IN_A_ROUND, _MOST_REPAIRED = 12, 5
 _LONGEST_FAILURE = 1500
-_REPAIR = "Give a corrected version of each test that was not kept, and no other. The source is right as it is."
+_REPAIR = (
+    "Give a corrected version of each test that was not kept, and no other. The source is right as it is, so the line "
+    "that fails is wrong: give it the value that the failure shows, or leave it out. The same code would fail again."
+)
 
 
 class UnconfirmedError(UsageError):

@@ -68,7 +68,11 @@ class Cutter:
             tree = parsed(code)
         except SyntaxError as error:
             return [Draft(_named(code), code, f"it does not parse: {error.msg} on line {error.lineno}")]
-        own = import_lines(tree)
+        # A model often imports the target as if the tests lay in its package.
+        own = {
+            n: self._imports.get(n, line) if line.startswith("from .") else line
+            for n, line in import_lines(tree).items()
+        }
         self._imports = own | self._imports
         tests = list(self._tests(code, tree))
         helpers: list[ast.stmt] = [
