@@ -15,7 +15,7 @@ from testcarve.ai.keys import find_key
 from testcarve.ai.providers import provider
 from testcarve.ai.providers._protocol import Answer, Question
 from testcarve.ai.replies import read_items, schema_of
-from testcarve.ai.scanning import Redactor, without_secrets, without_values
+from testcarve.ai.scanning import Redactor, with_secrets_of, without_secrets, without_values
 from testcarve.model.advice import Part, Task, Usage
 from testcarve.model.errors import ModelError, UsageError
 from testcarve.project.settings import Settings, user_settings_file
@@ -75,6 +75,10 @@ class Gateway:
             raise PromptShown(system, user, schema)
         return read_items(self._send(system, user, schema), name, item)
 
+    def unmasked(self, text: str, original: str) -> str:
+        """A reply's text for a file, with that file's own secrets in the place of their stand-ins."""
+        return with_secrets_of(original, text, self._redactor)
+
     def _connect(self, local_only: bool) -> None:
         settings, file = self._settings, user_settings_file()
         if settings.provider is None:
@@ -103,7 +107,9 @@ class Gateway:
                 replace(part, text=without_values(part.text, recorded, known)) if part.kind == "output" else part
                 for part in allowed
             ]
-        texts = without_secrets([f"## {part.title}\n\n{part.text.rstrip()}" for part in allowed], self._redactor)
+        titled = [f"## {part.title}\n\n{part.text.rstrip()}" for part in allowed]
+        code = [text for part, text in zip(allowed, titled, strict=True) if part.kind != "output"]
+        texts = without_secrets(titled, self._redactor, code)
         most = self._settings.max_prompt
         room = most - sum(len(text) + 2 for part, text in zip(allowed, texts, strict=True) if part.is_needed)
         if room < 0:

@@ -8,7 +8,9 @@ from pathlib import Path
 from testcarve.languages.python.borrowing import Redactor
 from testcarve.project.files import is_foreign_folder
 
-_ASSIGNED = re.compile(r"""^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=[ \t]*[rbu]?(["'])((?:(?!\2)[^\n\\]){6,})\2""", re.MULTILINE)
+_ASSIGNED = re.compile(
+    r"""^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=[ \t]*(?:\(\s*)?[rbu]?(["'])\2{0,2}((?:(?!\2)[^\n\\]){6,})\2""", re.MULTILINE
+)
 _VARIABLES = re.compile(r"^\.env|\.env$")
 _LARGEST = 2**20
 
