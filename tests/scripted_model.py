@@ -92,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
         if refused := next((name for name in model.refuses if name in body), None):
             reply = Reply(f"Invalid parameter: '{refused}' is not supported with this model.", status=400)
         else:
-            reply = model.next_reply() if events else Reply("no such path", status=404)
+            reply = model.next_reply(model.heard[-1]) if events else Reply("no such path", status=404)
         time.sleep(reply.delay)
         with suppress(ConnectionError):
             self.send_response(reply.status)
@@ -116,12 +116,13 @@ class ScriptedModel:
         self.url, self.heard, self.refuses, self._replies = url, [], [], [Reply("nothing is scripted", status=400)]
 
     def says(self, *replies):
-        """The last one is given again and again."""
+        """The last one is given again and again. A function gets the prompt."""
         self._replies = [Reply(each) if isinstance(each, str) else each for each in replies]
         self.heard.clear()
 
-    def next_reply(self):
-        return self._replies.pop(0) if self._replies[1:] else self._replies[0]
+    def next_reply(self, heard):
+        reply = self._replies.pop(0) if self._replies[1:] else self._replies[0]
+        return Reply(reply(heard.prompt)) if callable(reply) else reply
 
     def variables(self, provider="local", **settings):
         url = self.url + "/v1" * (provider in ("local", "openai"))

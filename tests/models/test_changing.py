@@ -1,6 +1,7 @@
 """`ai fix`, `speed`, `memory`, `polish` and `insights`, from the command line."""
 
 import json
+import re
 
 import pytest
 
@@ -160,3 +161,34 @@ def test_repairs_and_choices_are_recalled_by_their_meaning(tested, model, ask):
     assert "A repair that worked in this project" in model.heard[1].prompt
     assert "that worked" not in (unlike := ask(tested, "write", "sky.py", "--show-prompt", **hub)["user"])
     assert "has accepted" not in unlike
+
+
+@pytest.mark.slow
+def test_a_fix_must_suit_every_row_and_may_quote_a_secrets_stand_in(store, model, ask):
+    source = 'def fee(days, password="Rk48made-up771"):\n    return days * 3\n'
+    test = "import pytest\nfrom fees import fee\n@pytest.mark.parametrize('n', [5, 6])\n"
+    test += "def test(n):\n    assert fee(n) == 2 * n"
+    store.write({"fees.py": source, "tests/test_fees.py": test})
+    model.says(
+        fix("source", "./fees.py", "* 3", "+ 5"),
+        lambda prompt: fix("source", "fees.py", old := re.search(r"def fee.*\n.*", prompt)[0], old[:-1] + "2"),
+    )
+
+    report = ask(store, "fix", "tests/test_fees.py::test", "--apply")
+
+    assert ["the test still fails" in each for each in reasons(report)] == [True]
+    assert "Rk48" not in model.everything()
+    assert store.read("fees.py") == source.replace("* 3", "* 2")
+
+
+@pytest.mark.slow
+def test_a_rewrite_keeps_the_tests_own_secret_and_says_if_it_drops_a_case(store, model, ask):
+    test = '@pytest.mark.parametrize("n", [1, 2, 3])\ndef test_1(n):\n    password = "Rk48made-up771"\n'
+    store.write({TESTS: f"import pytest\nfrom shop.prices import *\n{test}    assert discount(n) == n and password\n"})
+    model.says(lambda prompt: rewrites(test_1=re.search(r"@pytest.*(\n.+){3}", prompt)[0].replace("1, 2, 3", "1, 3")))
+
+    report = ask(store, "polish", TESTS, "--apply")
+
+    assert report["suggestions"][0]["warnings"] == ["it drops 1 case, and with that an assertion"]
+    assert "Rk48" not in model.everything()
+    assert 'password = "Rk48made-up771"' in store.read(TESTS)

@@ -165,6 +165,16 @@ def test_a_django_project_gets_a_test_with_a_database(tmp_path, model, ask):
     assert not (project.root / "real.sqlite3").exists()
 
 
+@pytest.mark.slow
+def test_an_import_through_the_source_folder_becomes_the_projects_own(project, model, ask):
+    project.write(shop.files("src/") | {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["src"]\n'})
+    model.says(tests("from src.shop.prices import discount\n" + MEMBERS.format(180)))
+
+    ask(project, "write", "src/shop/prices.py", "--apply")
+
+    assert "1 passed" in project.run("pytest", "-q").stdout
+
+
 _GO = {
     "go.mod": "module example.com/shop\n\ngo 1.21\n",
     "fees/fees.go": "package fees\n\nfunc Fee(days int) int {\n"

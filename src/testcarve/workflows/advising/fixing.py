@@ -1,11 +1,12 @@
 """`ai fix`: a change stays only if the failing test passes, and no test that it affects breaks."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import cast
 
-from testcarve.ai.replies import Fix
+from testcarve.ai.replies import Fix, Substitution
 from testcarve.languages.python.advised import editing
 from testcarve.languages.python.advised.assertions import weakenings
 from testcarve.languages.python.advised.texts import MARK, read_source, written_tests
@@ -108,10 +109,7 @@ def _brief(session: Session, failure: Result) -> list[Part]:
 
 def _verified(session: Session, failure: Result, fix: Fix, round: int) -> Suggestion:
     """Raises `UsageError` with the reason to reject it."""
-    root, edits = session.root, tuple(Replace(each.path, each.old, each.new) for each in fix.edits)
-    allowed = session.briefing.sources if fix.wrong == "source" else [failure.path]
-    for path in (edit.path for edit in edits if edit.path not in allowed):
-        raise UsageError(f"it says that the {fix.wrong} is wrong, and so may not change {path}")
+    root, edits = session.root, tuple(_edit(session, failure, fix, each) for each in fix.edits)
     files, warnings = {}, []
     for path in dict.fromkeys(edit.path for edit in edits):
         own = (edit for edit in edits if edit.path == path)
@@ -131,11 +129,25 @@ def _verified(session: Session, failure: Result, fix: Fix, round: int) -> Sugges
     )
 
 
+def _edit(session: Session, failure: Result, fix: Fix, given: Substitution) -> Replace:
+    path = posixpath.normpath(given.path)
+    if path not in (session.briefing.sources if fix.wrong == "source" else [failure.path]):
+        raise UsageError(f"it says that the {fix.wrong} is wrong, and so may not change {path}")
+    text = read_source(session.root, path)
+    return Replace(path, session.gateway.unmasked(given.old, text), session.gateway.unmasked(given.new, text))
+
+
 def _no_test_breaks(session: Session, failure: Result, files: Mapping[str, bytes]) -> str:
     passing = _affected(session, files)
     collected = {failure.path, *(test.partition("::")[0] for test in passing)}
     with closing(Trials(session.project, [], files, collected)) as trials:
-        if why := next(filter(None, map(failure_of, trials.run(failure.id))), ""):
+        endings = trials.run(failure.id)
+        if any(each.status == "missing" for each in endings):
+            raise UsageError("the test is gone, or its file no longer loads")
+        rows = (
+            [each for each in trials.run(unit_of(failure.id)) if each.status != "skipped"] if "[" in failure.id else []
+        )
+        if why := next(filter(None, map(failure_of, [*endings, *rows])), ""):
             raise UsageError(f"the test still fails: {why}")
         doubtful = [each for each in trials.run_rows(passing) if each.status != "passed"]
         session.notices += trials.rig.caveats
@@ -146,7 +158,8 @@ def _no_test_breaks(session: Session, failure: Result, files: Mapping[str, bytes
                     raise UsageError(f"it breaks {_named(session, now.test)}")
         unknown = f"{count(len(doubtful), 'affected test')} cannot pass in the sandbox, such as {doubtful[0].test}"
         session.notices.append(f"{unknown}; run `testcarve test --affected` after the fix")
-    return f"{failure.id} passes with it, and so do {count(len(passing) - len(doubtful), 'affected test')}"
+    others = len(passing) - len(doubtful)
+    return f"{failure.id} passes with it" + f", and it breaks none of {count(others, 'affected test')}" * bool(others)
 
 
 def _named(session: Session, test: str) -> str:

@@ -36,7 +36,7 @@ def insights(session: Session, request: Request) -> Advice:
                 notes.append(Suggestion(note, path, item.line, evidence="a model's opinion, not verified", round=round))
             else:
                 session.rejected.append(
-                    Rejection(note, f"line {item.line} holds no code" if note else "it is empty", round)
+                    Rejection("a note", f"line {item.line} holds no code" if note else "it is empty", round)
                 )
         if not complaint:
             break

@@ -17,6 +17,7 @@ from testcarve.languages.python.advised.texts import WrittenTest, read_source
 from testcarve.languages.python.advised.trials import Trials, failure_of
 from testcarve.languages.python.stack import may_hold_tests
 from testcarve.model.advice import Part, Rejection, Suggestion
+from testcarve.model.counting import count
 from testcarve.model.errors import UsageError
 from testcarve.workflows import offering, reporting
 from testcarve.workflows.advising.session import Advice, Request, Session
@@ -149,11 +150,12 @@ class _Rewriting:
 
     def _verified(self, old: WrittenTest, item: Rewrite, round: int) -> Suggestion:
         rewriter = self._rewriter
-        new = rewriter.rewritten(old, item.code)
+        new = rewriter.rewritten(old, self._session.gateway.unmasked(item.code, old.text))
         if f"{self._path}::{new.name}" in self.renamed.values():
             raise UnfitError(f"another test is to be called {new.name} too")
         with closing(rewriter.trials(new.content)) as trials:
             evidence = rewriter.same_faults(old, new, trials)
+            lost = len(rewriter.old.rows(f"{self._path}::{old.name}")) - len(trials.rows(f"{self._path}::{new.name}"))
             evidence = "; ".join([*self._gain(old, new, trials), evidence])
         together = editing.edited(self._session.project, self.content, new.edits, is_new=False)
         if broken := rewriter.broken_by(together):
@@ -162,6 +164,7 @@ class _Rewriting:
         title = old.name if new.name == old.name else f"{old.name} → {new.name}"
         texts = (read_source(self._session.root, self._path, content) for content in (rewriter.content, new.content))
         warnings = tuple(each for each in weakenings(*texts) if "deletes" in each)  # the faults vouch for the others
+        warnings += (f"it drops {count(lost, 'case')}, and with that an assertion",) * (lost > 0)
         return Suggestion(title, self._path, old.first, item.why, evidence, warnings, new.edits, round)
 
     def _gain(self, old: WrittenTest, new: Rewritten, trials: Trials) -> list[str]:

@@ -60,6 +60,11 @@ class PythonWorkshop:
         ]
 
     def drafts(self, code: str) -> list[Draft]:
+        """A model may take the folder that a module is imported from, such as `src`, for a package."""
+        folder, top = self._source.import_root.replace("/", "."), self._source.module.partition(".")[0]
+        if folder and f" {folder}.".encode() not in (self._existing or b""):
+            code = re.sub(rf"(?<![\w.]){re.escape(folder)}\.(?={top}\b)", "", code)
+            code = re.sub(rf"\bfrom {re.escape(folder)} (?=import {top}\b)", "", code)
         return self._cutter.drafts(code)
 
     def try_out(self, drafts: Sequence[Draft]) -> list[Tried]:
