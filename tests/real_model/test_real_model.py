@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from projects import Project
 from real_model.ollama import serving
 
 pytestmark = pytest.mark.model
@@ -22,17 +23,22 @@ FUNCTIONS = {
 _LIMITS = {"TESTCARVE_AI_MAX_TOKENS": "700", "TESTCARVE_AI_TIMEOUT": "900", "TESTCARVE_AI_MAX_ROUNDS": "3"}
 
 
-def test_what_is_kept_passes_and_the_rest_is_sent_back(project, tmp_path, capsys):
-    project.write({f"{name}.py": source for name, source in FUNCTIONS.items()})
-    project.patience, reports = 3600, {}
+def test_what_is_kept_passes_and_the_rest_is_sent_back(tmp_path, capsys):
+    """Each function has a project of its own, so that no answer depends on an earlier one."""
+    reports = {}
     with serving(MODEL, tmp_path) as variables:
-        for name in FUNCTIONS:
+        for name, source in FUNCTIONS.items():
+            (tmp_path / name).mkdir()
+            project = Project(tmp_path / name).write({f"{name}.py": source})
+            project.patience = 3600
             done = project.testcarve(
                 "ai", "write", f"{name}.py", "--apply", "--json", status=None, **variables | _LIMITS
             )
             (tmp_path / f"{name}.log").write_text(done.stderr + done.stdout)
             reports[name] = json.loads(done.stdout)
             assert done.returncode in (0, 1) or reports[name]["error"]["kind"] == "model"
+            if number := len(reports[name].get("suggestions", ())):
+                assert f"{number} passed" in project.pytest().stdout
 
     kept = [(name, each["round"]) for name, report in reports.items() for each in report.get("suggestions", ())]
     rejected = Counter(each["round"] for report in reports.values() for each in report.get("rejected", ()))
@@ -45,4 +51,3 @@ def test_what_is_kept_passes_and_the_rest_is_sent_back(project, tmp_path, capsys
         print(f"\nno usable reply: {[name for name, report in reports.items() if 'error' in report]}")
     assert kept, "the model wrote no test that passes"
     assert any(report.get("usage", {}).get("requests", 0) > 1 for report in reports.values()), "nothing was repaired"
-    assert f"{len(kept)} passed" in project.pytest().stdout
