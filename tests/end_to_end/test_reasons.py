@@ -59,3 +59,31 @@ def test_an_earlier_test_is_proven_even_if_its_recording_is_outdated(project):
         report = project.json("generate")
 
     assert outcomes(report)["total"]["protected"]
+
+
+@pytest.mark.slow
+def test_a_module_that_never_finishes_loading_does_not_hold_up_the_others(project):
+    polling = """
+        import os, time
+        from fees import fee
+
+        def tick():
+            return fee(3)
+
+        while True:
+            try:
+                tick()
+                time.sleep(0.01)
+            except Exception:
+                pass
+            if os.path.exists("../outside"):
+                break
+    """
+    project.write({"fees.py": "def fee(days):\n    return days * 50\n", "polling.py": polling})
+    project.write({"testcarve.toml": "[generate]\ntimeout = 3\n", "../outside/run.py": "import polling"})
+    project.testcarve("record", "--", "python", "../outside/run.py", PYTHONPATH=str(project.root))
+
+    found = outcomes(project.json("generate"))
+
+    assert found["fee"]["status"] == "tested"
+    assert found["tick"]["reason"].startswith("importing it takes more than 10 s")

@@ -18,13 +18,17 @@ from testcarve_runtime.worker import guard
 from testcarve_runtime.worker.faults import Fault, Mutator
 from testcarve_runtime.worker.meter import Meter, Metering
 from testcarve_runtime.worker.operators import SWALLOWED
+from testcarve_runtime.worker.patience import Patience
 from testcarve_runtime.worker.scripts import is_importable, only_definitions
 
 NO_MAIN_GUARD = 'importing it would run the script again; put its top-level code under `if __name__ == "__main__":`'
 
 
 class Modules:
-    def __init__(self, project: str, sources: list[dict[str, Any]], metered: bool) -> None:
+    def __init__(
+        self, project: str, sources: list[dict[str, Any]], metered: bool, patience: Patience | None = None
+    ) -> None:
+        self._import = patience.import_module if patience else importlib.import_module
         self.sources = {source["path"]: source for source in sources}
         self.meters: list[Meter] = []
         self.scripts: set[str] = set()  # modules of which only the definitions are loaded
@@ -90,7 +94,7 @@ class Modules:
             try:
                 if not path.endswith(".py"):
                     raise ImportError("its file name does not end in .py; move the functions to a module")
-                origin = getattr(importlib.import_module(name), "__file__", None) or ""
+                origin = getattr(self._import(name), "__file__", None) or ""
                 if os.path.normpath(origin) != self.file(path):
                     raise ImportError(f"the name {name} leads to another file")
             except BaseException as error:

@@ -25,18 +25,21 @@ from testcarve_runtime.worker.literals import Sieve
 from testcarve_runtime.worker.meter import take_reading
 from testcarve_runtime.worker.modules import Modules
 from testcarve_runtime.worker.observer import Observer
+from testcarve_runtime.worker.patience import Patience
 from testcarve_runtime.worker.state import module_state, spoils
 from testcarve_runtime.worker.survey import survey
 from testcarve_runtime.world import World
 
 _TEST_MODULE = "carved_test"
+_LEAST_IMPORT_SECONDS = 10
 
 
 class Worker:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._timeout: float = settings["timeout"]
         self._temp: str = settings["temp"]
-        self._modules = Modules(settings["project"], settings["sources"], settings["metered"])
+        patience = Patience(max(3 * self._timeout, _LEAST_IMPORT_SECONDS), self._temp)
+        self._modules = Modules(settings["project"], settings["sources"], settings["metered"], patience)
         self._sieve = Sieve(settings["secret_names"])
         self._world = World(self._sieve, lambda record: None, settings["taught"])
         self._world.modules = {source["module"]: source["module"] for source in settings["sources"]}
