@@ -73,10 +73,10 @@ def test_from_a_recording_to_protection_and_on_to_red(lending, vscode):
     expect(window.status("testcarve:")).to_contain_text("passing")
     assert "UnavailableError" not in lending.read("tests/test_desk.py")
 
-    window.page.locator(".tab", has_text="Generate Tests").click(button="middle")
+    window.close("Generate Tests")
     expect(window.lens("Protected by")).to_be_visible()
     expect(window.webview("webviewView").locator("#headline")).to_contain_text("pass")
-    window.page.locator(".view-line", has_text="late_fee").first.hover(position={"x": 60, "y": 8})
+    window.code("late_fee").hover(position={"x": 60, "y": 8})
     expect(window.page.locator(".monaco-hover:visible")).to_contain_text("Risk:")
     window.photograph("protected")
 
@@ -197,7 +197,7 @@ def test_a_function_and_a_breakpoint_are_recorded_through_a_launch(lending, vsco
     expect(window.status("Recording late_fee")).to_contain_text("3 calls · Stop and generate")
     window.status("Recording late_fee").click()
     expect(window.webview(None).get_by_role("heading")).to_have_text("Tests for lending/fees.py::late_fee")
-    window.page.locator(".tab", has_text="Generate Tests").click(button="middle")
+    window.close("Generate Tests")
 
     window.page.locator(".line-numbers", has_text="13").click(button="right")
     window.page.get_by_role("menuitem", name="Record the Calls That Pass").click(delay=300)

@@ -5,12 +5,13 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from scripted_model import scripted, tests
+from scripted_model import fix, rewrites, scripted, tests
 
 pytestmark = [pytest.mark.editor, pytest.mark.slow]
 
 _TEST = "def test_{}():\n    assert late_fee({}, Decimal(5)) == Decimal('{}')\n"
 _REPLY = tests(_TEST.format("grace", 2, "0.00"), _TEST.format("late", 3, "1.50"))
+_CHECK = "    assert late_fee(3, Decimal(5)) == Decimal('{}')\n"
 _MANIFEST = {
     "name": "scripted",
     "publisher": "tests",
@@ -34,12 +35,6 @@ _PROVIDER = """
 """
 
 
-def type_in(window, prompt, text):
-    expect(window.page.locator(".quick-input-message")).to_contain_text(prompt)
-    window.page.locator(".quick-input-box input").fill(text)
-    window.page.keyboard.press("Enter")
-
-
 def test_suggestions_come_back_as_notes_and_go_to_the_right_file(lending, vscode):
     window = vscode(lending, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
     window.open("lending/fees.py")
@@ -48,9 +43,9 @@ def test_suggestions_come_back_as_notes_and_go_to_the_right_file(lending, vscode
         model.says(_REPLY)
         window.command("testcarve Model: Choose the Model")
         window.choose("OpenAI-compatible")
-        type_in(window, "The address", f"{model.url}/v1")
-        type_in(window, "The name", "scripted")
-        type_in(window, "The key", "k3y-from-the-editor")
+        window.answer("The address", f"{model.url}/v1")
+        window.answer("The name", "scripted")
+        window.answer("The key", "k3y-from-the-editor")
         expect(window.notice("the model is scripted")).to_be_visible()
         window.go_to(11)
 
@@ -59,7 +54,7 @@ def test_suggestions_come_back_as_notes_and_go_to_the_right_file(lending, vscode
         expect(window.webview(None).get_by_text("2 kept")).to_be_visible(timeout=180_000)
     assert model.heard[0].headers["authorization"] == "Bearer k3y-from-the-editor"
     expect(window.webview(None).locator(".reply")).to_contain_text("test_grace")
-    window.page.locator(".view-line", has_text="late_fee").first.hover(position={"x": 60, "y": 8})
+    window.code("late_fee").hover(position={"x": 60, "y": 8})
     expect(window.page.locator(".monaco-hover:visible")).to_contain_text("seeded faults")
     window.photograph("model")
     window.page.mouse.move(700, 800)
@@ -86,9 +81,50 @@ def test_the_editors_own_model_is_asked_only_through_the_open_gate(lending, vsco
     window.command("testcarve Model: Write Tests")
     expect(window.webview(None).get_by_role("alert")).to_contain_text("privacy.local_only")
     assert not asked.exists()
-    window.page.locator(".tab", has_text="Model: write").click(button="middle")
+    window.close("Model: write")
     lending.write({"../config/testcarve/testcarve.toml": "[privacy]\nlocal_only = false\n"})
     window.command("testcarve Model: Write Tests")
 
     expect(window.webview(None).get_by_text("2 kept")).to_be_visible(timeout=180_000)
     assert asked.read_text() == "asked\n"
+
+
+def test_each_task_is_in_the_context_menu_where_it_applies(lending, vscode):
+    slow = "def test_late():\n    time.sleep(0.3)\n    waste = bytearray(5_000_000)\n" + _CHECK.format("1.50")
+    wrong = "def test_wrong():\n" + _CHECK.format("1.75")
+    head = "import time\nfrom decimal import Decimal\n\nfrom lending.fees import late_fee\n"
+    lending.write({"test_fees.py": "\n\n".join([head, slow, wrong])})
+    lean = "def test_late():\n" + _CHECK.format("1.50")
+
+    def ask(line, entry, reply, note, decision="Accept"):
+        model.says(reply)
+        window.menu(window.code(line), "testcarve: Ask a Model", entry)
+        expect(window.page.locator(".codelens-decoration", has_text="Accept")).to_contain_text(note, timeout=120_000)
+        window.lens(decision).click()
+        expect(window.lens(decision)).to_have_count(0)
+        window.close("Model:")
+
+    with scripted() as model:
+        window = vscode(lending, **model.variables())
+        window.open("test_fees.py")
+        expect(window.status("testcarve:")).to_contain_text("protected")
+        ask("def test_wrong", "Fix the Failing", fix("test", "test_fees.py", "1.75", "1.50"), "The test is wrong")
+        assert "1.75" not in lending.read("test_fees.py")
+        ask("def test_late", "Review This", json.dumps({"notes": [{"line": 8, "note": "It sleeps."}]}), "It sleeps.")
+        ask("def test_late", "Make It Use Less", rewrites(test_late=lean), "test_late", "Reject")
+        assert "bytearray" in lending.read("test_fees.py")
+        ask("def test_late", "Make It Faster", rewrites(test_late=lean), "test_late")
+        assert "sleep" not in lending.read("test_fees.py")
+        ask("def test_wrong", "Polish", rewrites(test_wrong=lean.replace("late(", "three_days(", 1)), "test_wrong")
+        assert "def test_three_days" in lending.read("test_fees.py")
+
+        window.open("lending/fees.py")
+        ask("def late_fee", "Cover the Missed", tests(_TEST.format("grace", 2, "0.00")), "test_grace")
+        assert "test_grace" in lending.read("test_fees.py")
+
+        window.open("lending/desk.py")
+        window.code("def available").click(click_count=3, position={"x": 60, "y": 8})
+        empty = "def test_empty():\n    assert Desk({}).available() == []\n"
+        ask("def available", "Write Tests", tests(empty), "test_empty")
+        assert "The target\n\nDesk.available." in model.heard[0].prompt
+    lending.pytest()

@@ -1,5 +1,6 @@
 """A window of VS Code, worked as a user works it."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -33,6 +34,34 @@ class Window:
     def choose(self, text):
         self.page.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
 
+    def answer(self, prompt, text):
+        expect(self.page.locator(".quick-input-message")).to_contain_text(prompt)
+        self.page.locator(".quick-input-box input").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def code(self, text):
+        return self.page.locator(".editor-instance .view-line", has_text=_spaced(text)).first
+
+    def menu(self, target, *entries):
+        """The target's context menu. A menu takes no click in its first moment."""
+        target.click(button="right", position={"x": 60, "y": 8})
+        for entry in entries:
+            self.page.get_by_role("menuitem", name=re.compile(f"^{entry}")).click(delay=300)
+
+    def title_button(self, view, name):
+        header = self.page.locator(".sidebar .pane-header", has_text=view)
+        header.hover()
+        header.get_by_role("button", name=name).click()
+
+    def close(self, tab):
+        self.page.locator(".tab", has_text=tab).click(button="middle")
+
+    def configure(self, **settings):
+        """A `_` stands for a dot."""
+        named = {f"testcarve.{name.replace('_', '.')}": value for name, value in settings.items()}
+        (self._root / ".vscode").mkdir(exist_ok=True)
+        (self._root / ".vscode" / "settings.json").write_text(json.dumps(named))
+
     def notice(self, text):
         return self.page.locator(".notification-toast", has_text=text)
 
@@ -59,7 +88,7 @@ class Window:
         return self.page.locator(f"iframe.webview{chosen}").last.content_frame.frame_locator("#active-frame")
 
     def photograph(self, name):
-        self.page.screenshot(path=_SHOTS / f"{name}.png")
+        self.page.screenshot(path=_SHOTS / f"{name}.png", animations="disabled")
 
     def _quick_open(self, typed, wanted):
         """The list is made when it opens, and a command shows only once its condition holds."""

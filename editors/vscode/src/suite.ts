@@ -25,7 +25,7 @@ export class Suite {
       this.items.delete(id);
     }
     for (const item of this.items.values()) {
-      if (!listed.has(item.id) && item.tags.length) [item.tags, item.description] = [[], undefined]; // it has rows now
+      if (!listed.has(item.id) && item.tags.length) [item.tags, item.description] = [[], ""]; // it has rows now
     }
     for (const { id, line, standing } of tests) {
       const item = this.item(id);
