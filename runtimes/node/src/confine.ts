@@ -1,0 +1,5 @@
+// Loaded into the project's test runner, which needs to start processes of its own.
+import { guardFiles, guardNetwork } from "./worker/guard";
+
+guardFiles(process.env.TESTCARVE_SANDBOX!);
+guardNetwork();

@@ -1,0 +1,343 @@
+// Puts probes into a file's text.
+//
+// A function asks the file's variable for a frame, and each probe is `frame.w[n] && frame.something(n)`: one load and
+// one jump while it is off. Where that variable is missing, as in a function that was sent to a browser, all are off.
+import type * as t from "@babel/types";
+import { classPlan, enumMembers } from "./declarations";
+import { digestOf, linesOf } from "./digests";
+import { type Edit, Lines } from "./edits";
+import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
+import { parametersOf } from "./parameters";
+import { type FunctionPlan, HOOK, type Outcome, type Plan, type Probe } from "./plan";
+import { openVariables, siteOf, variablesRead } from "./sites";
+import { bare, childrenOf, isClass, isFunction, isWrapper, keyOf, namesBound, pathOf } from "./syntax";
+
+const LONGEST_CONDITION = 80;
+const DRIVES = [
+  ["plain", "iterate"],
+  ["await", "async_iterate"],
+] as const;
+
+/** The function whose body is being walked. */
+interface Within {
+  index: number;
+  frame: string;
+  depth: number;
+  open: Set<string>;
+  parameters: string[];
+  outer?: Within;
+}
+
+/** From where on in the text a test must have reached a spot. */
+export type Stretch = [start: number, end: number, spot: string];
+
+export class Prober {
+  readonly plan: Plan;
+  readonly edits: Edit[] = [];
+  readonly stretches: Stretch[] = [];
+  private readonly lines: Lines;
+  private readonly texts: string[];
+  private readonly above: t.Node[] = [];
+  private readonly members = new Set<string>();
+  private readonly taken = new Map<string, number>();
+  private names: string[] = [];
+  private privates: string[] = [];
+  private openInModule = new Set<string>();
+  private statementStart = -1;
+  /** Unset where no frame is in scope, as among parameters. */
+  private within?: Within;
+
+  /** `isMetered` also probes each statement, and each error that is made. */
+  constructor(
+    private readonly source: string,
+    path: string,
+    private readonly isMetered: boolean,
+  ) {
+    [this.lines, this.texts] = [new Lines(source), linesOf(source)];
+    const [digest, variable] = [digestOf(this.texts), `$tc_${digestOf([path]).slice(0, 8)}`];
+    this.plan = { path, digest, variable, functions: [], probes: [], classes: [], enums: {}, members: [], shifts: [] };
+  }
+
+  probe(program: t.Program): this {
+    const { variable, path, digest } = this.plan;
+    const start = `;var ${variable}=globalThis.process?.${HOOK}?.(${JSON.stringify(path)},"${digest}");`;
+    if (program.body[0]) this.put(program.body[0].start!, start);
+    this.openInModule = new Set(openVariables(program));
+    this.visit(program);
+    this.plan.members = [...this.members];
+    this.plan.shifts = this.lines.shifts(this.edits);
+    return this;
+  }
+
+  private visit(node: t.Node): void {
+    const parent = this.above.at(-1)!;
+    if ("declare" in node && node.declare) return;
+    if (isFunction(node) && (this.within || this.names.length || !isModuleScope(node, this.above)))
+      return this.function(node);
+    if (isClass(node)) return this.class(node);
+    if (node.type === "TSEnumDeclaration") return void (this.plan.enums[node.id.name] = enumMembers(node));
+    if (node.type.endsWith("MemberExpression")) this.members.add(pathOf(node)?.at(-1) ?? this.propertyOf(node));
+    if (node.type === "ObjectProperty" && parent.type === "ObjectPattern") this.members.add(keyOf(node) ?? "");
+    if (this.within && !this.above.some(this.isPatternHere)) this.inFunction(node, parent, this.within);
+    else this.inside(node);
+  }
+
+  /** Nothing is put into a pattern, where an expression may be a target. */
+  private readonly isPatternHere = (node: t.Node) =>
+    node.type.endsWith("Pattern") && node.start! > this.above.findLast(isFunction)!.start!;
+
+  private propertyOf(node: t.Node): string {
+    return ("property" in node && keyOf({ key: node.property })) || "";
+  }
+
+  private inside(node: t.Node, visit = (child: t.Node) => this.visit(child)): void {
+    this.above.push(node);
+    childrenOf(node).forEach(visit);
+    this.above.pop();
+  }
+
+  private inFunction(node: t.Node, parent: t.Node, within: Within): void {
+    const { frame } = within;
+    if (this.isMetered && /^(BlockStatement|SwitchCase)$/.test(parent.type) && node.type.match(/Statement|Variable/)) {
+      this.put(node.start!, `;${this.hit(`s${node.start}`, node)};`);
+    }
+    switch (node.type) {
+      case "ExpressionStatement":
+        this.statementStart = node.start!;
+        return this.inside(node);
+      case "IfStatement":
+      case "ConditionalExpression":
+      case "WhileStatement":
+      case "DoWhileStatement":
+      case "ForStatement":
+        return this.inside(node, (child) => (child === node.test ? this.condition(child) : this.visit(child)));
+      case "LogicalExpression":
+        return this.inside(node, (child) => {
+          if (child === node.left) return this.visit(child);
+          this.around(child, `(${this.branch(child, "evaluated", child)},`, ")");
+        });
+      case "ForInStatement":
+      case "ForOfStatement":
+        return this.loop(node, frame);
+      case "SwitchCase":
+        return this.inside(node, (child) => {
+          if (child === node.consequent[0]) this.put(child.start!, `${this.branch(node, "case", node.test)};`);
+          this.visit(child);
+        });
+      case "CatchClause": {
+        const error = node.param?.type === "Identifier" ? node.param.name : "";
+        this.put(node.body.start! + 1, `${frame}.on&&${frame}.c(${error});${this.branch(node, "caught")};`);
+        return this.inside(node);
+      }
+      case "ReturnStatement":
+        return this.inside(node, (child) => this.around(child, ` $tr=(${this.nameless(child)}`, ")"));
+      case "AwaitExpression":
+      case "YieldExpression":
+        return this.suspension(node, frame);
+      case "CallExpression":
+      case "OptionalCallExpression":
+      case "NewExpression":
+        return this.call(node, parent, within);
+      case "MemberExpression": {
+        const path = variablesRead(node, parent);
+        if (!path.length) return this.inside(node);
+        const probe = this.newProbe({ of: within.index, site: { kind: "environment", path } });
+        return this.around(node, `(${frame}.w[${probe}]&&${frame}.q(${probe}),`, ")", () => {});
+      }
+      default:
+        return this.inside(node);
+    }
+  }
+
+  private function(node: t.Function): void {
+    const [outer, names, own] = [this.within, this.names, ownName(node, this.above)];
+    const role = roleOf(node, this.above, own, outer !== undefined);
+    const dotted = [...names, ...own.filter((each) => each !== "prototype")];
+    const [parameters, given] = parametersOf(node);
+    const isOldClass = role === "constructor" && !("kind" in node);
+    const index = this.declare(node, [...dotted, ...(isOldClass ? ["constructor"] : [])].join("."), {
+      role,
+      parameters,
+      private: isPrivate(node, this.above, role, own),
+      outer: outer?.index ?? -1,
+    });
+    const depth = (outer?.depth ?? 0) + 1;
+    const [frame, file] = [`$tc${depth}`, this.plan.variable];
+    const self =
+      role === "constructor"
+        ? "()=>this"
+        : (role === "function" || role === "closure") && !usesThis(node)
+          ? "void 0"
+          : "this";
+    const entry =
+      `var ${frame}=typeof ${file}=="object"?${file}.e(${index}):{w:[]},$tr,$tv;` +
+      `${frame}.on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{`;
+    const exit = `}catch($te){${frame}.on&&${frame}.t($te);throw $te}finally{${frame}.on&&${frame}.x($tr,${index},${self},${given})}`;
+
+    this.names = dotted;
+    this.inside(node, (child) => {
+      this.within = undefined;
+      if (child !== node.body) return this.visit(child);
+      const open = new Set(openVariables(node));
+      this.within = { index, frame, depth, open, parameters: node.params.flatMap(namesBound), outer };
+      this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
+      if (child.type !== "BlockStatement")
+        return this.around(child, `{${entry}return $tr=(${this.nameless(child)}`, `)${exit}}`);
+      this.put(child.directives.at(-1)?.end ?? child.start! + 1, `;${entry}`);
+      this.visit(child);
+      this.put(child.end! - 1, exit);
+    });
+    [this.within, this.names] = [outer, names];
+  }
+
+  private declare(
+    node: t.Function,
+    name: string,
+    known: Pick<FunctionPlan, "role" | "parameters" | "private" | "outer">,
+  ) {
+    const [first_line, last_line, nth] = [
+      this.lines.at(node.start!),
+      this.lines.at(node.end!),
+      (this.taken.get(name) ?? 0) + 1,
+    ];
+    this.taken.set(name, nth);
+    this.plan.functions.push({
+      ...known,
+      id: `${this.plan.path}::${name}${nth > 1 ? `#${nth}` : ""}`,
+      name: `${this.plan.path}:${name}`,
+      first_line,
+      last_line,
+      digest: digestOf(this.texts.slice(first_line - 1, last_line)),
+      drive: DRIVES[node.async ? 1 : 0][node.generator ? 1 : 0],
+      branches: [[first_line, "entry", ""]],
+    });
+    return this.plan.functions.length - 1;
+  }
+
+  private class(node: t.Class): void {
+    const [within, names, privates, file] = [this.within, this.names, this.privates, this.plan.variable];
+    this.names = [...names, ...ownName(node, this.above)];
+    const plan = classPlan(node, `${this.plan.path}:${this.names.join(".")}`);
+    const reader = plan.privates.length ? `,$to=>[${plan.privates.map((name) => `$to.${name}`)}]` : "";
+    const declaration = `static{typeof ${file}=="object"&&${file}.k(${this.plan.classes.push(plan) - 1},this${reader})}`;
+    [this.within, this.privates] = [undefined, plan.privates];
+    this.inside(node, (child) => {
+      if (child === node.body) this.put(child.start! + 1, declaration);
+      this.visit(child);
+    });
+    [this.within, this.names, this.privates] = [within, names, privates];
+  }
+
+  /** Each operand of a condition has a branch for either outcome. */
+  private condition(node: t.Node): void {
+    const isNegation = node.type === "UnaryExpression" && node.operator === "!";
+    if (isWrapper(node) || isNegation || (node.type === "LogicalExpression" && node.operator !== "??")) {
+      return this.inside(node, (child) => this.condition(child));
+    }
+    if (node.type.endsWith("Literal")) return this.visit(node);
+    const [yes, no] = [this.branch(node, "true", node), this.branch(node, "false", node)];
+    this.around(node, "((", `)?(${yes},!0):(${no},!1))`);
+  }
+
+  private loop(node: t.ForXStatement, frame: string): void {
+    const pause = node.type === "ForOfStatement" && node.await ? `${frame}.on&&${frame}.p()` : "";
+    this.inside(node, (child) => {
+      if (child === node.body)
+        this.around(child, `{${pause.replace(".p()", ".r()")};${this.branch(node, "loop")};`, `;${pause}}`);
+      else if (child === node.right && pause) this.around(child, "($tv=(", `),${pause},$tv)`);
+      else this.visit(child);
+    });
+  }
+
+  private suspension(node: t.AwaitExpression | t.YieldExpression, frame: string): void {
+    const given = node.type === "AwaitExpression" ? "p()" : node.delegate ? "d()" : "y($tv)";
+    const resumed = `${frame}.on&&${frame}.r()`;
+    this.around(
+      node,
+      "($tv=",
+      `${node.argument ? "" : ` ($tv=void 0,${frame}.on&&${frame}.${given},$tv)`},${resumed},$tv)`,
+      () =>
+        this.inside(node, (child) =>
+          this.around(child, `($tv=(${this.nameless(child)}`, `),${frame}.on&&${frame}.${given},$tv)`),
+        ),
+    );
+  }
+
+  private call(
+    node: t.CallExpression | t.OptionalCallExpression | t.NewExpression,
+    parent: t.Node,
+    within: Within,
+  ): void {
+    const { frame, index } = within;
+    const callee = pathOf(node.callee) ?? [];
+    if (
+      this.isMetered &&
+      (parent.type === "ThrowStatement" || (node.type === "NewExpression" && /Error$/.test(callee.at(-1) ?? "")))
+    ) {
+      return this.around(node, `${this.plan.variable}.m(`, ")", () => this.inside(node));
+    }
+    const scopes: Within[] = [];
+    for (let scope: Within | undefined = within; scope; scope = scope.outer) scopes.push(scope);
+    const isOpen = (name: string) => scopes.some(({ open }) => open.has(name)) || this.openInModule.has(name);
+    const isInChain = node.type === "OptionalCallExpression" && /^Optional|^TSNonNull/.test(parent.type);
+    const [site, root] = (!this.isMetered && !isInChain && siteOf(node, isOpen, this.privates)) || [];
+    if (!site) return this.inside(node);
+
+    const probe = this.newProbe({ of: index, site });
+    const on = `${frame}.w[${probe}]&&${frame}`;
+    const isPlain = node.arguments.every(({ type }) => /^(Identifier|(String|Numeric|Boolean)Literal)$/.test(type));
+    const given = isPlain ? node.arguments.map((each) => this.textOf(each)).join() : "";
+    const owner = scopes.find(({ open }) => open.has(callee[0]!));
+    const isCallback = callee.length === 1 && owner !== within && owner?.parameters.includes(callee[0]!);
+    const asked = root ? `${on}.q(${probe},${root}),` : "";
+    this.around(node, `(${asked}$tv=`, `,${on}.g(${probe},$tv,[${/[\r\n]/.test(given) ? "" : given}]),$tv)`, () => {
+      const [first, last] = [node.arguments[0], node.arguments.at(-1)];
+      const told = `],${on}.b(${root},$tv),$tv)`;
+      if (isCallback) this.put(first?.start ?? node.end! - 1, "...($tv=[");
+      this.inside(node);
+      if (isCallback) this.put(last?.end ?? node.end! - 1, told);
+    });
+  }
+
+  private branch(place: t.Node, outcome: Outcome, condition?: t.Node | null): string {
+    const text = condition ? this.textOf(condition).replace(/\s+/g, " ") : "";
+    const { branches } = this.plan.functions[this.within!.index]!;
+    branches.push([this.lines.at(place.start!), outcome, text.length > LONGEST_CONDITION ? "" : text]);
+    return this.hit(String(branches.length - 1), outcome === "evaluated" ? place : undefined);
+  }
+
+  private hit(spot: string, covered?: t.Node): string {
+    const { frame, index } = this.within!;
+    const probe = this.newProbe({ of: index, spot });
+    if (covered) this.stretches.push([covered.start!, covered.end!, `${this.plan.functions[index]!.id}@${spot}`]);
+    return `${frame}.w[${probe}]&&${frame}.h(${probe})`;
+  }
+
+  private newProbe(probe: Probe): number {
+    return this.plan.probes.push(probe) - 1;
+  }
+
+  /** A function would take the name of the variable that it is assigned to. */
+  private nameless(node: t.Node): string {
+    return isFunction(bare(node)) || isClass(bare(node)) ? "0," : "";
+  }
+
+  private around(node: t.Node, before: string, after: string, visit = () => this.visit(node)): void {
+    // Without semicolons, a line that began with a parenthesis would call the line before.
+    if (node.start === this.statementStart && before.startsWith("(")) {
+      this.put(node.start, " void 0,");
+      this.statementStart = -1;
+    }
+    this.put(node.start!, /^[\w$]/.test(before) ? ` ${before}` : before);
+    visit();
+    this.put(node.end!, after);
+  }
+
+  private put(at: number, text: string): void {
+    this.edits.push([at, at, text]);
+  }
+
+  private textOf(node: t.Node): string {
+    return this.source.slice(node.start!, node.end!);
+  }
+}

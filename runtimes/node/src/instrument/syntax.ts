@@ -1,0 +1,84 @@
+// Parses JavaScript and TypeScript, and answers small questions about the tree.
+import { parse, type ParserPlugin } from "@babel/parser";
+import type * as t from "@babel/types";
+
+const NOT_CODE = new Set(["loc", "extra", "typeAnnotation", "returnType", "typeParameters", "typeArguments"]);
+const FUNCTIONS = /^(Function(Declaration|Expression)|ArrowFunctionExpression|(Object|Class|ClassPrivate)Method)$/;
+const WRAPPERS = /^(Parenthesized|TSAs|TSSatisfies|TSNonNull)Expression$|^TSTypeAssertion$/;
+
+export function isTypeScript(path: string): boolean {
+  return /\.[cm]?tsx?$/.test(path);
+}
+
+export function parsed(text: string, path: string): t.Program {
+  const plugins: ParserPlugin[] = ["decorators-legacy", "decoratorAutoAccessors"];
+  if (isTypeScript(path)) plugins.push("typescript");
+  if (!/\.[cm]?ts$/.test(path)) plugins.push("jsx");
+  return parse(text, {
+    sourceType: "unambiguous",
+    plugins,
+    allowReturnOutsideFunction: true,
+    allowUndeclaredExports: true,
+    createParenthesizedExpressions: true,
+    attachComment: false,
+  }).program;
+}
+
+/** In the order of the text. */
+export function childrenOf(node: t.Node): t.Node[] {
+  const found: t.Node[] = [];
+  for (const [key, value] of Object.entries(node)) {
+    if (typeof value !== "object" || NOT_CODE.has(key)) continue;
+    for (const each of Array.isArray(value) ? value : [value]) if (typeof each?.type === "string") found.push(each);
+  }
+  return found.sort((one, other) => one.start! - other.start!);
+}
+
+/** Everything below it, but for what is in other functions. */
+export function* ownNodes(node: t.Node, entersArrows = false): Generator<t.Node> {
+  const stack = childrenOf(node);
+  for (let next; (next = stack.pop());) {
+    yield next;
+    if (!isFunction(next) || (entersArrows && next.type === "ArrowFunctionExpression")) stack.push(...childrenOf(next));
+  }
+}
+
+export function isFunction(node: t.Node): node is t.Function {
+  return FUNCTIONS.test(node.type);
+}
+
+export function isClass(node: t.Node): node is t.Class {
+  return node.type === "ClassDeclaration" || node.type === "ClassExpression";
+}
+
+export function isWrapper(node: t.Node): node is t.ParenthesizedExpression {
+  return WRAPPERS.test(node.type);
+}
+
+/** Without its parentheses and assertions of type. */
+export function bare(node: t.Node): t.Node {
+  return isWrapper(node) ? bare(node.expression) : node;
+}
+
+export function keyOf(node: { key: t.Node; computed?: boolean | null }): string | undefined {
+  const { key } = node;
+  if (key.type === "StringLiteral") return key.value;
+  if (key.type === "PrivateName") return `#${key.id.name}`;
+  return key.type === "Identifier" && !node.computed ? key.name : undefined;
+}
+
+/** The names of `a.b.c`, or of `this.#a`. */
+export function pathOf(whole: t.Node): string[] | undefined {
+  const node = bare(whole);
+  if (node.type === "Identifier") return [node.name];
+  if (node.type === "ThisExpression") return ["this"];
+  if (node.type !== "MemberExpression" && node.type !== "OptionalMemberExpression") return undefined;
+  const [owner, key] = [pathOf(node.object), keyOf({ key: node.property, computed: node.computed })];
+  return owner && key !== undefined ? [...owner, key] : undefined;
+}
+
+export function namesBound(pattern: t.Node): string[] {
+  if (pattern.type === "Identifier") return [pattern.name];
+  if (pattern.type === "AssignmentPattern") return namesBound(pattern.left);
+  return pattern.type === "ObjectProperty" ? namesBound(pattern.value) : childrenOf(pattern).flatMap(namesBound);
+}

@@ -1,0 +1,73 @@
+// Prints what the files of tests on the command line hold, without running them.
+import type * as t from "@babel/types";
+import { readFileSync } from "node:fs";
+import { Lines } from "./instrument/edits";
+import { childrenOf, keyOf, namesBound, parsed, pathOf } from "./instrument/syntax";
+
+type Import = [specifier: string, exported: string, local: string];
+
+const MARK = /\/\/ carved ([0-9a-f]{6})\w*\s*$/;
+
+function importsOf(statement: t.Node): Import[] {
+  if (statement.type === "ImportDeclaration" && statement.importKind !== "type") {
+    return statement.specifiers.flatMap((each): Import[] => {
+      const exported = each.type === "ImportSpecifier" ? keyOf({ key: each.imported })! : "default";
+      const isValue = each.type !== "ImportNamespaceSpecifier" && !("importKind" in each && each.importKind === "type");
+      return isValue ? [[statement.source.value, exported, each.local.name]] : [];
+    });
+  }
+  return (statement.type === "VariableDeclaration" ? statement.declarations : []).flatMap(({ id, init }): Import[] => {
+    const from = init?.type === "CallExpression" && pathOf(init.callee)?.join() === "require" && init.arguments[0];
+    if (!from || from.type !== "StringLiteral") return [];
+    if (id.type === "Identifier") return [[from.value, "default", id.name]];
+    return childrenOf(id).flatMap((each): Import[] =>
+      each.type === "ObjectProperty" && each.value.type === "Identifier"
+        ? [[from.value, keyOf(each) ?? "", each.value.name]]
+        : [],
+    );
+  });
+}
+
+function namesOf(statement: t.Node): string[] {
+  if (statement.type === "ImportDeclaration") return statement.specifiers.map(({ local }) => local.name);
+  if (statement.type === "VariableDeclaration") return statement.declarations.flatMap(({ id }) => namesBound(id));
+  if ("declaration" in statement && statement.declaration) return namesOf(statement.declaration);
+  return "id" in statement && statement.id ? namesBound(statement.id) : [];
+}
+
+function* testsIn(node: t.Node, source: string): Generator<{ title: string; key: string }> {
+  const [title] =
+    node.type === "CallExpression" && /^(it|test)$/.test(pathOf(node.callee)?.join() ?? "") ? node.arguments : [];
+  if (title?.type === "StringLiteral") {
+    yield { title: title.value, key: MARK.exec(source.slice(Math.max(0, node.start! - 200), node.start!))?.[1] ?? "" };
+  }
+  for (const child of childrenOf(node)) yield* testsIn(child, source);
+}
+
+function outline(path: string) {
+  const source = readFileSync(path, "utf8");
+  const program = parsed(source, path);
+  const isImport = (each: t.Node) => each.type === "ImportDeclaration" || importsOf(each).length > 0;
+  const firstOther = program.body.findIndex((each) => !isImport(each));
+  const last =
+    program.body.slice(0, firstOther < 0 ? undefined : firstOther).at(-1) ??
+    program.directives.at(-1) ??
+    program.interpreter;
+  const lines = new Lines(source);
+  return {
+    is_module: program.sourceType === "module",
+    names: program.body.flatMap(namesOf),
+    imports: program.body.flatMap(importsOf),
+    imports_end: last ? lines.at(last.end!) : program.body[0] ? lines.at(program.body[0].start!) - 1 : 0,
+    tests: [...testsIn(program, source)],
+  };
+}
+
+const outlines = process.argv.slice(2).map((path) => {
+  try {
+    return outline(path);
+  } catch (error) {
+    return { problem: (error as Error).message };
+  }
+});
+process.stdout.write(JSON.stringify(outlines));

@@ -1,0 +1,257 @@
+// One thread's recording: which calls to keep, which are under way, and what has been written.
+import { basename, join, relative } from "node:path";
+import { isMainThread } from "node:worker_threads";
+import type { FunctionPlan, Plan } from "../instrument/plan";
+import { Redactor } from "../redactor";
+import type { Value } from "../values/format";
+import { Snapshot } from "../values/snapshot";
+import { World } from "../values/world";
+import { Call } from "./call";
+import type { Effects } from "./effects";
+import { type Frame, IdleFrame, ProbedFile } from "./frames";
+import { setInterval } from "./natives";
+import { disconnect } from "./promises";
+import { callers } from "./stacks";
+import { Trace } from "./trace";
+
+export interface Settings {
+  root: string;
+  cache: string;
+  files: string[];
+  runtime: string;
+  secret_names: string[];
+  max_events: number;
+  max_bytes: number;
+}
+
+// A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
+// project. Once it has been called often, only a call now and then is kept.
+const [CHEAP_CALLS, CHEAP_BYTES, MOST_CHEAP, MOST_CONSIDERED] = [1000, 700_000, 100, 1000];
+const ALLOWANCES = { outer: 30, inner: 4 };
+const [MOST_LATE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 200, 6, 2000];
+const SAVING_MILLISECONDS = 500;
+
+export class Session {
+  readonly redactor: Redactor;
+  readonly trace: Trace;
+  readonly world = new World((type) => {
+    this.lineages.set(type.name, [type.name, ...type.bases]);
+    this.trace.append({ r: "type", ...type });
+  });
+  readonly lineages = new Map<string, string[]>();
+  readonly foreign = new WeakSet<object>();
+  /** Every name that the loaded files read as a property. */
+  readonly members = new Set<string>();
+  /** The innermost recorded call that is running. */
+  current?: Call;
+  hasKeptAll = true;
+  private readonly files = new Map<string, ProbedFile>();
+  private readonly frames = new Set<Frame>();
+  /** Calls that have ended, but for a promise or a callback. */
+  private readonly waiting = new Set<Call>();
+  private readonly unwritten = new Set<Call>();
+  private readonly kept = new Map<FunctionPlan, typeof ALLOWANCES>();
+  private readonly closures = new WeakSet<object>();
+  private readonly notices = new Set<string>();
+  private ticks = 0;
+  private calls = 0;
+  private depth = 0;
+  private idleQuestions = 0;
+  private hasBegun = false;
+
+  constructor(
+    private readonly settings: Settings,
+    folder: string,
+    salt: string,
+  ) {
+    this.redactor = new Redactor(salt, settings.secret_names);
+    this.trace = new Trace(folder, this.redactor);
+    if (isMainThread) this.begin();
+  }
+
+  tick(): number {
+    return ++this.ticks;
+  }
+
+  /** A fault of the recorder must not become the program's. */
+  safely<T>(work: () => T): T | undefined {
+    this.depth++;
+    try {
+      return work();
+    } catch (error) {
+      const isStackFull = error instanceof RangeError && error.message.includes("call stack");
+      if (!isStackFull && this.depth === 1)
+        this.safely(() => this.notice(`the recorder failed, and some calls may be missing: ${error}`));
+      return undefined;
+    } finally {
+      this.depth--;
+    }
+  }
+
+  notice(text: string, path = ""): void {
+    this.begin();
+    if (!this.notices.has(text)) this.trace.append({ r: "notice", text, path });
+    this.notices.add(text);
+  }
+
+  load(plan?: Plan): ProbedFile | undefined {
+    if (!plan) return undefined;
+    if (this.files.get(plan.path)?.plan.digest === plan.digest) return this.files.get(plan.path);
+    if (!this.files.size) this.start();
+    const script = process.argv[1] === join(this.settings.root, plan.path);
+    this.trace.append({ r: "source", path: plan.path, module: plan.path, digest: plan.digest, script });
+    this.trace.append(...plan.functions.map((each) => ({ r: "symbol", ...each })));
+    this.world.addFile(plan);
+    for (const name of plan.members) this.members.add(name);
+    return this.files.set(plan.path, new ProbedFile(this, plan)).get(plan.path);
+  }
+
+  /** Whether to record the call that is beginning. */
+  keeps(file: ProbedFile, index: number): boolean {
+    const [plan, count] = [file.plan.functions[index]!, file.counts[index]!];
+    const kept = this.kept.get(plan) ?? this.kept.set(plan, { outer: 0, inner: 0 }).get(plan)!;
+    if (this.calls >= this.settings.max_events || this.trace.size > this.settings.max_bytes) {
+      [file.next[index], this.hasKeptAll] = [Infinity, false];
+      const text = "the recording reached record.max_events or record.max_megabytes; later calls were only counted";
+      this.safely(() => this.notice(text));
+      return false;
+    }
+    if (count >= MOST_CONSIDERED) file.next[index] = 4 * count;
+    const isCheap = this.calls < CHEAP_CALLS && this.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
+    const mayBeOuter = !this.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
+    const place = mayBeOuter && this.safely(() => this.isCalledFromOutside()) ? "outer" : "inner";
+    const isKept = isCheap || kept[place] < ALLOWANCES[place] || count > MOST_CONSIDERED;
+    if (isKept) kept[place]++;
+    else this.hasKeptAll = false;
+    return isKept;
+  }
+
+  open(plan: FunctionPlan, parent: Call | undefined, isOutermost: boolean): Call {
+    const call = new Call(this, plan, parent, isOutermost);
+    this.calls++;
+    this.unwritten.add(call);
+    return call;
+  }
+
+  enter(frame: Frame): void {
+    this.frames.add(frame);
+    if (frame.file.counts[frame.index] === 1) this.reached(`${frame.call!.plan.id}@0`);
+  }
+
+  leave(frame: Frame): void {
+    this.frames.delete(frame);
+    this.waiting.add(frame.call!);
+    frame.call!.settle();
+    if (!frame.call!.parent) this.settle();
+    if (this.waiting.size > MOST_WAITING) this.waiting.values().next().value!.settle(true);
+  }
+
+  write(call: Call, record: object): void {
+    this.waiting.delete(call);
+    this.unwritten.delete(call);
+    this.trace.append(record);
+  }
+
+  /** Looks at the promises of the latest calls, before the program can change what they gave. */
+  settle(but?: Call, running?: Call): void {
+    running?.effects.settle(true);
+    for (const call of [...this.waiting].slice(-MOST_LOOKED_AT).reverse()) if (call !== but) call.settle();
+  }
+
+  /** The branch, which has been taken for the first time. */
+  reach(file: ProbedFile, probe: number): string {
+    const { of, spot } = file.plan.probes[probe] as { of: number; spot: string };
+    const branch = `${file.plan.functions[of]!.id}@${spot}`;
+    file.watched[probe] = 0;
+    this.reached(branch);
+    return branch;
+  }
+
+  /** The unrecorded calls that are running keep the old idle frames, and are recorded as they end. */
+  recordLate(branch: string): void {
+    const late = { branch, room: MOST_LATE };
+    for (const file of this.files.values()) {
+      [file.idle.on, file.idle.late] = [true, late];
+      file.idle = new IdleFrame(file);
+    }
+  }
+
+  /** Whether a long call has asked so often in vain that it should stop. */
+  hasWasted(): boolean {
+    return ++this.idleQuestions > MOST_IDLE_QUESTIONS;
+  }
+
+  /** Unrecorded calls leave no frame, so only the stack can tell. */
+  isCalledFromOutside(): boolean {
+    const isOwn = (file: string) =>
+      this.files.has(relative(this.settings.root, decodeURI(file.replace(/^file:\/\//, ""))));
+    return this.hasKeptAll || !callers().slice(1).some(isOwn);
+  }
+
+  /** With what only a run shows, such as that a function without `async` is to be awaited. */
+  revise(plan: FunctionPlan, found: Partial<FunctionPlan>): void {
+    this.trace.append({ r: "symbol", ...Object.assign(plan, found) });
+  }
+
+  /** An enum's members are plain values, so only the parameter's `type` tells. */
+  memberOf(type: string | undefined, value: unknown): Value | undefined {
+    const { plan } = (type && [...this.files.values()].find(({ plan }) => Object.hasOwn(plan.enums, type))) || {};
+    const [name] = plan?.enums[type!]!.find(([, own]) => own === value) ?? [];
+    return name && { t: "member", type: `${plan!.path}:${type}`, names: [name] };
+  }
+
+  snapshot(room: number, effects?: Effects, hasWholeHistory = this.hasKeptAll): Snapshot {
+    const { world, redactor } = this;
+    const meet = (value: object, isForeign: boolean) => {
+      if (!isForeign) return this.attribute(value);
+      this.foreign.add(value);
+      effects?.look(value);
+    };
+    const [text, isSecretName] = [redactor.text.bind(redactor), redactor.isSecretName.bind(redactor)];
+    return new Snapshot({ world, text, isSecretName, meet, hasWholeHistory }, room);
+  }
+
+  /** A closure that is seen for the first time was made by the latest running call of the function around it. */
+  private attribute(closure: object): void {
+    if (this.closures.has(closure)) return;
+    this.closures.add(closure);
+    const [plan, index] = this.world.placeOf(closure)!;
+    const maker = [...this.frames].findLast(
+      (each) => each.file.plan === plan && each.index === plan.functions[index]!.outer,
+    );
+    maker?.closures.set(index, this.world.serialOf(closure));
+  }
+
+  private reached(branch: string): void {
+    this.trace.append({ r: "reached", branch });
+    for (let call = this.current; call; call = call.parent) if (!call.isWritten) call.novel.push(branch);
+  }
+
+  private begin(): void {
+    if (this.hasBegun) return;
+    this.hasBegun = true;
+    this.redactor.learnEnvironment(process.env);
+    const argv = process.argv
+      .slice(1)
+      .map((each, at, all) => this.redactor.text(each, all[at - 1]?.match(/^--[\w-]+$/)?.[0]));
+    const { root } = this.settings;
+    const about = { runtime: process.versions.node, executable: process.execPath, root, cwd: process.cwd(), argv };
+    this.trace.append({ r: "header", format: 1, language: "javascript", ...about });
+  }
+
+  private start(): void {
+    this.begin();
+    this.trace.append({ r: "flow", id: "main", kind: "command", label: basename(process.argv[1] ?? "node") });
+    setInterval(() => this.safely(() => this.save(false)), SAVING_MILLISECONDS).unref();
+    process.on("exit", () => this.safely(() => this.save(true)));
+  }
+
+  private save(final: boolean): void {
+    for (const call of final ? this.unwritten : this.waiting) call.settle(final);
+    const counts = [...this.files.values()].flatMap(({ plan, counts }) =>
+      plan.functions.map(({ id }, at) => [id, counts[at]]),
+    );
+    this.trace.replaceCounts({ r: "counts", calls: Object.fromEntries(counts.filter(([, count]) => count)), final });
+    if (final) disconnect();
+  }
+}

@@ -1,0 +1,65 @@
+// The project's files with their probes. Each is instrumented once, and kept on disk.
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { digestOf } from "../instrument/digests";
+import type { Instrumented, Plan } from "../instrument/plan";
+import { existsSync, parse, readFileSync, renameSync, stringify, writeFileSync } from "./natives";
+import type { Settings } from "./session";
+
+export class Sources {
+  /** By absolute path: those that a line has been put in front of. */
+  readonly lowered = new Set<string>();
+  private readonly paths: Map<string, string>;
+  private readonly plans = new Map<string, Plan>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly notice: (text: string, path: string) => void,
+  ) {
+    this.paths = new Map(settings.files.map((path) => [join(settings.root, path), path]));
+  }
+
+  /** Its absolute path, if it is one of the recorded files. */
+  find(place: unknown): string | undefined {
+    const isAddress = place instanceof URL || (typeof place === "string" && place.startsWith("file:"));
+    const file = isAddress && String(place).startsWith("file:///") ? fileURLToPath(place) : place;
+    return typeof file === "string" && this.paths.has(file) ? file : undefined;
+  }
+
+  /** The text to run. One that does not parse runs untouched. */
+  instrumented(file: string, source: string): string {
+    const path = this.paths.get(file)!;
+    try {
+      return this.kept(path, source).code;
+    } catch (error) {
+      this.notice(`${path} ran unrecorded, as it does not parse: ${(error as Error).message}`, path);
+      return source;
+    }
+  }
+
+  /** Another thread or process may have instrumented it, and a test runner may have kept that. */
+  planOf(path: string, digest: string): Plan | undefined {
+    const file = join(this.settings.root, path);
+    if (this.plans.get(file)?.digest !== digest && this.paths.has(file)) this.kept(path, readFileSync(file, "utf8"));
+    return this.plans.get(file)?.digest === digest ? this.plans.get(file) : undefined;
+  }
+
+  loaded(file: string): Plan | undefined {
+    return this.plans.get(file);
+  }
+
+  private kept(path: string, source: string): Instrumented {
+    const file = join(this.settings.cache, `${digestOf([this.settings.runtime, path, source])}.json`);
+    let found: Instrumented;
+    if (existsSync(file)) found = parse(readFileSync(file, "utf8"));
+    else {
+      // eslint-disable-next-line @typescript-eslint/no-require-imports -- the parser takes long to load
+      found = (require("./instrumenter.cjs") as typeof import("../instrumenter")).instrument(source, path);
+      const partial = `${file}.${process.pid}.${process.hrtime.bigint()}`;
+      writeFileSync(partial, stringify(found));
+      renameSync(partial, file);
+    }
+    this.plans.set(join(this.settings.root, path), found.plan);
+    return found;
+  }
+}

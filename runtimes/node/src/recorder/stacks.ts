@@ -1,0 +1,96 @@
+// Keeps stack traces as they would have been: without our frames, and with the columns of the user's text.
+import { fileURLToPath } from "node:url";
+import { runInNewContext } from "node:vm";
+import { linesOf } from "../instrument/digests";
+import { isObject } from "../values/format";
+import { stored } from "../values/world";
+import { existsSync, readFileSync } from "./natives";
+import type { Sources } from "./sources";
+
+type Prepare = (error: Error, frames: NodeJS.CallSite[]) => unknown;
+
+const PLACE = /(?<=^ +at (?:async )?(?:[^(\n]* \()?)((?:file:\/\/)?\/.+?):(\d+):(\d+)(?=\)?$)/gm;
+const OWN_NAME = /^( +at (?:async )?)(?:\S+\.)?\$t[rv] \((.*)\)$/gm;
+const { captureStackTrace } = Error;
+
+/** The errors that a probe has caught and thrown again. */
+export const rethrown = new WeakSet<object>();
+
+let isProbing = false;
+
+/** The files of the frames on the stack that are not ours, innermost first. */
+export function callers(): string[] {
+  const [holder, limit] = [{ stack: [] }, Error.stackTraceLimit];
+  [isProbing, Error.stackTraceLimit] = [true, 16];
+  try {
+    captureStackTrace(holder);
+    return Array.isArray(holder.stack) ? holder.stack : [];
+  } finally {
+    [isProbing, Error.stackTraceLimit] = [false, limit];
+  }
+}
+
+export function keepStacks(sources: Sources): void {
+  const usual: Prepare =
+    Error.prepareStackTrace ?? ((error, frames) => [Error.prototype.toString.call(error), ...frames].join("\n    at "));
+  const wrappers = new WeakSet<Prepare>();
+  let depth = 0; // a library's formatter may call the one that it replaced
+
+  const wrapped = (prepare: Prepare): Prepare => {
+    const wrapper: Prepare = function (this: unknown, error, all) {
+      const frames = all.filter((each) => each.getFileName() !== __filename);
+      if (isProbing) return frames.flatMap((each) => each.getFileName() ?? []);
+      depth++;
+      try {
+        const stack = prepare.call(this, error, frames);
+        return typeof stack === "string" && depth === 1 ? restored(stack, sources) : stack;
+      } finally {
+        depth--;
+      }
+    };
+    wrappers.add(wrapper);
+    return wrapper;
+  };
+  let current = wrapped(usual);
+  Object.defineProperty(Error, "prepareStackTrace", {
+    configurable: true,
+    get: () => current,
+    set: (prepare) =>
+      (current = wrappers.has(prepare) ? prepare : wrapped(typeof prepare === "function" ? prepare : usual)),
+  });
+  process.on("uncaughtExceptionMonitor", (error, origin) => {
+    const isFatal = !process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback();
+    if (isFatal && isObject(error)) showOwnLine(error, origin === "uncaughtException", sources);
+  });
+}
+
+function restored(stack: string, sources: Sources): string {
+  return stack.replace(OWN_NAME, "$1$2").replace(PLACE, (whole, place: string, given: string, shifted: string) => {
+    const file = sources.find(place.replace(/\?.*/, ""));
+    const plan = file && sources.loaded(file);
+    if (!plan) return whole;
+    const line = Number(given) - Number(sources.lowered.has(file));
+    let column = Number(shifted) - 1;
+    for (const [, at, length] of plan.shifts.filter(([own]) => own === line)) {
+      if (column > at) column = Math.max(at, column - length);
+    }
+    return `${place}:${line}:${column + 1}`;
+  });
+}
+
+/** Above a crash, Node prints the line that threw, which would be a probe's. */
+function showOwnLine(error: object, wasThrown: boolean, sources: Sources): void {
+  const stack = "stack" in error && stored(error, "message") !== undefined ? error.stack : undefined;
+  const [, place, number, column] = (typeof stack === "string" && [...stack.matchAll(PLACE)][0]) || [];
+  if (!place || !(rethrown.has(error) || sources.find(place))) return;
+  const file = place.startsWith("file:") ? fileURLToPath(place) : place;
+  const line = existsSync(file) ? linesOf(readFileSync(file, "utf8"))[Number(number) - 1] : undefined;
+  if (line === undefined) return;
+  const before = line.slice(0, Number(column) - 1);
+  const margin = (wasThrown ? before.replace(/\bthrow\s*$/, "") : before).replace(/[^\t]/g, " ");
+  try {
+    runInNewContext("throw error", { error }); // which marks it as having its line
+  } catch {
+    Reflect.set(error, "stack", `${place}:${number}\n${line}\n${margin}^\n\n${stack}`);
+  }
+}

@@ -1,0 +1,106 @@
+// Stands in for Jest, Vitest, Mocha and node:test, as far as generated tests use them. A real one takes seconds to start,
+// and a fault must cost milliseconds.
+import { stopClock } from "./clock";
+import { expect } from "./expect";
+import type { Modules } from "./modules";
+
+type Body = () => unknown;
+type Implementation = (...args: unknown[]) => unknown;
+
+interface Block {
+  before: Body[];
+  after: Body[];
+}
+
+/** The calls of each mock. */
+export const mockCalls = new WeakMap<object, unknown[][]>();
+
+export class Framework {
+  private readonly tests = new Map<string, [Body, Block[]]>();
+  private blocks: Block[] = [{ before: [], after: [] }];
+  private readonly undo: Body[] = [];
+
+  constructor(modules: Modules) {
+    const describe = (_: string, body: Body) => {
+      this.blocks = [...this.blocks, { before: [], after: [] }];
+      body();
+      this.blocks = this.blocks.slice(0, -1);
+    };
+    const it = (title: string, body: Body) => void this.tests.set(title, [body, this.blocks]);
+    const hook = (when: keyof Block) => (body: Body) => void this.blocks.at(-1)![when].push(body);
+    const names = { describe, it, test: it, expect, beforeEach: hook("before"), afterEach: hook("after") };
+    const restore = () => this.restore();
+    const setTime = (moment: Date | number) => stopClock(moment);
+    const useFakeTimers = ({ now }: { now: Date }) => stopClock(now);
+    const spyOn = (owner: Record<string, unknown>, name: string) => this.spyOn(owner, name);
+
+    const jest = {
+      fn: mockFunction,
+      spyOn,
+      useFakeTimers,
+      setSystemTime: setTime,
+      useRealTimers: () => stopClock(),
+      restoreAllMocks: restore,
+      resetModules: () => modules.reset(),
+    };
+    const sinon = { spy: mockFunction, stub: spyOn, useFakeTimers, clock: { setSystemTime: setTime }, restore };
+    const mock = {
+      fn: (implementation?: Implementation) => inNodesForm(mockFunction(implementation)),
+      method: (owner: Record<string, unknown>, name: string, own: Implementation) =>
+        inNodesForm(spyOn(owner, name).mockImplementation(own)),
+      timers: { enable: useFakeTimers, setTime, reset: () => stopClock() },
+      restoreAll: restore,
+    };
+    modules.provided = {
+      vitest: { ...names, vi: jest },
+      "@jest/globals": { ...names, jest },
+      "node:test": { ...names, mock },
+      sinon,
+    };
+    Object.assign(globalThis, names, { jest });
+  }
+
+  async run(title: string): Promise<void> {
+    const [body, blocks] = this.tests.get(title) ?? [];
+    if (!body || !blocks) throw new Error("it is not in its file");
+    try {
+      for (const hook of blocks.flatMap(({ before }) => before)) await hook();
+      await body();
+    } finally {
+      for (const hook of blocks.flatMap(({ after }) => after).reverse()) await hook();
+    }
+  }
+
+  restore(): void {
+    stopClock();
+    for (const undo of this.undo.splice(0).reverse()) undo();
+  }
+
+  private spyOn(owner: Record<string, unknown>, name: string) {
+    const real = owner[name] as Implementation;
+    this.undo.push(() => (owner[name] = real));
+    return (owner[name] = mockFunction(real));
+  }
+}
+
+function mockFunction(implementation?: Implementation) {
+  const calls: unknown[][] = [];
+  const mockImplementation = (own: Implementation) => ((implementation = own), mock);
+  const call = (...args: unknown[]) => (calls.push(args), implementation?.(...args));
+  const mock: Implementation & { mock: object; mockImplementation(own: Implementation): typeof mock } = Object.assign(
+    call,
+    {
+      mock: { calls },
+      args: calls,
+      mockImplementation,
+      callsFake: mockImplementation,
+    },
+  );
+  mockCalls.set(mock, calls);
+  return mock;
+}
+
+function inNodesForm(mock: ReturnType<typeof mockFunction>) {
+  const calls = () => mockCalls.get(mock)!.map((args) => ({ arguments: args }));
+  return Object.assign(mock, { mock: Object.defineProperty({}, "calls", { get: calls }) });
+}

@@ -1,0 +1,49 @@
+// Takes the probes' calls during a replay: what was reached, and which errors the project made itself.
+import type { Plan } from "../instrument/plan";
+import { isObject } from "../values/format";
+import { madeBy, type World } from "../values/world";
+
+const MOST_STEPS = 30_000_000;
+
+export class Meter {
+  calls = 0;
+  readonly madeOnPurpose = new WeakSet<object>();
+  private reached = new Set<string>();
+  private steps = 0;
+
+  constructor(private readonly world: World) {}
+
+  /** Since it was last taken. */
+  take(): string[] {
+    const reached = [...this.reached];
+    [this.reached, this.steps] = [new Set(), 0];
+    return reached;
+  }
+
+  /** The variable of an instrumented file. */
+  file(plan: Plan): object {
+    this.world.addFile(plan);
+    const entries = plan.functions.map(({ id }) => `${id}@0`);
+    const spots = plan.probes.map((probe) => ("spot" in probe ? `${plan.functions[probe.of]!.id}@${probe.spot}` : ""));
+    const frame = {
+      on: false,
+      w: Uint8Array.from(spots, (spot) => Number(Boolean(spot))),
+      h: (probe: number) => this.step(spots[probe]!),
+    };
+    const ignored = { c() {}, t() {}, x() {} };
+    const frames = plan.functions.map((each) => {
+      const a = (self: () => unknown) => this.world.addMade(each, madeBy(self));
+      return each.role === "constructor" ? { ...frame, ...ignored, on: true, a } : frame;
+    });
+    return {
+      e: (index: number) => (this.calls++, this.step(entries[index]!), frames[index]),
+      k: (index: number, made: object, read?: () => unknown[]) => this.world.addClass(plan.classes[index]!, made, read),
+      m: (error: unknown) => (isObject(error) && this.madeOnPurpose.add(error), error),
+    };
+  }
+
+  private step(spot: string): void {
+    if (++this.steps > MOST_STEPS) throw new Error("it does not end");
+    this.reached.add(spot);
+  }
+}

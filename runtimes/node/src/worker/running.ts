@@ -1,0 +1,52 @@
+// Runs one test to its end, and clears away what it leaves in the process.
+import { intercept } from "../recorder/natives";
+import { refusals } from "./guard";
+
+const { setTimeout, clearTimeout } = globalThis;
+const timers = new Set<NodeJS.Timeout>();
+
+let fail: (error: unknown) => void = () => {};
+
+export function watchProcess(): void {
+  for (const name of ["setTimeout", "setInterval"]) {
+    intercept(globalThis, name, (_, start) => {
+      const timer = start() as NodeJS.Timeout;
+      timers.add(timer);
+      return timer;
+    });
+  }
+  process.on("uncaughtException", (error) => fail(error));
+  process.on("unhandledRejection", (error) => fail(error));
+  process.on("beforeExit", () => fail("it waits for something that never happens"));
+}
+
+/** Why it failed, if it did. */
+export async function failureOf(test: () => Promise<void>, seconds: number): Promise<string | undefined> {
+  const [folder, environment, variables, usual] = [process.cwd(), process.env, { ...process.env }, { ...console }];
+  const limit = setTimeout(() => fail(`it takes more than ${seconds} s`), seconds * 1000).unref();
+  refusals.length = 0;
+  process.channel!.unref(); // so that `beforeExit` tells at once of a test that waits in vain
+  const failure = await new Promise<string | undefined>((resolve) => {
+    fail = (error) => {
+      process.channel!.ref();
+      resolve(
+        error instanceof Error
+          ? `${error.name}: ${error.message.split("\n")[0]}`
+          : typeof error === "string"
+            ? error
+            : "it throws",
+      );
+    };
+    // A rejection that nobody handles is reported a turn later.
+    test().then(() => setImmediate(resolve, undefined), fail);
+  });
+  fail = () => {};
+  process.channel!.ref();
+  for (const timer of [limit, ...timers]) clearTimeout(timer);
+  timers.clear();
+  process.chdir(folder);
+  for (const name of Object.keys(environment)) if (!(name in variables)) delete environment[name];
+  process.env = Object.assign(environment, variables);
+  Object.assign(console, usual);
+  return refusals[0] ?? failure;
+}
