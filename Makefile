@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EDITOR_DIR := editors/vscode
+NODE_DIR := runtimes/node
 DEMO := .cache/demo
 
-.PHONY: setup bytecode test test-editor test-model test-all lint vsix demo bench lock
+.PHONY: setup runtime bytecode test test-editor test-model test-all lint vsix demo bench lock
 
 setup: .venv/ready
 
@@ -14,7 +15,7 @@ setup: .venv/ready
 	touch $@
 
 # The tests start thousands of processes that may not write bytecode, and each would compile what it imports anew.
-bytecode: setup
+bytecode: setup runtime
 	$(BIN)/python -m compileall -q src runtimes/python
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --help >/dev/null
 
@@ -30,9 +31,12 @@ test-model: bytecode
 test-all: bytecode vsix
 	TESTCARVE_TEST_FETCH=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "not model"
 
-$(EDITOR_DIR)/node_modules: $(EDITOR_DIR)/package-lock.json
-	cd $(EDITOR_DIR) && npm ci --loglevel error
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --loglevel error
 	touch $@
+
+runtime: $(NODE_DIR)/node_modules
+	cd $(NODE_DIR) && npm run --silent build
 
 vsix: $(EDITOR_DIR)/node_modules
 	mkdir -p dist
@@ -45,15 +49,16 @@ demo: setup
 	cd $(DEMO) && cat tests/test_desk.py && "$(CURDIR)/$(BIN)/pytest" -q
 
 # Options go in BENCH; docs/performance.md lists them.
-bench: setup
+bench: setup runtime
 	@$(BIN)/python benchmarks/run.py $(BENCH)
 
-lint: setup $(EDITOR_DIR)/node_modules
+lint: setup $(EDITOR_DIR)/node_modules $(NODE_DIR)/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd $(EDITOR_DIR) && npm run --silent lint
+	cd $(NODE_DIR) && npm run --silent lint
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -238,7 +238,7 @@ def test_include_and_exclude(project, setting, paths):
         (["../outside/tox"], {}, "pass_env = PYTHONPATH, TESTCARVE_*"),
         (["python", "../outside/other.py"], {}, "../outside/other.py loaded no file of the project"),
         (["python", "idle.py"], {}, "idle.py ran, but no function in it was called"),
-        (["python", "app.py"], {"TESTCARVE_RECORD_INCLUDE": "lib/"}, "leave no Python source"),
+        (["python", "app.py"], {"TESTCARVE_RECORD_INCLUDE": "lib/"}, "leave no source"),
         (["env", "-u", "TESTCARVE_RECORDING_SALT", "python", "app.py"], {}, "TESTCARVE_RECORDING_SALT"),
     ],
 )

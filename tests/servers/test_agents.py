@@ -7,6 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import shop
+from node_projects import with_packages
 from projects import TESTCARVE
 
 _APP = """
@@ -104,3 +105,19 @@ def test_a_program_that_does_not_end_is_stopped_and_keeps_its_calls(store):
 
     converse(store, talk)
     assert len(store.records("call")) == 8
+
+
+@pytest.mark.slow
+def test_the_title_of_a_javascript_test_is_withheld_too(project):
+    with_packages(project)
+    project.write({"places.js": 'exports.home = (letters) => (letters.length > 1 ? letters.join("") : "nowhere");'})
+
+    async def talk(call):
+        await call(
+            "record", command=["node", "-e", "const { home } = require('./places'); home([...'tasmania']), home([])"]
+        )
+        generated = await call("generate")
+        assert [test["id"][:-6] for test in generated["tests"]] == ["test/places.test.js::carved_"] * 2
+        assert "tasmania" not in json.dumps(generated)
+
+    converse(project, talk)

@@ -244,7 +244,7 @@ class Builder:
             used.add(field)
             if parameter.optional and (is_default or not self._catalog.is_public(parameter.name)):
                 continue
-            by_name = (
+            by_name = parameter.kind != "positional" and (
                 (parameter.optional and parameter is not parameters[0])
                 or parameter.kind == "named"
                 or (is_record and len(parameters) > 2)

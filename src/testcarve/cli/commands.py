@@ -55,7 +55,9 @@ def _options(
 
 
 def _say_written(changes: Sequence[Change]) -> None:
-    paths = [change.path for change in changes if change.path.endswith(".py")]
+    from testcarve.workflows.benches import LANGUAGES
+
+    paths = [change.path for change in changes if any(each.is_source(change.path) for each in LANGUAGES.values())]
     data = f", and {count(len(changes) - len(paths), 'data file')}" if len(changes) > len(paths) else ""
     output.say(f"wrote      {', '.join(paths)}{data}")
 

@@ -51,6 +51,7 @@ class Gate:
         self.is_open = settings.ai.allow_execution_data
         self._redactor = new_redactor(settings.privacy.secret_names)
         self.offered: Mapping[str, bytes] = {}  # files of tests that may not be in the project yet
+        self.titles: Mapping[str, str] = {}  # the ids of tests that are named in words, and what stands for each
         self._root = root
 
     def reply(self, result: object, **more: object) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class Gate:
         return part
 
     def _without_values(self, text: str) -> str:
-        return self._aliases.put_into(_PARAMETERS.sub(r"\1", text))
+        return self._aliases.put_into(_PARAMETERS.sub(r"\1", self.titles.get(text, text)))
 
     @cached_property
     def _aliases(self) -> Aliases:

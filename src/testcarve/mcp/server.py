@@ -76,6 +76,11 @@ class Tools:
             proposal = await self._job(context).run(generating.generate, request)
             changes = proposal.offer.changes
             gate.offered = {change.path: change.after for change in changes if change.path.endswith(".py")}
+            gate.titles = {
+                id: f"{path}::carved_{test.verified.key}"
+                for test, id in proposal.offer.layout.tests.items()
+                if not (path := id.partition("::")[0]).endswith(".py")
+            }
             if applied := apply and bool(changes):
                 await asyncio.to_thread(offering.accept, self._root, proposal.offer)
             fields = {name: value for name, value in asdict(proposal).items() if name != "offer"}

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-_MARKERS = ("testcarve.toml", "pyproject.toml", "setup.py", "setup.cfg", ".testcarve", ".git")
+_MARKERS = ("testcarve.toml", "pyproject.toml", "setup.py", "setup.cfg", "package.json", ".testcarve", ".git")
 
 
 def find_root(start: Path) -> Path:

@@ -32,9 +32,9 @@ _DECODER = msgspec.json.Decoder(AnyRecord)
 _COUNTS = ".counts.jsonl"
 
 
-def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
+def read_evidence(root: Path, folders: Iterable[Path], language: str | None = None) -> Evidence:
     """One folder for each recording, oldest first. What was recorded of code that has changed since is left out."""
-    gathering = _Gathering(Trust(root))
+    gathering = _Gathering(Trust(root), language)
     for folder in folders:
         for path in sorted(folder.glob("*.jsonl")):
             if not path.name.endswith(_COUNTS):
@@ -42,18 +42,19 @@ def read_evidence(root: Path, folders: Iterable[Path]) -> Evidence:
     return gathering.evidence()
 
 
-def last_executable(traces: Path) -> str | None:
+def last_executable(traces: Path, language: str) -> str | None:
     """The interpreter of the newest recording under `traces`. An imported one names none, nor does an idle process."""
     for path in sorted(traces.glob("*/*.jsonl"), reverse=True):
         with suppress(OSError, ValueError), path.open("rb") as file:
-            if isinstance(header := _DECODER.decode(file.readline()), Header) and header.executable and file.read(1):
+            header = _DECODER.decode(file.readline())
+            if isinstance(header, Header) and header.language == language and header.executable and file.read(1):
                 return header.executable
     return None
 
 
 class _Gathering:
-    def __init__(self, trust: Trust) -> None:
-        self._trust = trust
+    def __init__(self, trust: Trust, language: str | None) -> None:
+        self._trust, self._language = trust, language
         self._processes: list[Process] = []
         self._sources: dict[str, Source] = {}
         self._symbols: dict[str, Symbol] = {}
@@ -81,8 +82,11 @@ class _Gathering:
         )
 
     def add(self, path: Path) -> None:
-        records = list(self._records(path))
-        header = records.pop(0) if records else None
+        lines = self._records(path)
+        header = next(lines, None)
+        if isinstance(header, Header) and self._language not in (None, header.language):
+            return
+        records = list(lines)
         if not isinstance(header, Header):
             self._notices.append(f"{_shown(path)} has no header, and was left out")
             return

@@ -9,8 +9,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from testcarve.languages.javascript import launching as javascript
+from testcarve.languages.javascript.project import NodeProject
+from testcarve.languages.javascript.project import open_project as open_node_project
 from testcarve.languages.python.interpreter import find_interpreter
-from testcarve.languages.python.launching import recorded_files
+from testcarve.languages.python.launching import LANGUAGE, recorded_files
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.spelling_fields import missing_in_recordings
 from testcarve.languages.python.stack import detect_stack
@@ -58,22 +61,27 @@ def doctor(root: Path) -> Diagnosis:
     except UsageError as error:
         refused("settings", error)
 
+    scripts = javascript.recorded_files(root, settings)
+    has_python = not scripts or any(path.endswith(".py") for path in recorded_files(root, settings))
     topic, project = "interpreter", None
     try:
-        files, generate = project_files(root), settings.generate
-        interpreter = find_interpreter(root, last_executable(traces_folder(root)), generate.python)
-        version = ".".join(map(str, interpreter.version))
-        findings.append(Finding(topic, "ok", f"CPython {version} at {interpreter.path}"))
-        topic = "framework"
-        stack = detect_stack(root, files, interpreter, generate.framework, generate.test_dir)
-        project = PythonProject(root, settings, files, interpreter, stack)
-        findings += _conventions(project)
+        if has_python:
+            files, generate = project_files(root), settings.generate
+            interpreter = find_interpreter(root, last_executable(traces_folder(root), LANGUAGE), generate.python)
+            version = ".".join(map(str, interpreter.version))
+            findings.append(Finding(topic, "ok", f"CPython {version} at {interpreter.path}"))
+            topic = "framework"
+            stack = detect_stack(root, files, interpreter, generate.framework, generate.test_dir)
+            project = PythonProject(root, settings, files, interpreter, stack)
+            findings += _conventions(project)
+        topic = "Node"
+        findings += _node(open_node_project(root, settings), scripts) if scripts else []
     except UsageError as error:
         refused(topic, error)
 
-    findings += [_sources(root, settings), sandbox := _sandbox(settings)]
+    findings += [*[_sources(root, settings)] * has_python, sandbox := _sandbox(settings)]
     is_misconfigured |= findings[-2].status == "problem" and bool(settings.record.include or settings.record.exclude)
-    findings += _trials(project, can_start_worker=sandbox.status != "problem")
+    findings += _trials(project, can_start_worker=sandbox.status != "problem") if has_python else []
     try:
         findings += _store(root, settings)
     except TestcarveError as error:
@@ -119,6 +127,13 @@ def _conventions(project: PythonProject) -> Iterator[Finding]:
         yield Finding("formatter", "warning", detail, f"install black for {interpreter.path}")
     else:
         yield Finding("formatter", "ok", f"{stack.formatter or 'none, so the bundled ruff'}, at {width}")
+
+
+def _node(project: NodeProject, scripts: list[str]) -> Iterator[Finding]:
+    if project.framework != "node:test":
+        project.program(project.framework)
+    files = _some(len(scripts), "JavaScript or TypeScript file")
+    yield Finding("Node", "ok", f"{project.node}, with {project.framework}; {files} would be recorded")
 
 
 def _sources(root: Path, settings: Settings) -> Finding:

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,12 +13,10 @@ from msgspec.structs import replace
 from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
 from testcarve.carve.requests.visits import Visit, find_visits, left_to_requests
-from testcarve.languages.python.bench import PythonBench
+from testcarve.languages.javascript.launching import LANGUAGE as JAVASCRIPT
+from testcarve.languages.python.launching import LANGUAGE as PYTHON
 from testcarve.languages.python.launching import recorded_files
-from testcarve.languages.python.layout import Destination, Placer
-from testcarve.languages.python.project import PythonProject, open_project
-from testcarve.languages.python.render.bugs import known_bugs
-from testcarve.languages.python.services.django_project import find_django, without_machinery
+from testcarve.languages.python.layout import Destination
 from testcarve.languages.python.unrecorded.reading import SourceReader
 from testcarve.languages.python.unrecorded.signatures import guessed_evidence
 from testcarve.model.errors import NothingToTestError, NotRecordedError, UsageError
@@ -31,15 +28,13 @@ from testcarve.project.personal import replace_personal
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.flows import flow_id
 from testcarve.store import Store
-from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.benches import LANGUAGES, Job, Language
 from testcarve.workflows.choosing import Chooser
-from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.offering import Offer, last_destination, make_offer
 from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.proposal import FunctionOutcome, ProposedTest, describe_functions, describe_tests
 from testcarve.workflows.reviewing import changed_code_notice, load_evidence
-from testcarve.workflows.serving import Services
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 from testcarve.workflows.waiting import await_next_time, lost_branches
@@ -92,7 +87,8 @@ def check_request(root: Path, request: Request) -> Destination:
     if like is not None and not (root / like).is_file():
         raise UsageError(f"--like {request.like} is no file; name a test file to follow")
     destination = Destination(into, like)
-    destination.check(root)
+    if into is None or not LANGUAGES[JAVASCRIPT].is_source(into):
+        destination.check(root)
     return destination
 
 
@@ -100,40 +96,32 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     """Writes nothing to the project."""
     settings, destination = _with_choices(load_settings(root), request), check_request(root, request)
     progress("reading the recordings", 0, 0)
-    project, evidence = (_guessed if request.from_signatures else _recorded)(root, settings, request)
-    if request.into is None:
-        destination = dataclasses.replace(destination, into=last_destination(root))
+    language, evidence = (_guessed if request.from_signatures else _recorded)(root, settings, request)
+    if request.into is None and (last := last_destination(root)) and language.is_source(last):
+        destination = dataclasses.replace(destination, into=last)
     notices = [*evidence.notices, *changed_code_notice(evidence)]
     visits = find_visits(evidence)
     routes = {visit.route.id: visit.route for visit in visits}
     focus = resolve_targets(root, request.targets, evidence.symbols | routes)
     wanted = _filter(request, evidence, focus)
 
-    recorded, django = evidence, find_django(project, evidence)
-    evidence = without_machinery(evidence) if django else evidence
-    evidence = dataclasses.replace(evidence, symbols=evidence.symbols | routes)
-    placer = Placer(project, evidence, destination, django)
-    with (
-        Sandbox(root, project.files, settings.generate.sandbox) as sandbox,
-        closing(PythonBench(project, evidence, placer, sandbox)) as bench,
-        closing(OwnSuite(project, evidence, focus - routes.keys(), progress)) as suite,
-    ):
-        services = Services(project, recorded, bench, progress)
-        catalog = services.prepare()
-        of_requests = services.verify(
-            visits, catalog, lambda visit: _is_wanted(visit, request, focus), request.keep_all
-        )
+    left = left_to_requests(evidence, visits)
+    with language.set_up(Job(root, settings, evidence, routes, focus, destination, progress)) as workbench:
+        bench, sandbox, evidence, sketch, suite, services, known_bugs = workbench
+        catalog, of_requests = services.prepare() if services else bench.catalog(), []
+        if services:
+            of_requests = services.verify(visits, catalog, lambda v: _is_wanted(v, request, focus), request.keep_all)
         drafter = Drafter(evidence, catalog)
-        left = left_to_requests(recorded, visits)
         ranked, obstacles = rank_calls(
             evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
         )
-        verifier = Verifier(bench, drafter, evidence, catalog, known_bugs(project))
+        verifier = Verifier(bench, drafter, evidence, catalog, known_bugs)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
         verified += _with_focus(of_requests, focus, request)
-        choice = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine).choose(
-            verified, focus, settings.generate.max_faults
+        chooser = Chooser(
+            bench, suite, evidence.symbols, progress, request.keep_all, services.refine if services else None
         )
+        choice = chooser.choose(verified, focus, settings.generate.max_faults)
         offer = make_offer(bench, sandbox, choice.layout, choice.caught, destination.into, is_remembered=True)
 
     entries = (f"{symbol}@0" for symbol, calls in evidence.counts.items() if calls)
@@ -153,9 +141,10 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     is_filtered = request.flows or request.only or request.targets
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
     reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
-    reasons |= services.reasons(left) | obstacles | verifier.reasons | choice.reasons
+    reasons |= (services.reasons(left) if services else {}) | obstacles | verifier.reasons | choice.reasons
+    notices += [*bench.notices, *(services.notices(choice) if services else ()), *(suite.notices() if suite else ())]
     return Proposal(
-        tests=describe_tests(choice),
+        tests=describe_tests(choice, sketch),
         functions=describe_functions(evidence, focus, choice, reasons, direct),
         faults_sampled=len(choice.faults),
         faults_caught=len(choice.caught),
@@ -168,7 +157,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         untested_branches=_places(untested, evidence),
         lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
-        notices=[*notices, *bench.notices, *services.notices(choice), *suite.notices(), *sandbox.caveats()],
+        notices=[*notices, *sandbox.caveats()],
         offer=offer,
     )
 
@@ -178,19 +167,42 @@ def _with_choices(settings: Settings, request: Request) -> Settings:
     return replace(settings, generate=replace(settings.generate, **{key: it for key, it in asked.items() if it}))
 
 
-def _recorded(root: Path, settings: Settings, request: Request) -> tuple[PythonProject, Evidence]:
+def _recorded(root: Path, settings: Settings, request: Request) -> tuple[Language, Evidence]:
+    """One language at a time: that in which the most of the wanted functions ran."""
     with Store.open(root) as store:
-        evidence = load_evidence(root, store, request.recordings)
-    if not any(process.calls or process.requests for process in evidence.processes):
-        notices = [*evidence.notices, *changed_code_notice(evidence)]
+        found = {language: load_evidence(root, store, request.recordings, name) for name, language in LANGUAGES.items()}
+    used = [each for each, own in found.items() if any(p.calls or p.requests for p in own.processes)]
+    if not used:
+        notices = list(
+            dict.fromkeys(text for own in found.values() for text in (*own.notices, *changed_code_notice(own)))
+        )
         cause = "; ".join(notices) or "run `testcarve record -- CMD`, or `testcarve generate -- CMD`"
         raise NotRecordedError(f"there is no usable recording: {cause}")
+    language, *others = sorted(used, key=lambda each: -_wanted_functions(root, request, found[each]))
+    left = [
+        f"the {each.title} functions that ran were left out; name their files as a TARGET"
+        for each in others
+        if _wanted_functions(root, request, found[each])
+    ]
+    told = (text for own in found.values() for text in own.notices)
+    evidence = dataclasses.replace(found[language], notices=(*dict.fromkeys(told), *left))
     if request.replace_personal or settings.privacy.replace_personal:
         evidence = _without_personal_data(evidence)
-    return open_project(root, settings, evidence.executable), evidence
+    return language, evidence
 
 
-def _guessed(root: Path, settings: Settings, request: Request) -> tuple[PythonProject, Evidence]:
+def _wanted_functions(root: Path, request: Request, evidence: Evidence) -> int:
+    places = tuple(f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets)) or ""
+    calls = (
+        call
+        for p in evidence.processes
+        for call in p.calls.values()
+        if not request.flows or flow_id(p, call) in request.flows
+    )
+    return sum(f"{symbol.partition('::')[0]}/".startswith(places) for symbol in {call.symbol for call in calls})
+
+
+def _guessed(root: Path, settings: Settings, request: Request) -> tuple[Language, Evidence]:
     project = open_as_recorded(root, settings)
     places = [f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets)]
     paths = [path for path in recorded_files(root, settings) if f"{path}/".startswith(tuple(places))]
@@ -205,7 +217,7 @@ def _guessed(root: Path, settings: Settings, request: Request) -> tuple[PythonPr
             f"no inputs can be made up from the signatures in {', '.join(request.targets)}, as they ask for types that "
             "are not known; record a run that uses that code"
         )
-    return project, dataclasses.replace(evidence, processes=processes)
+    return LANGUAGES[PYTHON], dataclasses.replace(evidence, processes=processes)
 
 
 def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:

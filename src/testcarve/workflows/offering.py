@@ -7,6 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from testcarve.languages.javascript.bench import NodeBench
+from testcarve.languages.javascript.layout import code_of
+from testcarve.languages.javascript.rehearsal import NodeRehearsal
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.markers import carved_tests
@@ -31,7 +34,7 @@ _MOST_UNDONE = 10
 class Offer:
     """It can be pickled. Nothing of it is in the project yet."""
 
-    rehearsal: Rehearsal
+    rehearsal: Rehearsal | NodeRehearsal
     layout: Layout
     before: Mapping[str, bytes | None]  # the files that it would write, as they stood
     earlier: list[Catcher]  # tests of the project that caught a fault
@@ -47,6 +50,11 @@ class Offer:
 
     def code(self) -> dict[str, str]:
         """The source of each test, by its id."""
+        if isinstance(self.rehearsal, NodeRehearsal):
+            return {
+                id: code_of(self.layout.files[id.partition("::")[0]], test.verified.key)
+                for test, id in self.layout.tests.items()
+            }
         found = {}
         for path in {test.partition("::")[0] for test in self.layout.tests.values()}:
             lines = self.layout.files[path].splitlines()
@@ -62,7 +70,7 @@ class _Written(Struct, frozen=True):
 
 
 def make_offer(
-    bench: PythonBench,
+    bench: PythonBench | NodeBench,
     sandbox: Sandbox,
     layout: Layout,
     caught: Mapping[Fault, Verified] = {},
@@ -108,7 +116,8 @@ def accept(root: Path, offer: Offer) -> list[str]:
         kept = ProofStore(store)
         kept.add(offer.proofs)
         kept.tidy()
-    return list(dict.fromkeys(map(id_of, offer.layout.tests.values())))
+    tests = offer.layout.tests.values()
+    return list(dict.fromkeys(tests if isinstance(offer.rehearsal, NodeRehearsal) else map(id_of, tests)))
 
 
 def write(root: Path, changes: Sequence[Change]) -> None:
@@ -147,9 +156,10 @@ def last_destination(root: Path) -> str | None:
 
 def _with_proofs(offer: Offer, scratch: Path | None) -> Offer:
     """Without the `scratch` copy, it goes by the sources that were read from that."""
-    tests, project = offer.layout.tests.items(), offer.rehearsal.project
-    if not any(test.faults for test, _ in tests):
+    tests = offer.layout.tests.items()
+    if isinstance(offer.rehearsal, NodeRehearsal) or not any(test.faults for test, _ in tests):
         return replace(offer, proofs=Proofs())
+    project = offer.rehearsal.project
     catchers = [*(Catcher(name, test.verified.replay.reached, test.faults) for test, name in tests), *offer.earlier]
 
     def read(path: str) -> bytes | None:

@@ -1,17 +1,17 @@
 """What `generate` offers, and the evidence for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import UNSET, Struct
 
-from testcarve.languages.python.describing import describe_call
+from testcarve.choose.describing import describe_call
 from testcarve.model.counting import count
 from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Chosen
 from testcarve.model.scenarios import Answered, Clock, File, Let, Patch, Row, Seed, Variable
 from testcarve.model.trace import Call
-from testcarve.model.values import StandIn, Varying, walk
+from testcarve.model.values import StandIn, Value, Varying, walk
 from testcarve.project.personal import find_personal
 from testcarve.workflows.choosing import Choice
 
@@ -44,11 +44,11 @@ class FunctionOutcome(Struct, frozen=True):
     reason: str | None = None
 
 
-def describe_tests(choice: Choice) -> list[ProposedTest]:
-    return [_describe(test, name) for test, name in choice.layout.tests.items()]
+def describe_tests(choice: Choice, sketch: Callable[[Value], str]) -> list[ProposedTest]:
+    return [_describe(test, name, sketch) for test, name in choice.layout.tests.items()]
 
 
-def _describe(test: Chosen, name: str) -> ProposedTest:
+def _describe(test: Chosen, name: str, sketch: Callable[[Value], str]) -> ProposedTest:
     verified, scenario = test.verified, test.scenario
     assert verified.call is not None
     stand_ins = tuple(dict.fromkeys(_stand_ins(test)))
@@ -57,7 +57,7 @@ def _describe(test: Chosen, name: str) -> ProposedTest:
         f"catches {count(len(test.faults), 'fault')}, such as line {test.faults[0].line}: {test.faults[0].description}"
     )
     branches = f"takes {count(test.new_branches, 'branch')} that no other test does, and " if test.new_branches else ""
-    inputs, outputs = describe_call(verified.call)
+    inputs, outputs = describe_call(verified.call, sketch)
     return ProposedTest(
         id=name,
         symbol=scenario.symbol,

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from testcarve.languages.python.launching import EVERYTHING, VARIABLES, Focus, recorded_files, recorder_variables
+from testcarve.languages.javascript import launching as javascript
+from testcarve.languages.javascript import runtime
+from testcarve.languages.python.launching import EVERYTHING, VARIABLES, Focus, recorded_files
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.launch import run_command
 from testcarve.record.tally import Tally
 from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
+from testcarve.workflows.recorders import recorder_variables
 from testcarve.workflows.waiting import Awaited, awaited, stop_waiting
 
 
@@ -108,7 +111,7 @@ def finish_recording(store: Store, settings: Settings, tally: Tally, run: Run, r
 
 
 def recording_variables(root: Path, focus: Focus = EVERYTHING) -> tuple[dict[str, str], list[str]]:
-    """Starts a recording, which every Python started with these variables adds to. Also gives notices."""
+    """Starts a recording, which every program started with these variables adds to. Also gives notices."""
     with Store.open(root) as store:
         recording = store.begin_recording(["(a launch of your own)"], _working_folder(root))
         folder, rare = store.trace_folder(recording.id), awaited(store) if focus == EVERYTHING else {}
@@ -165,14 +168,19 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
             "tox drops the recorder's variables; add `pass_env = PYTHONPATH, TESTCARVE_*` under [testenv], "
             "and install the project with `package = editable`"
         )
+    scripts = javascript.recorded_files(root, settings)
+    if scripts and not (runtime.is_built() or recorded_files(root, settings)):
+        return runtime.NOT_BUILT
+    if scripts and not (tally.programs or recorded_files(root, settings)):
+        return "no Node process loaded the recorder. It needs NODE_OPTIONS and TESTCARVE_*; pass them on"
     if not tally.programs:
         return (
             f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S "
             "ignore and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, "
             "and in a container mount the project and testcarve at the same paths"
         )
-    if not recorded_files(root, settings):
-        return f"record.include and record.exclude leave no Python source under {root}; check them, or pass --root"
+    if not (scripts or recorded_files(root, settings)):
+        return f"record.include and record.exclude leave no source under {root}; check them, or pass --root"
     if focus != EVERYTHING and tally.sources:
         return why_none_wanted(focus, tally)
     if status:

@@ -16,6 +16,7 @@ from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.failures.locating import Frame, Locator
 from testcarve.languages.python.failures.pasted import plain_lines
 from testcarve.languages.python.failures.tracebacks import Failure, read_failures
+from testcarve.languages.python.launching import LANGUAGE
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.markers import carved_tests
 from testcarve.languages.python.project import PythonProject
@@ -104,7 +105,7 @@ def reproduce(root: Path, request: Request, progress: Progress = silent) -> Repr
     )
     progress("reading the recordings", 0, 0)
     with Store.open(root) as store:
-        stored = load_evidence(root, store)
+        stored = load_evidence(root, store, language=LANGUAGE)
     project = open_as_recorded(root, settings)
     locator, written = Locator(project, stored.symbols), _written(project)
     inputs, cases = Inputs(project, locator, stored), find_cases(request.failures, locator)

@@ -18,10 +18,10 @@ class Flows(Struct, frozen=True):
     notices: tuple[str, ...]
 
 
-def load_evidence(root: Path, store: Store, only: Collection[str] = ()) -> Evidence:
-    """Of all the recordings, or `only` of some."""
+def load_evidence(root: Path, store: Store, only: Collection[str] = (), language: str | None = None) -> Evidence:
+    """Of all the recordings, or `only` of some; and of one language's processes, or of all."""
     ids = [recording.id for recording in store.recordings() if not only or recording.id in only]
-    evidence = read_evidence(root, map(store.trace_folder, ids))
+    evidence = read_evidence(root, map(store.trace_folder, ids), language)
     return dataclasses.replace(evidence, notices=(*store.take_notices(), *evidence.notices))
 
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from testcarve.languages.python.runtime import RUNTIMES
+from testcarve.languages.runtimes import RUNTIMES
 
 sys.path.append(str(RUNTIMES / "python"))
 try:

@@ -1,15 +1,10 @@
-"""Shows a recorded call's values in a few words, for the preview."""
-
-from msgspec import UNSET
+"""Shows a recorded value in a few words, for the preview."""
 
 from testcarve.carve.building import short_name
 from testcarve.languages.python.render.expressions import Expressions
 from testcarve.languages.python.render.scope import Scope, UnwritableError
 from testcarve.languages.python.style import Style
-from testcarve.model.trace import Call
-from testcarve.model.values import Bound, Closure, Cut, Error, Foreign, Instance, Items, Same, Value
-
-_LONGEST = 120
+from testcarve.model.values import Bound, Closure, Cut, Error, Foreign, Instance, Same, Value
 
 
 class _Sketch(Expressions):
@@ -34,20 +29,5 @@ class _Sketch(Expressions):
             return "…"
 
 
-def describe_call(call: Call) -> tuple[str, str]:
-    """Its inputs and its outcome."""
-    write = _Sketch(Scope((), Style())).write
-    given = [f"{name}={write(value)}" for name, value in call.args]
-    if call.receiver is not UNSET:  # it leaves room for the arguments
-        given.insert(0, _cut(write(call.receiver), max(_LONGEST - len(", ".join(["", *given])), _LONGEST // 4)))
-    if call.raised is not None:
-        outcome = f"raised {write(call.raised)}"
-    elif call.yielded:
-        outcome = f"yielded {write(Items('list', call.yielded))}"
-    else:
-        outcome = "not recorded" if call.result is UNSET else f"returned {write(call.result)}"
-    return _cut(", ".join(given) or "none"), _cut(outcome)
-
-
-def _cut(text: str, longest: int = _LONGEST) -> str:
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+def sketch(value: Value) -> str:
+    return _Sketch(Scope((), Style())).write(value)

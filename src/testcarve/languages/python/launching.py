@@ -14,6 +14,7 @@ from testcarve.languages.python.runtime import BOOT, runtime_version
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 
+LANGUAGE = "python"
 VARIABLES = ("PYTHONPATH", "TESTCARVE_RECORDING", "TESTCARVE_RECORDING_SALT")
 
 SEARCH_PATHS = {"PYTHONPATH": str(BOOT)}  # the variables that list folders, and what goes first in each

@@ -1,12 +1,9 @@
 """Where the code that runs inside the user's interpreter lies."""
 
 import hashlib
-from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parents[2]
+from testcarve.languages.runtimes import RUNTIMES
 
-# A wheel carries the runtimes inside the package; a checkout has them at its top.
-RUNTIMES = _PACKAGE / "runtimes" if (_PACKAGE / "runtimes").is_dir() else _PACKAGE.parents[1] / "runtimes"
 BOOT = RUNTIMES / "python" / "boot"
 WORKER = RUNTIMES / "python" / "run_worker.py"
 OUTLINER = RUNTIMES / "python" / "run_outliner.py"

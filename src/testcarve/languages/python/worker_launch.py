@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.runtime import RUNTIMES, WORKER
+from testcarve.languages.python.runtime import WORKER
 from testcarve.languages.python.services import postgres
 from testcarve.languages.python.services.django_project import DjangoProject
 from testcarve.languages.python.services.throwaways import SERVER_VARIABLE
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.trace import Source
 from testcarve.verify.sandbox import Sandbox
 from testcarve.verify.workers import Workers

@@ -45,6 +45,8 @@ def rewrite(session: Session, request: Request) -> Advice:
 def polish_proposal(session: Session, proposal: Proposal) -> tuple[Proposal, Advice]:
     """For tests that are not written yet."""
     offer = proposal.offer
+    if not all(path.endswith(".py") for path in (id.partition("::")[0] for id in offer.layout.tests.values())):
+        raise UsageError("--polish knows only Python; leave it out")
     files, ids, suggestions = dict(offer.layout.files), dict(offer.layout.tests), []
     for path in dict.fromkeys(id.partition("::")[0] for id in offer.layout.tests.values()):
         with closing(Rewriter(session.project, list(session.briefing.sources.values()), path, files)) as rewriter:

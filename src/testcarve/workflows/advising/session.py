@@ -17,6 +17,7 @@ from testcarve.ai.scanning import without_secrets
 from testcarve.languages.python.advised.briefing import Briefing
 from testcarve.languages.python.advised.texts import read_source
 from testcarve.languages.python.failures.literals import new_redactor
+from testcarve.languages.python.launching import LANGUAGE
 from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.project_secrets import learn_from_files
@@ -76,7 +77,7 @@ class Session:
     @cached_property
     def evidence(self) -> Evidence:
         with Store.open(self.root) as store:
-            return load_evidence(self.root, store)
+            return load_evidence(self.root, store, language=LANGUAGE)
 
     def ask(self, parts: Sequence[Part], round: int, has_something: bool = False) -> tuple[list[object], list[Part]]:
         """The reply's items, and a complaint for the next round if there is none that fits.

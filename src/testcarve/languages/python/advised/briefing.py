@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
+from testcarve.choose.describing import describe_call
 from testcarve.languages.python.advised.dependencies import dependencies
 from testcarve.languages.python.advised.texts import MARK, Function, closed_up, read_source, without_recorded_values
-from testcarve.languages.python.describing import describe_call
+from testcarve.languages.python.describing import sketch
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
@@ -96,7 +97,7 @@ def recorded_calls(evidence: Evidence, symbols: Collection[str]) -> Part:
         for call in process.calls.values()
         if call.symbol in symbols and not call.lacks_outcome
     }
-    lines = ["{}({}) {}".format(call.symbol.partition("::")[2], *describe_call(call)) for call in ways.values()]
+    lines = ["{}({}) {}".format(call.symbol.partition("::")[2], *describe_call(call, sketch)) for call in ways.values()]
     return Part("Calls from real runs", "\n".join(lines[:_MOST_CALLS]), "recorded", is_needed=False)
 
 

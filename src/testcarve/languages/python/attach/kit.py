@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from testcarve.languages.python.runtime import RUNTIMES
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.errors import TestcarveError, UsageError
 
 _RUNNER = "record.py"

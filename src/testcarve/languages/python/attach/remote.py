@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from testcarve.languages.python.runtime import RUNTIMES
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.errors import TestcarveError, UsageError
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from testcarve.languages.python.attach.processes import NO_PTRACE, OR_THE_HOOK, Running, program_of
-from testcarve.languages.python.runtime import RUNTIMES
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.errors import TestcarveError
 
 # Processes ignore SIGURG by default, and servers leave it alone. A line of a .pth file must start with import.

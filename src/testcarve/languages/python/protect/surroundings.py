@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.runtime import RUNTIMES
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.verify.sandbox import Sandbox
 
 _WITHHELD = frozenset({

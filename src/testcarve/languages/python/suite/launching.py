@@ -15,9 +15,10 @@ from msgspec.structs import replace
 
 from testcarve.languages.python.launching import top_names
 from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.runtime import BOOT, RUNTIMES
+from testcarve.languages.python.runtime import BOOT
 from testcarve.languages.python.suite.frameworks import Framework, framework_of
 from testcarve.languages.python.suite.journals import Journals
+from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.impact import Observed, Plan
 from testcarve.model.suite import FAILING, Ending, Result
 from testcarve.record.launch import run_command

@@ -1,0 +1,51 @@
+"""Puts calls into words: their values for the preview, and the titles of their tests."""
+
+import re
+
+from testcarve.carve.building import short_name
+from testcarve.choose.naming import subject
+from testcarve.choose.wording import words
+from testcarve.languages.javascript.render.code import Code, UnwritableError, flat
+from testcarve.languages.javascript.render.expressions import CALLBACK, NULL, Expressions
+from testcarve.languages.javascript.render.scope import Exports, Scope
+from testcarve.model.outcomes import Chosen
+from testcarve.model.scenarios import RESULT
+from testcarve.model.trace import Symbol
+from testcarve.model.values import Bound, Closure, Error, Foreign, Instance, Value, Var
+
+_VERBS = {"constructor": "new {}", "setter": "setting {}"}
+
+
+class _Sketch(Expressions):
+    def write(self, value: Value) -> Code:
+        match value:
+            case Instance():
+                fields = ", ".join(f"{name}: {flat(self.write(item))}" for name, item in value.fields[:3])
+                return f"{short_name(value.type)} {{{f' {fields} ' if fields else ''}}}"
+            case Foreign():
+                return f"[{value.function or short_name(value.type)}]"
+            case Error():
+                return f"{short_name(value.type)}({', '.join(flat(self.write(each)) for each in value.args)})"
+        try:
+            return "[function]" if isinstance(value, Closure | Bound) or value == CALLBACK else super().write(value)
+        except UnwritableError:
+            return "…"
+
+
+def sketch(value: Value) -> str:
+    return flat(_Sketch(Scope(Exports(), "./{}".format, True), {}, lambda code: code).write(value))
+
+
+def title_of(test: Chosen, symbol: Symbol) -> str:
+    name = symbol.name.rpartition(":")[2].removesuffix(".constructor").replace("<anonymous>", "function")
+    name = name.rpartition(".")[2] if symbol.role == "constructor" else name
+    rest = test.name.removeprefix(subject(symbol)).replace("_", " ")
+    if raises := test.scenario.act.raises:
+        verb = "rejects with" if test.scenario.act.drive == "await" else "throws"
+        type = short_name(raises)
+        rest = rest.replace(f"raises {words(type).replace('_', ' ')}", f"{verb} {type}", 1)
+    elif not rest.startswith(" returns") and any(
+        c.subject == Var(RESULT) and c.expected == NULL for c in test.scenario.checks
+    ):
+        rest = f" returns null{rest}"
+    return _VERBS.get(symbol.role, "{}").format(name) + re.sub(r"^ returns none", " returns undefined", rest)

@@ -1,0 +1,51 @@
+"""Loads the recorder into any Node that a command starts."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+from testcarve.languages.javascript import runtime
+from testcarve.project.files import project_files
+from testcarve.project.settings import Settings
+
+LANGUAGE = "javascript"
+SETTINGS = "node.json"
+
+SOURCE = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
+TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|spec)/|[.-](test|spec)\.[cm]?[jt]sx?$")
+_NOT_THE_PROGRAM = re.compile(r"(^|/)(__mocks__/|\.[^/]*$)|\.(config|setup|min)\.[cm]?[jt]s$")
+
+
+def recorded_files(root: Path, settings: Settings) -> list[str]:
+    """None unless the project has a package.json: the scripts of a web page do not run in Node."""
+    files = project_files(root)
+    if not any(path.rpartition("/")[2] == "package.json" for path in files):
+        return []
+    sources = list(filter(SOURCE.search, files))
+    excluded = {path for path in sources if TEST_FILE.search(path) or _NOT_THE_PROGRAM.search(path)}
+    if not (settings.record.include or settings.record.exclude):
+        return [path for path in sources if path not in excluded]
+    from testcarve.project.globs import select_files
+
+    return select_files(sources, settings.record.include, settings.record.exclude, excluded)
+
+
+def recorder_variables(root: Path, settings: Settings, folder: Path, cache: Path) -> dict[str, str]:
+    """Writes the recorder's settings into the trace folder."""
+    if not (runtime.is_built() and (files := recorded_files(root, settings))):
+        return {}
+    file = folder.resolve() / SETTINGS
+    own = {
+        "root": os.path.join(root.resolve(), ""),
+        "cache": str(cache.resolve()),
+        "files": files,
+        "runtime": str(runtime.RECORDER.stat().st_mtime_ns),
+        "secret_names": settings.privacy.secret_names,
+        "max_events": settings.record.max_events,
+        "max_bytes": settings.record.max_megabytes * 2**20,
+    }
+    file.write_bytes(msgspec.json.encode(own))
+    options = runtime.preloading(runtime.RECORDER, os.environ.get("NODE_OPTIONS", ""))
+    return {"NODE_OPTIONS": options, "TESTCARVE_NODE_RECORDING": str(file)}

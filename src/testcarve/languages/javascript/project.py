@@ -1,0 +1,98 @@
+"""A Node project, as far as it is known before anything runs."""
+
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from testcarve.languages.javascript import runtime
+from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.project.files import project_files
+from testcarve.project.settings import Settings
+
+_FRAMEWORKS = ("vitest", "jest", "mocha")
+
+
+class WrittenTest(msgspec.Struct, frozen=True):
+    title: str
+    key: str  # empty unless it was generated
+
+
+class Outline(msgspec.Struct, frozen=True):
+    """What a file of tests holds."""
+
+    problem: str = ""  # why it does not parse
+    is_module: bool = False
+    names: tuple[str, ...] = ()
+    imports: tuple[tuple[str, str, str], ...] = ()  # the specifier, the export and its local name
+    imports_end: int = 0  # their last line
+    tests: tuple[WrittenTest, ...] = ()
+
+
+@dataclass(frozen=True)
+class NodeProject:
+    root: Path
+    settings: Settings
+    files: list[str]
+    node: Path
+    framework: str  # vitest, jest, mocha or node:test
+    test_script: str
+    is_module: bool  # its .js files are ES modules
+    declared: frozenset[str]  # its dependencies
+
+    def installed(self, package: str) -> Path | None:
+        places = (folder / "node_modules" / package for folder in (self.root, *self.root.parents))
+        return next((place for place in places if (place / "package.json").is_file()), None)
+
+    def uses(self, package: str) -> bool:
+        """Not merely as a dependency of another."""
+        return package in self.declared and self.installed(package) is not None
+
+    def program(self, package: str, name: str = "") -> Path:
+        if (folder := self.installed(package)) is None:
+            raise UsageError(f"the project's tests need {package}, which is not installed; run `npm install`")
+        programs = _manifest(folder).get("bin")
+        return folder / str(programs[name or package] if isinstance(programs, dict) else programs)
+
+    def outlines(self, paths: Sequence[str]) -> dict[str, Outline]:
+        if not paths:
+            return {}
+        command = [self.node, runtime.OUTLINER, *(self.root / path for path in paths)]
+        done = subprocess.run(command, capture_output=True, env={})
+        if done.returncode:
+            raise TestcarveError(f"{self.node} could not read the tests: {done.stderr.decode(errors='replace')[-400:]}")
+        return dict(zip(paths, msgspec.json.decode(done.stdout, type=list[Outline]), strict=True))
+
+
+def open_project(root: Path, settings: Settings, recorded_with: str | None = None) -> NodeProject:
+    runtime.check_built()
+    node = recorded_with if recorded_with and Path(recorded_with).is_file() else shutil.which("node")
+    if node is None:
+        raise UsageError("there is no node on PATH; install Node 20 or newer")
+    own = _manifest(root)
+    above = [_manifest(folder) for folder in root.parents if "workspaces" in _manifest(folder)][:1]
+    declared = {
+        name for each in (own, *above) for kind in ("dependencies", "devDependencies") for name in each.get(kind, ())
+    }
+    script = str(own.get("scripts", {}).get("test", ""))
+    in_script = re.search(r"\b(vitest|jest|mocha)\b|(?<= )--test\b", script)
+    named = (
+        (in_script[1] or "node:test") if in_script else next(filter(declared.__contains__, _FRAMEWORKS), "node:test")
+    )
+    is_module = own.get("type") == "module"
+    return NodeProject(root, settings, project_files(root), Path(node), named, script, is_module, frozenset(declared))
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    file = folder / "package.json"
+    try:
+        found = json.loads(file.read_bytes()) if file.is_file() else {}
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{file} cannot be read as JSON: {error}; correct it") from None
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,31 @@
+"""Runs verified tests again, after the sandbox in which they were made has gone."""
+
+from dataclasses import dataclass, replace
+
+from testcarve.languages.javascript.confinement import Confinement
+from testcarve.languages.javascript.layout import Placer
+from testcarve.languages.javascript.project import NodeProject
+from testcarve.languages.javascript.runners import Runner, why_unloaded
+from testcarve.model.outcomes import Layout
+from testcarve.project.files import project_files
+from testcarve.verify.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class NodeRehearsal:
+    """It can be pickled."""
+
+    project: NodeProject
+    placer: Placer
+
+    def run(self, layout: Layout, thoroughly: bool = False) -> dict[str, str | None]:
+        """Why each test fails, if it does, in a copy of the project as it is now."""
+        project = replace(self.project, files=project_files(self.project.root))
+        with Sandbox(project.root, project.files, project.settings.generate.sandbox) as sandbox:
+            runner = Runner(Confinement(project, sandbox))
+            with runner.holding(layout.files):
+                reports = {path: runner.run(path, len(layout.tests), "UTC") for path in layout.files}
+        places = {id: id.partition("::")[::2] for id in layout.tests.values()}
+        return {
+            id: reports[path].outcomes.get(title, why_unloaded(reports[path])) for id, (path, title) in places.items()
+        }

@@ -1,0 +1,1 @@
+"""Writes scenarios as JavaScript or TypeScript."""

@@ -1,0 +1,23 @@
+"""Where the code that runs inside the user's Node lies. It is built from runtimes/node/src."""
+
+from testcarve.languages.runtimes import RUNTIMES
+from testcarve.model.errors import UsageError
+
+_BUILT = RUNTIMES / "node" / "dist"
+RECORDER, WORKER, CONFINER, OUTLINER = (_BUILT / f"{name}.cjs" for name in ("record", "worker", "confine", "outline"))
+NOT_BUILT = "testcarve was installed without its Node runtime; install it again with npm on PATH"
+
+
+def is_built() -> bool:
+    return RECORDER.is_file()
+
+
+def check_built() -> None:
+    if not is_built():
+        raise UsageError(NOT_BUILT)
+
+
+def preloading(script: object, options: str = "") -> str:
+    """A value for NODE_OPTIONS."""
+    quoted = str(script).replace("\\", "\\\\").replace('"', '\\"')
+    return f'--require "{quoted}" {options}'.strip()

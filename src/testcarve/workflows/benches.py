@@ -1,0 +1,96 @@
+"""Sets up what `generate` needs of a language."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from testcarve.languages.javascript import describing as node_describing
+from testcarve.languages.javascript import launching as node_launching
+from testcarve.languages.javascript import layout as node_layout
+from testcarve.languages.javascript import project as node_project
+from testcarve.languages.javascript.bench import NodeBench
+from testcarve.languages.python.bench import PythonBench
+from testcarve.languages.python.describing import sketch
+from testcarve.languages.python.launching import LANGUAGE
+from testcarve.languages.python.layout import Destination, Placer
+from testcarve.languages.python.project import open_project
+from testcarve.languages.python.render.bugs import known_bugs
+from testcarve.languages.python.services.django_project import find_django, without_machinery
+from testcarve.model.errors import UsageError
+from testcarve.model.evidence import Evidence
+from testcarve.model.trace import Symbol
+from testcarve.model.values import Value
+from testcarve.project.settings import Settings
+from testcarve.record.reading import last_executable
+from testcarve.store import traces_folder
+from testcarve.verify.sandbox import Sandbox
+from testcarve.workflows.crediting import OwnSuite
+from testcarve.workflows.progress import Progress
+from testcarve.workflows.serving import Services
+
+
+class Job(NamedTuple):
+    root: Path
+    settings: Settings
+    evidence: Evidence
+    routes: Mapping[str, Symbol]
+    focus: set[str]
+    destination: Destination
+    progress: Progress
+
+
+class Workbench(NamedTuple):
+    bench: PythonBench | NodeBench
+    sandbox: Sandbox
+    evidence: Evidence  # with the routes, and without what is a framework's machinery
+    sketch: Callable[[Value], str]
+    suite: OwnSuite | None = None
+    services: Services | None = None
+    known_bugs: Set[tuple[str, str]] = frozenset()
+
+
+@contextmanager
+def for_python(job: Job) -> Iterator[Workbench]:
+    job.destination.check(job.root)
+    recorded = job.evidence
+    project = open_project(
+        job.root, job.settings, recorded.executable or last_executable(traces_folder(job.root), LANGUAGE)
+    )
+    django = find_django(project, recorded)
+    evidence = without_machinery(recorded) if django else recorded
+    evidence = dataclasses.replace(evidence, symbols={**evidence.symbols, **job.routes})
+    placer = Placer(project, evidence, job.destination, django)
+    with (
+        Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
+        closing(PythonBench(project, evidence, placer, sandbox)) as bench,
+        closing(OwnSuite(project, evidence, job.focus - job.routes.keys(), job.progress)) as suite,
+    ):
+        services = Services(project, recorded, bench, job.progress)
+        yield Workbench(bench, sandbox, evidence, sketch, suite, services, known_bugs(project))
+
+
+@contextmanager
+def for_javascript(job: Job) -> Iterator[Workbench]:
+    if job.destination.like is not None:
+        raise UsageError("--like knows only Python; leave it out")
+    project = node_project.open_project(job.root, job.settings, job.evidence.executable)
+    placer = node_layout.Placer(project, job.evidence.symbols, job.destination.into)
+    with (
+        Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
+        closing(NodeBench(project, job.evidence, placer, sandbox)) as bench,
+    ):
+        yield Workbench(bench, sandbox, job.evidence, node_describing.sketch)
+
+
+class Language(NamedTuple):
+    title: str
+    is_source: Callable[[str], object]
+    set_up: Callable[[Job], AbstractContextManager[Workbench]]
+
+
+LANGUAGES = {
+    LANGUAGE: Language("Python", lambda path: path.endswith(".py"), for_python),
+    node_launching.LANGUAGE: Language("JavaScript", node_launching.SOURCE.search, for_javascript),
+}

@@ -1,0 +1,135 @@
+"""The ways in which a project's code comes to run."""
+
+import json
+import subprocess
+
+import pytest
+
+from node_projects import NODES, node_variables, with_packages
+from projects import REPOSITORY
+
+_TYPED = """
+    interface Rate { perDay: number }
+    export function fee(days: number, { perDay }: Rate = { perDay: 50 }): number {
+      if (days < 0) throw new RangeError("negative");
+      return days * perDay;
+    }
+"""
+_SHOWING = 'console.log(fee(3)); try { fee(-1); } catch (e) { console.log((e as Error).stack!.split("\\n")[1]); }\n'
+
+
+def called(project):
+    return sorted({(call["symbol"], call["args"][0][1]) for call in project.records("call")})
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_an_npm_script_its_child_and_its_worker_are_recorded(package, node):
+    main = """
+        require("./fees.js").fee(1);
+        require("node:child_process").execFileSync(process.execPath, ["-e", "require('./fees.js').fee(2)"]);
+        new (require("node:worker_threads").Worker)("require('./fees.js').fee(3)", { eval: true });
+    """
+    with_packages(package, scripts={"start": "node main.js"})
+    package.write({"fees.js": "exports.fee = (days) => days * 50;", "main.js": main})
+
+    package.testcarve("record", "--", "npm", "start", **node_variables(node))
+
+    assert called(package) == [("fees.js::fee", days) for days in (1, 2, 3)]
+    assert package.json("flows")["flows"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("node", "kind", "command"),
+    [
+        (None, "module", "node_modules/.bin/tsx"),
+        (None, "commonjs", "node_modules/.bin/tsx"),
+        ("24", "module", "node_modules/.bin/tsx"),
+        (None, "commonjs", "node_modules/.bin/ts-node"),
+        ("22", "module", "node"),
+        ("24", "module", "node"),
+    ],
+)
+def test_typescript_is_recorded_as_it_was_written(project, node, kind, command):
+    with_packages(project, "tsx", "ts-node", "typescript", type=kind)
+    suffix = ".ts" * (command == "node")
+    project.write({"fees.ts": _TYPED, "main.ts": f'import {{ fee }} from "./fees{suffix}";\n{_SHOWING}'})
+    project.write({"tsconfig.json": '{"compilerOptions": {"strict": true, "target": "es2022", "types": []}}'})
+
+    recorded = project.testcarve("record", "--", command, "main.ts", **node_variables(node))
+
+    assert recorded.stdout == project.run(command, "main.ts", **node_variables(node)).stdout
+    assert called(project) == [("fees.ts::fee", -1), ("fees.ts::fee", 3)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["jest", "vitest run --globals", "mocha fees.test.js"])
+def test_a_run_of_the_projects_tests_is_recorded(project, command):
+    name, is_module = command.split()[0], command.startswith("vitest")
+    with_packages(project, name)
+    export, use = (
+        ("export const", 'import { fee } from "./fees"') if is_module else ("const", 'const fee = require("./fees")')
+    )
+    project.write({"fees.js": f"{export} fee = (days) => days * 50;\n" + "module.exports = fee;" * (not is_module)})
+    project.write({"fees.test.js": f'{use};\nit("charges", () => {{ if (fee(3) !== 150) throw new Error(); }});'})
+
+    project.testcarve("record", "--", *f"node_modules/.bin/{command}".split())
+
+    assert called(project) == [("fees.js::fee", 3)]
+
+
+def test_a_long_run_is_sampled_counted_and_keeps_its_rare_branch(package):
+    source = """
+        function rounded(n) { return n % 99991 === 0 ? -1 : n * 2; }
+        exports.price = (n) => rounded(n + 1);
+    """
+    package.write(
+        {
+            "prices.js": source,
+            "app.js": "const { price } = require('./prices');\nfor (let n = 0; n < 150000; n++) price(n);",
+        }
+    )
+
+    recorded = package.json("record", "--", "node", "app.js")
+
+    assert (recorded["calls"], recorded["calls_exact"]) == (300_000, True)
+    assert recorded["calls_kept"] < 500
+    assert "price(99990)" in package.json("generate")["diff"]
+
+
+def test_the_redactor_finds_what_the_shared_vectors_list():
+    script = """
+        const { Redactor } = require("./node/dist/redactor.cjs");
+        const vectors = require("./redaction/vectors.json");
+        const fresh = () => new Redactor("salt");
+        const wrong = vectors.secrets.filter(({ name, keeps, ...parts }) => {
+          const [before, secret, after] = [parts.before, parts.secret, parts.after].map((each) => each.join(""));
+          const [redactor, text] = [fresh(), before + secret + after];
+          const [found, result] = [redactor.secretsIn(text, name ?? undefined), redactor.text(text, name ?? undefined)];
+          const isShaped = result.startsWith(before + keeps) && result.endsWith(after) && result.length === text.length;
+          const isStable = redactor.text(result, name ?? undefined) === result;
+          return found.join() !== secret || result.includes(secret) || !isShaped || !isStable;
+        }).map(({ about }) => about);
+        const hasSecretResult = (name) => fresh().isSecretName(fresh().nameOfResult(name));
+        wrong.push(
+          ...vectors.clean.filter(({ name, text }) => fresh().text(text.join(""), name ?? undefined) !== text.join("")),
+          ...vectors.secret_names.filter((name) => !fresh().isSecretName(name)),
+          ...vectors.other_names.filter((name) => fresh().isSecretName(name)),
+          ...vectors.functions_with_secret_result.filter((name) => !hasSecretResult(name)),
+          ...vectors.other_functions.filter(hasSecretResult),
+        );
+        console.log(JSON.stringify({ wrong, tried: vectors.secrets.length }));
+    """
+    done = subprocess.run(["node", "-e", script], cwd=REPOSITORY / "runtimes", capture_output=True, check=True)
+
+    assert json.loads(done.stdout)["wrong"] == []
+    assert json.loads(done.stdout)["tried"] > 50
+
+
+def test_doctor_asks_nothing_of_python_in_a_node_project(package):
+    findings = package.write({"app.js": ""}).json("doctor")["findings"]
+
+    assert "with node:test; 1 JavaScript" in next(each["detail"] for each in findings if each["topic"] == "Node")
+    assert "interpreter" not in [each["topic"] for each in findings]
+    package.write({"package.json": '{"devDependencies": {"jest": "29"}}'})
+    assert "run `npm install`" in package.testcarve("doctor", status=2).stdout
