@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import editing
+import on_node
 import serving
 import suites
 from measuring import Job, Measure, measure, measure_in_turns
@@ -22,7 +23,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate", "suite", "service", "editor")
+PARTS = (*RUNS, "generate", "suite", "service", "editor", "node")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -138,7 +139,7 @@ def main() -> None:
     parser.add_argument(
         "--package",
         action="append",
-        choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS, *serving.SERVERS}),
+        choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS, *serving.SERVERS, *on_node.VERSIONS}),
         help="likewise",
     )
     parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long, 5 suite)")
@@ -155,6 +156,8 @@ def main() -> None:
             print_table("Recording a service", serving.COLUMNS, serving.rows(options.python, options.package))
         elif part == "editor":
             print_table("Serving an editor", editing.COLUMNS, editing.rows())
+        elif part == "node":
+            print_table("Recording Node", on_node.COLUMNS, on_node.rows(options.package, options.repeats))
         elif part == "generate":
             print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
         else:
