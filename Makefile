@@ -4,7 +4,7 @@ EDITOR_DIR := editors/vscode
 NODE_DIR := runtimes/node
 DEMO := .cache/demo
 
-.PHONY: setup runtime bytecode test test-editor test-model test-all lint vsix demo bench lock
+.PHONY: setup runtime bytecode test test-editor test-model test-all lint lint-python lint-node vsix demo bench lock
 
 setup: .venv/ready
 
@@ -52,11 +52,15 @@ demo: setup
 bench: setup runtime
 	@$(BIN)/python benchmarks/run.py $(BENCH)
 
-lint: setup $(EDITOR_DIR)/node_modules $(NODE_DIR)/node_modules
+lint: lint-python lint-node
+
+lint-python: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-node: $(EDITOR_DIR)/node_modules $(NODE_DIR)/node_modules
 	cd $(EDITOR_DIR) && npm run --silent lint
 	cd $(NODE_DIR) && npm run --silent lint
 
