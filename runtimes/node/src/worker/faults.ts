@@ -38,6 +38,9 @@ const DROPPED =
 const NOT_VALUES = /^(Import|Export|TS(?!As|Satisfies|NonNull|EnumMember)|Directive|JSX|Decorator|TaggedTemplate)/;
 
 const ALL: Operator[] = [
+  (node, _, text) =>
+    node.type === "AssignmentExpression" &&
+    node.operator !== "=" && [[`${text(node.left)} = ${text(node.right)}`, `${node.operator} becomes =`]],
   (node, _, text) => {
     if (!("operator" in node && "left" in node && OPERATORS[node.operator])) return false;
     const [left, right, other] = [text(node.left), text(node.right), OPERATORS[node.operator]];

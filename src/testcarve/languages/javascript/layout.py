@@ -124,7 +124,8 @@ class Placer:
         if usual is None:
             settings = (content_of(self._project.root / "tsconfig.json") or b"").lower()
             is_native = self._project.framework == "node:test" and not self._project.uses("tsx")
-            usual = ".ts" if is_native else ".js" * bool(re.search(rb'"node(next|\d\d)"', settings))
+            is_strict = self._project.is_module and re.search(rb'"node(next|\d\d)"', settings)
+            usual = ".ts" if is_native else ".js" * bool(is_strict)
         return stem + (
             suffix if usual.endswith("ts") else suffix.replace("ts", "js").removesuffix("x") if usual else ""
         )
