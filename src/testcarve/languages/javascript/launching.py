@@ -20,10 +20,9 @@ _NOT_THE_PROGRAM = re.compile(r"(^|/)(__mocks__/|\.[^/]*$)|\.(config|setup|min)\
 
 def recorded_files(root: Path, settings: Settings) -> list[str]:
     """None unless the project has a package.json: the scripts of a web page do not run in Node."""
-    files = project_files(root)
-    if not any(path.rpartition("/")[2] == "package.json" for path in files):
+    if not ((root / "package.json").is_file() or any(root.glob("*/package.json"))):
         return []
-    sources = list(filter(SOURCE.search, files))
+    sources = list(filter(SOURCE.search, project_files(root)))
     excluded = {path for path in sources if TEST_FILE.search(path) or _NOT_THE_PROGRAM.search(path)}
     if not (settings.record.include or settings.record.exclude):
         return [path for path in sources if path not in excluded]

@@ -188,7 +188,7 @@ class Steps:
             yield call(self._scope.imported("node:fs", "mkdirSync"), self._write(Temp(folder)), "{ recursive: true }")
         if not is_folder:
             text = (
-                f'"x".repeat({content.args[0]!r})'
+                call('"x".repeat', *map(self._write, content.args))
                 if isinstance(content, Known) and content.kind == "filler"
                 else self._write(content)
             )
