@@ -1,10 +1,9 @@
 // Notes how each file stood before a recorded call used it.
 import { isUtf8 } from "node:buffer";
-import fs from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { cut, known, type Value } from "../values/format";
-import { intercept, readFileSync, statSync } from "./natives";
+import { interceptInFs, readFileSync, statSync } from "./natives";
 import type { Session } from "./session";
 import { callers } from "./stacks";
 
@@ -50,22 +49,16 @@ export function watchFiles(session: Session): void {
     }
   };
   for (const name of Object.keys(USES)) {
-    for (const [owner, own] of [
-      [fs, name],
-      [fs, `${name}Sync`],
-      [fs.promises, name],
-    ] as const) {
-      intercept(owner, own, (args, call) => {
-        if (isLooking || session.trace.isWriting || !session.current?.effects.hasRoom) return call();
-        isLooking = true; // one function of `fs` calls another
-        try {
-          session.safely(() => note(name, args));
-          return call();
-        } finally {
-          isLooking = false;
-        }
-      });
-    }
+    interceptInFs(name, (args, call) => {
+      if (isLooking || session.trace.isWriting || !session.current?.effects.hasRoom) return call();
+      isLooking = true; // one function of `fs` calls another
+      try {
+        session.safely(() => note(name, args));
+        return call();
+      } finally {
+        isLooking = false;
+      }
+    });
   }
 }
 

@@ -22,3 +22,10 @@ export function intercept(
     around(args, () => Reflect.apply(target, self, args), self);
   if (typeof real === "function") Reflect.set(owner, name, new Proxy(real, { apply }));
 }
+
+/** With a callback, without one, and with a promise. */
+export function interceptInFs(name: string, around: Parameters<typeof intercept>[2]): void {
+  intercept(fs, name, around);
+  intercept(fs, `${name}Sync`, around);
+  intercept(fs.promises, name, around);
+}

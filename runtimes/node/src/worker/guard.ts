@@ -6,7 +6,7 @@ import { syncBuiltinESMExports } from "node:module";
 import net from "node:net";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { intercept } from "../recorder/natives";
+import { intercept, interceptInFs } from "../recorder/natives";
 
 /** The arguments that each function changes. */
 const WRITES: Record<string, number[]> = {
@@ -38,24 +38,18 @@ function real(path: string): string {
 
 export function guardFiles(writable: string): void {
   for (const [name, places] of Object.entries(WRITES)) {
-    for (const [owner, own] of [
-      [fs, name],
-      [fs, `${name}Sync`],
-      [fs.promises, name],
-    ] as const) {
-      intercept(owner, own, (args, call) => {
-        const flags = args[1];
-        const onlyReads =
-          name === "open" &&
-          (typeof flags === "number" ? !(flags & 3) : typeof flags !== "string" || !/[wa+]/.test(flags));
-        for (const given of onlyReads ? [] : places.map((at) => args[at])) {
-          const path = given instanceof URL ? fileURLToPath(given) : Buffer.isBuffer(given) ? given.toString() : given;
-          if (typeof path !== "string" || path === "/dev/null") continue;
-          if (!`${real(resolve(path))}${sep}`.startsWith(writable + sep)) refuse(`writing to ${basename(path)}`);
-        }
-        return call();
-      });
-    }
+    interceptInFs(name, (args, call) => {
+      const flags = args[1];
+      const onlyReads =
+        name === "open" &&
+        (typeof flags === "number" ? !(flags & 3) : typeof flags !== "string" || !/[wa+]/.test(flags));
+      for (const given of onlyReads ? [] : places.map((at) => args[at])) {
+        const path = given instanceof URL ? fileURLToPath(given) : Buffer.isBuffer(given) ? given.toString() : given;
+        if (typeof path !== "string" || path === "/dev/null") continue;
+        if (!`${real(resolve(path))}${sep}`.startsWith(writable + sep)) refuse(`writing to ${basename(path)}`);
+      }
+      return call();
+    });
   }
   syncBuiltinESMExports();
 }
