@@ -45,7 +45,12 @@ def example(project):
 
 
 @pytest.mark.parametrize(
-    "file", [file for file in PAGES if "```console" in file.read_text("utf-8")], ids=lambda f: f.name
+    "file",
+    [
+        pytest.param(file, id=file.name, marks=[pytest.mark.slow] * (file.name != "README.md"))
+        for file in PAGES
+        if "```console" in file.read_text("utf-8")
+    ],
 )
 def test_console_examples(example, file):
     text = file.read_text("utf-8")
@@ -61,6 +66,7 @@ def test_console_examples(example, file):
         assert pattern(block).search(written), written
 
 
+@pytest.mark.slow
 def test_the_json_fields(example):
     by_command, _, by_item = page("docs/commands.md").partition("| Each of |")
     reports = {"`record`": example.json("record", "--", "python", "app.py")}

@@ -95,6 +95,7 @@ def test_into_refuses_a_file_that_would_not_be_collected(small, files, into, cau
     assert cause in done.stderr and f"such as {example}" in done.stderr
 
 
+@pytest.mark.slow
 def test_into_only_warns_of_such_a_file_if_it_holds_tests(small):
     done = small.write({"pytest.ini": SPECS, "test/foo.py": MINE}).testcarve(
         "generate", "--apply", "--into", "test/foo.py"

@@ -40,6 +40,7 @@ def test_a_src_layout_that_only_the_run_had_on_its_path(project):
     assert project.misses("src/shop/prices.py", *shop.BREAKS) == []
 
 
+@pytest.mark.slow
 def test_an_editable_install_is_verified_in_the_copy_and_needs_no_path(project):
     bare_environment(project).write(shop.files("src/"))
     (packages,) = (project.root / ".venv").glob("lib/*/site-packages")
@@ -52,6 +53,7 @@ def test_an_editable_install_is_verified_in_the_copy_and_needs_no_path(project):
     project.run(*UNITTEST)
 
 
+@pytest.mark.slow
 def test_an_interpreter_that_is_named_through_another_folder(project):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.outside / "env"], check=True)
 
@@ -70,6 +72,7 @@ def test_the_projects_test_folder_and_file_names(project):
     assert project.misses("shop/prices.py", *shop.BREAKS) == []
 
 
+@pytest.mark.slow
 def test_ruffs_settings_are_followed(project):
     settings = "line-length = 60\n[format]\nquote-style = 'single'\n[lint]\nselect = ['E', 'F', 'I', 'B', 'PT']\n"
 
@@ -133,6 +136,7 @@ def test_into_adds_to_a_file_and_is_remembered(recorded):
     assert recorded.misses("shop/prices.py", *shop.BREAKS) == []
 
 
+@pytest.mark.slow
 def test_like_follows_an_example(recorded):
     example = """
         import unittest
@@ -166,6 +170,7 @@ def test_a_link_that_leads_outside_is_never_written_through(recorded, link):
     assert [path.read_text() for path in recorded.outside.rglob("*.py")] == ["# theirs\n"]
 
 
+@pytest.mark.slow
 def test_sources_as_editors_save_them(project):
     source = "def greet(name):\n    if name == 'Zoë':\n        return 'café'\n    return 'thé ' + name\n"
     forms = {

@@ -75,6 +75,7 @@ def test_stale_and_damaged_recordings_and_a_damaged_store_are_warnings(project):
         ("generate", "--", "python", "app.py"),
     ],
 )
+@pytest.mark.slow
 def test_each_command_mends_a_damaged_store_and_says_so_once(project, command):
     project.write({"app.py": APP}).testcarve("record", "--", "python", "app.py")
     (before,) = project.json("flows")["flows"]

@@ -1,5 +1,7 @@
 """Effects are pinned, asserted where they matter, and never happen twice."""
 
+import pytest
+
 SOURCE = """
     import argparse
     import asyncio
@@ -222,6 +224,7 @@ DRIVER = """
 """
 
 
+@pytest.mark.slow
 def test_effects_are_pinned_and_not_repeated(each_project):
     project = each_project
     project.write({"chores.py": SOURCE, "../outside/run.py": DRIVER})

@@ -70,6 +70,7 @@ def test_changed_code_gets_no_test_from_its_old_recording(recorded):
     assert any("shop/prices.py::discount changed after being recorded" in notice for notice in report["notices"])
 
 
+@pytest.mark.slow
 def test_a_damaged_trace_is_reported_and_the_rest_is_used(recorded):
     (trace,) = [path for path in recorded.root.glob(".testcarve/traces/*/*.jsonl") if "counts" not in path.name]
     lines = trace.read_bytes().splitlines(keepends=True)

@@ -200,6 +200,7 @@ def test_no_test_depends_on_the_order_of_a_folder(project):
     assert project.read("tests/test_folders.py").count("assert sorted(") == 2
 
 
+@pytest.mark.slow
 def test_a_database_is_closed_where_warnings_are_errors(each_project):
     source = "def count(db):\n    return db.execute('select count(*) from t where x > 1').fetchone()[0]\n"
     driver = "import sqlite3, rows\ndb = sqlite3.connect(':memory:')\n"
@@ -238,6 +239,7 @@ def test_click_commands_are_tested_through_their_callbacks(project):
     assert project.misses("app.py", (".title()", "")) == []
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_environment_keeps_only_what_the_project_names(project):
     source = """
         def settings(variables):
@@ -294,6 +296,7 @@ def test_a_context_manager_may_go_on_changing_what_it_handed_out(project):
     assert project.misses("tags.py", ('f"<{tag}>"', "tag"), ('f"</{tag}>"', "tag")) == []
 
 
+@pytest.mark.slow
 def test_a_lone_random_draw_is_checked_for_what_it_draws_from(project):
     project.write({"lots.py": "import random\n\ndef pick(names):\n    return random.choice(names)\n"})
 

@@ -134,6 +134,7 @@ def test_a_new_recording_adds_only_what_is_new(recorded):
     recorded.pytest()
 
 
+@pytest.mark.slow
 def test_personal_data_is_flagged_and_replaced_on_request(project):
     project.write({"mail.py": "def domain(address):\n    return address.split('@')[1].upper()\n"})
     project.write({"run.py": "import mail\nmail.domain('ada.lovelace@gmail.com')\n"})

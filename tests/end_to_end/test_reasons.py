@@ -7,6 +7,7 @@ def outcomes(report):
     return {function["symbol"].partition("::")[2]: function for function in report["functions"]}
 
 
+@pytest.mark.slow
 def test_a_function_is_not_blamed_for_an_unrelated_call_before_it(project):
     source = f"""
         from pathlib import Path

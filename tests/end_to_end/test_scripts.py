@@ -43,6 +43,7 @@ def test_a_script_without_a_main_guard_is_tested_but_not_run(project):
     assert project.json("generate")["tests"] == []
 
 
+@pytest.mark.slow
 def test_a_script_whose_name_cannot_be_imported_is_tested(project):
     script = "def double(n):\n    return 2 * n\n\n\nif __name__ == '__main__':\n    print(double(21))\n"
     project.write({"make-report.py": script}).testcarve("generate", "--apply", "--", "python", "make-report.py")

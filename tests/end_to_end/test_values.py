@@ -167,6 +167,7 @@ DRIVER = """
 """
 
 
+@pytest.mark.slow
 def test_awkward_values_are_tested_and_their_faults_caught(each_project):
     project = each_project
     report = project.write({"things.py": SOURCE}).carve(DRIVER)

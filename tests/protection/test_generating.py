@@ -70,6 +70,7 @@ def test_generated_tests_arrive_proven(project):
         assert verdicts(project)["greeting"] == "protected"
 
 
+@pytest.mark.slow
 def test_a_preview_proves_nothing(project):
     record(project.write(SHOP))
 

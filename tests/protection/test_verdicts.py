@@ -244,6 +244,7 @@ USES = """
 """
 
 
+@pytest.mark.slow
 def test_python_itself_does_not_fail_a_test_of_an_emptied_function(each_project):
     each_project.write({"shapes.py": SHAPES, "test_shapes.py": USES.replace("CHECK", "found and more")})
     weak = states(proved(each_project))
@@ -319,6 +320,7 @@ def test_a_crash_counts_only_where_a_check_was_still_to_come(project):
     }
 
 
+@pytest.mark.slow
 def test_functions_that_no_test_enters_itself(each_project):
     each_project.write(
         {

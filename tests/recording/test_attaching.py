@@ -178,6 +178,7 @@ def test_tests_are_made_from_an_attach(project):
     project.hand_over().pytest(SHOP_RATE="2")
 
 
+@pytest.mark.slow
 def test_it_leaves_by_itself_if_testcarve_is_killed(each_project):
     with running(each_project) as program:
         with joined(each_project, program.pid) as recorder:
@@ -245,6 +246,7 @@ def test_frozen_functions_and_forked_children(project):
     assert results_of(project, "checkout") == [12]
 
 
+@pytest.mark.slow
 def test_busy_threads_are_not_disturbed(each_project):
     busy = """
         import threading, shop

@@ -37,6 +37,7 @@ def test_recorded_code_behaves_as_the_original(each_project, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_metered_code_behaves_as_the_original(each_project, seed):
     source = random_programs.module(seed, 4 * FUNCTIONS)
     each_project.write({"sample.py": source.encode()})

@@ -60,6 +60,7 @@ def call(**fields):
     return {"r": "call", "id": 900, "end": 901, "symbol": "notes.py::double", "args": [["n", 1]]} | fields
 
 
+@pytest.mark.slow
 def test_tests_are_made_from_a_recording_of_the_kit(project):
     base = getattr(sys, "_base_executable", sys.executable)  # it has no testcarve
     remote = record_elsewhere(project, python=base)

@@ -30,6 +30,7 @@ PRICES = """
 
 
 @pytest.mark.parametrize("core", ["ctrace", "sysmon"])
+@pytest.mark.slow
 def test_coverage_reports_the_same(each_project, core):
     each_project.write({"sample.py": module(2, 24).encode(), "prices.py": PRICES})
     driver = f"import runpy, prices\nrunpy.run_path({EXERCISE!r}, run_name='__main__')"

@@ -205,6 +205,7 @@ def test_shards_split_the_suite_and_may_run_at_once(shop):
     assert ran(shop.json("test", "--affected")) == [DOUBLE]
 
 
+@pytest.mark.slow
 def test_xdist_workers_learn_and_select(each_project):
     project = each_project.write(FILES)
     project.testcarve("test", "--", "-n", "2")
@@ -216,6 +217,7 @@ def test_xdist_workers_learn_and_select(each_project):
     assert project.json("affected", "--", "-n", "2")["may_find_more"] is False
 
 
+@pytest.mark.slow
 def test_doctests_depend_on_their_text_and_names(shop):
     shop.write({"guide.txt": ">>> from shop.prices import RATE\n>>> RATE\n2\n"})
     shop.write({"pytest.ini": "[pytest]\naddopts = --doctest-modules --doctest-glob=*.txt\n"}).testcarve("test")

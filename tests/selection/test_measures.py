@@ -33,6 +33,7 @@ def test_coverage_of_each_test_and_of_all(each_project):
     assert ours(project) == theirs(project)
 
 
+@pytest.mark.slow
 def test_a_partial_run_updates_the_whole_picture(shop):
     shop.testcarve("test", "--coverage")
     edit(shop, "shop/prices.py", "    return amount *", "    if amount == 13:\n        return 0\n    return amount *")

@@ -77,6 +77,7 @@ def test_the_form_chooses_the_place_the_framework_and_the_calls(recorded, edit):
     assert "self.assertRaises" in test["code"]
 
 
+@pytest.mark.slow
 def test_with_no_run_the_signature_gives_tests_that_say_so(project, edit):
     source = """
         from dataclasses import dataclass
@@ -108,6 +109,7 @@ def test_with_no_run_the_signature_gives_tests_that_say_so(project, edit):
     assert project.misses("post.py", ("900", "901"), ("300", "301")) == []
 
 
+@pytest.mark.slow
 def test_a_plain_editor_gets_a_page_and_questions(recorded, edit):
     editor = edit(recorded, presents=False)
     editor.open(PRICES)

@@ -114,6 +114,7 @@ def test_a_crash_in_a_django_view_keeps_only_the_row_to_blame(stock):
         pytest.param(FASTAPI, UVICORN, "ZeroDivisionError", id="fastapi", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_in_a_handler_becomes_a_request_that_is_expected_to_fail(service, app, server, raises):
     driver = f"""
         with serving({server}) as port:
