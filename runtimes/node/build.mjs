@@ -2,19 +2,26 @@
 import { build } from "esbuild";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
-const { metafile } = await build({
-  entryPoints: ["record", "instrumenter", "worker", "confine", "outline", "redactor"].map((name) => `src/${name}.ts`),
-  external: ["./instrumenter.cjs"],
-  outdir: "dist",
-  outExtension: { ".js": ".cjs" },
-  bundle: true,
-  minifyWhitespace: true,
-  platform: "node",
-  mainFields: ["module", "main"],
-  target: "node20",
-  logLevel: "warning",
-  metafile: true,
-});
+const bundle = (names, format, suffix) =>
+  build({
+    entryPoints: names.map((name) => `src/${name}.ts`),
+    entryNames: "[name]",
+    external: ["./instrumenter.cjs"],
+    outdir: "dist",
+    outExtension: { ".js": suffix },
+    format,
+    bundle: true,
+    minifyWhitespace: true,
+    platform: "node",
+    mainFields: ["module", "main"],
+    target: "node20",
+    logLevel: "warning",
+    metafile: true,
+  });
+
+const programs = ["record", "track", "instrumenter", "worker", "confine", "outline", "units", "redactor"];
+const { metafile } = await bundle([...programs, "runners/jest", "runners/jestFilter", "runners/mocha"], "cjs", ".cjs");
+await bundle(["runners/vitest", "runners/vitestReporter"], "esm", ".mjs");
 
 const folders = Object.keys(metafile.inputs).flatMap(
   (file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],

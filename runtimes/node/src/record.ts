@@ -5,7 +5,7 @@ import { HOOK } from "./instrument/plan";
 import { watchFiles } from "./recorder/files";
 import { interceptLoading } from "./recorder/loading";
 import { Session, type Settings } from "./recorder/session";
-import { Sources } from "./recorder/sources";
+import { parser, Sources } from "./recorder/sources";
 import { keepStacks } from "./recorder/stacks";
 
 const file = process.env.TESTCARVE_NODE_RECORDING;
@@ -14,11 +14,15 @@ if (file && existsSync(file) && !(HOOK in process)) {
   try {
     const settings: Settings = JSON.parse(readFileSync(file, "utf8"));
     const session = new Session(settings, dirname(file), process.env.TESTCARVE_RECORDING_SALT ?? "");
-    const sources = new Sources(settings, (text, path) => session.notice(text, path));
+    const sources = new Sources(
+      settings,
+      (source, path) => parser().instrument(source, path),
+      (why, path) => session.notice(`${path} ran unrecorded, as it does not parse: ${why}`, path),
+    );
     const hook = (path: string, digest: string) => session.safely(() => session.load(sources.planOf(path, digest)));
     Object.defineProperty(process, HOOK, { value: hook });
     watchFiles(session);
-    interceptLoading(sources);
+    interceptLoading(sources, false);
     keepStacks(sources);
   } catch (error) {
     appendFileSync(

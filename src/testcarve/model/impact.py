@@ -8,12 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
 from testcarve.model.coverage import Arc, FileArcs, FileCoverage
 from testcarve.model.suite import Ending, Reason, Result
+
+if TYPE_CHECKING:
+    from testcarve.model.protection import Code
+    from testcarve.model.trials import Rig
 
 SUITE = "suite"
 EVERYTHING = f"context:{SUITE}"
@@ -135,9 +139,17 @@ class SuiteRunner(Protocol):
         """By a name that reads well in `… changed`."""
 
     def run(
-        self, files: Mapping[str, Stamp], plan: Plan, measures: Measures, tick: Callable[[int, int], None]
+        self,
+        files: Mapping[str, Stamp],
+        plan: Plan,
+        measures: Measures,
+        tick: Callable[[int, int], None],
+        ahead: Callable[[Observed], None],
     ) -> Observed:
-        """`tick` hears how many tests have ended, and of how many. To cancel the run, raise from it."""
+        """`tick` hears how many tests have ended, and of how many. To cancel the run, raise from it.
+
+        While the runner exits, `ahead` may be told in another thread what is likely to be returned.
+        """
 
     def counted_files(self, run: Collection[str]) -> list[str]:
         """The files that coverage is given for, when these have run."""
@@ -160,3 +172,9 @@ class SuiteRunner(Protocol):
 
     def gone(self, files: Mapping[str, Stamp], contexts: Iterable[str]) -> set[str]:
         """Those of the contexts that no longer exist."""
+
+    def code(self, ripples: Ripples, files: Mapping[str, Stamp], tests: Collection[str]) -> Code:
+        """`tests` are the known ones."""
+
+    def rig(self, code: Code, collected: Sequence[str], read: Collection[str]) -> Rig:
+        """For the tests of the `collected` files. What they are known to `read` is there, though git may ignore it."""

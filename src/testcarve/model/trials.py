@@ -14,6 +14,7 @@ class Break(Struct, frozen=True):
     path: str
     line: int
     fault: int | None = None
+    name: str = ""  # in its symbol, for a language in which several may start on one line
 
 
 class Ending(Struct, frozen=True, gc=False):
@@ -44,6 +45,10 @@ class Attempt(Struct, frozen=True):
 
 class Rig(Protocol):
     """Any thread may call it. Each call finds the sandbox as it was at first."""
+
+    caveats: list[str]  # of the sandbox, once it has been used
+
+    def close(self) -> None: ...
 
     def run(self, tests: Lineup, broken: Break | None, fresh: bool) -> Attempt:
         """In this order; under a break, until one fails. With `fresh`, the project is loaded after it is broken."""

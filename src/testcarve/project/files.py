@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _FOREIGN_NAMES = frozenset(
@@ -28,6 +28,13 @@ def project_files(root: Path) -> list[str]:
 def is_foreign_folder(folder: Path) -> bool:
     """Whether a folder holds an environment, dependencies, a cache or version control."""
     return folder.name.lower() in _FOREIGN_NAMES or any(os.path.exists(folder / name) for name in _FOREIGN_MARKERS)
+
+
+def files_among(root: Path, paths: Iterable[str]) -> list[str]:
+    """Those that are the project's own files, whether or not git ignores them."""
+    inside = (Path(path) for path in paths if not os.path.isabs(path) and ".." not in Path(path).parts)
+    own = (path for path in inside if not any(is_foreign_folder(root / above) for above in path.parents[:-1]))
+    return [path.as_posix() for path in own if (root / path).is_file()]
 
 
 def content_of(file: Path) -> bytes | None:

@@ -49,7 +49,7 @@ class GenerateSettings(msgspec.Struct, frozen=True):
 
 
 class SuiteSettings(msgspec.Struct, frozen=True):
-    runner: Literal["auto", "pytest", "unittest", "django"] = "auto"
+    runner: Literal["auto", "pytest", "unittest", "django", "vitest", "jest", "mocha", "node:test"] = "auto"
     timeout: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 0.0
     max_runs: _Count = 1000
 

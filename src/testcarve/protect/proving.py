@@ -23,7 +23,8 @@ class Prover:
 
     def prove(self, function: Function) -> Proof | None:
         """None if no test reaches it. Any thread may call this."""
-        symbol, broken, hearing = function.symbol, Break(function.path, function.first), Hearing()
+        symbol, hearing = function.symbol, Hearing()
+        broken = Break(function.path, function.first, name=symbol.partition("::")[2])
         reached = self._reach.of(symbol)
         tests = reached.tests & self._lineups.usable
         loaded = tests & reached.entering if reached.runs_early else tests

@@ -11,6 +11,7 @@ from testcarve.languages.javascript import launching as node_launching
 from testcarve.languages.javascript import layout as node_layout
 from testcarve.languages.javascript import project as node_project
 from testcarve.languages.javascript.bench import NodeBench
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.describing import sketch
 from testcarve.languages.python.launching import LANGUAGE
@@ -92,5 +93,5 @@ class Language(NamedTuple):
 
 LANGUAGES = {
     LANGUAGE: Language("Python", lambda path: path.endswith(".py"), for_python),
-    node_launching.LANGUAGE: Language("JavaScript", node_launching.SOURCE.search, for_javascript),
+    node_launching.LANGUAGE: Language("JavaScript", SOURCE.search, for_javascript),
 }

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testcarve.impact.links import call_path
-from testcarve.languages.python.protect.code import PythonCode
 from testcarve.project.settings import Settings
 from testcarve.protect.completeness import why_incomplete
 from testcarve.protect.reach import Reach
@@ -27,7 +26,7 @@ class Inquiry:
             self.runner.prepare(situation.now.files)
         changed = situation.reached
         has_changed = bool(changed) or (bool(situation.differences) and situation.ripples.may_add_tests)
-        self.code = PythonCode(situation.ripples, situation.now.files, situation.tests)
+        self.code = self.runner.code(situation.ripples, situation.now.files, situation.tests)
         is_listed = situation.baseline.arguments == arguments_digest(())
         incomplete = why_incomplete(situation.tests, situation.suite.runs(), self.code, has_changed, is_listed)
         knowledge = Knowledge(

@@ -10,7 +10,6 @@ from typing import get_args
 
 from msgspec import Struct
 
-from testcarve.languages.python.protect.rig import PythonRig, Setup
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.protection import Code, Doubt, Function, Proof, Proofs, Verdict
 from testcarve.model.suite import FAILING
@@ -97,7 +96,7 @@ def prove(root: Path, request: Request, tested: testing.Tested | None = None, pr
         waiting = [function for function in functions if function not in remembered]
         proofs: dict[str, Proof] = {}
         try:
-            caveats = _break_each(waiting, inquiry, settings, request, proofs, progress)
+            caveats = _break_each(waiting, inquiry, settings, proofs, progress)
         finally:
             inquiry.proofs.add(Proofs(dict(proofs)))
         unread = tuple(f"{path}::" for path in code.unreadable)
@@ -149,7 +148,6 @@ def _break_each(
     functions: list[Function],
     inquiry: Inquiry,
     settings: Settings,
-    request: Request,
     proofs: dict[str, Proof],
     progress: Progress,
 ) -> list[str]:
@@ -161,13 +159,7 @@ def _break_each(
     if not reached:
         return []
     files = dict.fromkeys(test.partition("::")[0] for test in reach.ids(reach.of_any(f.symbol for f in reached)))
-    setup = Setup(
-        collected=list(files),
-        test_files=[path for path in situation.now.files if inquiry.code.is_test_code(path)],
-        arguments=request.arguments,
-        read=situation.baseline.other_files,
-    )
-    with closing(PythonRig(inquiry.runner.project, setup)) as rig:
+    with closing(inquiry.runner.rig(inquiry.code, list(files), situation.baseline.other_files)) as rig:
         prover = Prover(inquiry.judge, rig, settings.generate.timeout)
 
         def prove_one(function: Function) -> None:

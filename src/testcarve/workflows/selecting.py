@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from testcarve.impact.observing import World, differences
 from testcarve.impact.selecting import reasons_for, selection
+from testcarve.languages.javascript.detecting import runs_in_node
 from testcarve.languages.python.suite.runner import PythonRunner
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import UsageError
@@ -89,7 +90,12 @@ def own_files(root: Path) -> list[str]:
 
 def runner_for(
     root: Path, settings: Settings, store: Store, arguments: Sequence[str] = (), keep_stdout: bool = False
-) -> PythonRunner:
+) -> SuiteRunner:
+    """With `keep_stdout`, what the runner prints goes to standard error."""
+    if runs_in_node(root, settings):
+        from testcarve.languages.javascript.suite.runner import NodeRunner
+
+        return NodeRunner(root, settings, store, arguments, keep_stdout)
     return PythonRunner(root, settings, store, arguments, keep_stdout)
 
 

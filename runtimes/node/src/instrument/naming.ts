@@ -3,7 +3,7 @@ import type * as t from "@babel/types";
 import type { Role } from "./plan";
 import { bare, isClass, isFunction, isWrapper, keyOf, ownNodes, pathOf } from "./syntax";
 
-const ANONYMOUS = "<anonymous>";
+export const ANONYMOUS = "<anonymous>";
 const ROLES: Record<string, Role> = {
   constructor: "constructor" as const,
   get: "getter",

@@ -35,6 +35,8 @@ export class Prober {
   readonly plan: Plan;
   readonly edits: Edit[] = [];
   readonly stretches: Stretch[] = [];
+  /** In the order of the plan's functions. */
+  readonly nodes: t.Function[] = [];
   private readonly lines: Lines;
   private readonly texts: string[];
   private readonly above: t.Node[] = [];
@@ -201,6 +203,7 @@ export class Prober {
       (this.taken.get(name) ?? 0) + 1,
     ];
     this.taken.set(name, nth);
+    this.nodes.push(node);
     this.plan.functions.push({
       ...known,
       id: `${this.plan.path}::${name}${nth > 1 ? `#${nth}` : ""}`,

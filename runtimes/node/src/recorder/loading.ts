@@ -12,13 +12,20 @@ const LOADERS = /^node:internal\/modules\/|node_modules\/(tsx|ts-node|jest-runti
 const VITE = /node_modules\/(rolldown-)?vite\//;
 const TS_NODE = Symbol.for("ts-node.register.instance");
 
-export function interceptLoading(sources: Sources): void {
+/** The innermost of these files that does its own reading, if that is in order to run what it reads. */
+export function isLoader(stack: string[]): string | undefined {
+  const reader = stack.find((each) => !each.includes("graceful-fs")) ?? "";
+  return LOADERS.test(reader) || (process.env.VITEST && VITE.test(reader)) ? reader : undefined;
+}
+
+export function interceptLoading(sources: Sources<{ digest: string }>, areProbesTyped: boolean): void {
   const replacing = (place: unknown): ((content: unknown) => unknown) | undefined => {
     const file = sources.find(place);
-    const reader = file && callers().find((each) => !each.includes("graceful-fs"));
-    if (!reader || !(LOADERS.test(reader) || (process.env.VITEST && VITE.test(reader)))) return undefined;
-    // These two check types, and the probes have none.
-    const isChecked = /\.[cm]?tsx?$/.test(file) && (TS_NODE in process || /jest|ts-node/.test(reader));
+    const reader = file && isLoader(callers());
+    if (!reader) return undefined;
+    // These two check types.
+    const isChecked =
+      !areProbesTyped && /\.[cm]?tsx?$/.test(file) && (TS_NODE in process || /jest|ts-node/.test(reader));
     return (content) => {
       const code = (isChecked ? "// @ts-nocheck\n" : "") + sources.instrumented(file, String(content));
       if (isChecked && content?.toString().startsWith("#!")) return content;

@@ -11,14 +11,11 @@ import type { Effects } from "./effects";
 import { type Frame, IdleFrame, ProbedFile } from "./frames";
 import { setInterval } from "./natives";
 import { disconnect } from "./promises";
+import type { Kept } from "./sources";
 import { callers } from "./stacks";
 import { Trace } from "./trace";
 
-export interface Settings {
-  root: string;
-  cache: string;
-  files: string[];
-  runtime: string;
+export interface Settings extends Kept {
   secret_names: string[];
   max_events: number;
   max_bytes: number;

@@ -2,19 +2,33 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { digestOf } from "../instrument/digests";
-import type { Instrumented, Plan } from "../instrument/plan";
 import { existsSync, parse, readFileSync, renameSync, stringify, writeFileSync } from "./natives";
-import type { Settings } from "./session";
 
-export class Sources {
+export interface Kept {
+  root: string;
+  cache: string;
+  files: string[];
+  /** Differs with anything else that the probes depend on. */
+  runtime: string;
+}
+
+type Probed<Plan> = { code: string; plan: Plan };
+
+export function parser(): typeof import("../instrumenter") {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- it takes long to load
+  return require("./instrumenter.cjs");
+}
+
+export class Sources<Plan extends { digest: string }> {
   /** By absolute path: those that a line has been put in front of. */
   readonly lowered = new Set<string>();
   private readonly paths: Map<string, string>;
   private readonly plans = new Map<string, Plan>();
 
   constructor(
-    private readonly settings: Settings,
-    private readonly notice: (text: string, path: string) => void,
+    private readonly settings: Kept,
+    private readonly probe: (source: string, path: string) => Probed<Plan>,
+    private readonly refuse: (why: string, path: string) => void,
   ) {
     this.paths = new Map(settings.files.map((path) => [join(settings.root, path), path]));
   }
@@ -32,7 +46,7 @@ export class Sources {
     try {
       return this.kept(path, source).code;
     } catch (error) {
-      this.notice(`${path} ran unrecorded, as it does not parse: ${(error as Error).message}`, path);
+      this.refuse((error as Error).message, path);
       return source;
     }
   }
@@ -48,13 +62,12 @@ export class Sources {
     return this.plans.get(file);
   }
 
-  private kept(path: string, source: string): Instrumented {
+  private kept(path: string, source: string): Probed<Plan> {
     const file = join(this.settings.cache, `${digestOf([this.settings.runtime, path, source])}.json`);
-    let found: Instrumented;
+    let found: Probed<Plan>;
     if (existsSync(file)) found = parse(readFileSync(file, "utf8"));
     else {
-      // eslint-disable-next-line @typescript-eslint/no-require-imports -- the parser takes long to load
-      found = (require("./instrumenter.cjs") as typeof import("../instrumenter")).instrument(source, path);
+      found = this.probe(source, path);
       const partial = `${file}.${process.pid}.${process.hrtime.bigint()}`;
       writeFileSync(partial, stringify(found));
       renameSync(partial, file);

@@ -2,6 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { runInNewContext } from "node:vm";
 import { linesOf } from "../instrument/digests";
+import type { Plan } from "../instrument/plan";
 import { isObject } from "../values/format";
 import { stored } from "../values/world";
 import { existsSync, readFileSync } from "./natives";
@@ -16,30 +17,30 @@ const { captureStackTrace } = Error;
 /** The errors that a probe has caught and thrown again. */
 export const rethrown = new WeakSet<object>();
 
-let isProbing = false;
-
 /** The files of the frames on the stack that are not ours, innermost first. */
-export function callers(): string[] {
-  const [holder, limit] = [{ stack: [] }, Error.stackTraceLimit];
-  [isProbing, Error.stackTraceLimit] = [true, 16];
+export function callers(most = 16): string[] {
+  const [holder, limit, usual] = [{ stack: [] }, Error.stackTraceLimit, Error.prepareStackTrace];
+  [Error.prepareStackTrace, Error.stackTraceLimit] = [filesOf, most];
   try {
     captureStackTrace(holder);
     return Array.isArray(holder.stack) ? holder.stack : [];
   } finally {
-    [isProbing, Error.stackTraceLimit] = [false, limit];
+    [Error.prepareStackTrace, Error.stackTraceLimit] = [usual, limit];
   }
 }
 
-export function keepStacks(sources: Sources): void {
+const filesOf: Prepare = (_, frames) =>
+  frames.flatMap((each) => each.getFileName() ?? []).filter((file) => file !== __filename);
+
+export function keepStacks(sources: Sources<Plan>): void {
   const usual: Prepare =
     Error.prepareStackTrace ?? ((error, frames) => [Error.prototype.toString.call(error), ...frames].join("\n    at "));
-  const wrappers = new WeakSet<Prepare>();
+  const wrappers = new WeakSet([filesOf]);
   let depth = 0; // a library's formatter may call the one that it replaced
 
   const wrapped = (prepare: Prepare): Prepare => {
     const wrapper: Prepare = function (this: unknown, error, all) {
       const frames = all.filter((each) => each.getFileName() !== __filename);
-      if (isProbing) return frames.flatMap((each) => each.getFileName() ?? []);
       depth++;
       try {
         const stack = prepare.call(this, error, frames);
@@ -64,7 +65,7 @@ export function keepStacks(sources: Sources): void {
   });
 }
 
-function restored(stack: string, sources: Sources): string {
+function restored(stack: string, sources: Sources<Plan>): string {
   return stack.replace(OWN_NAME, "$1$2").replace(PLACE, (whole, place: string, given: string, shifted: string) => {
     const file = sources.find(place.replace(/\?.*/, ""));
     const plan = file && sources.loaded(file);
@@ -79,7 +80,7 @@ function restored(stack: string, sources: Sources): string {
 }
 
 /** Above a crash, Node prints the line that threw, which would be a probe's. */
-function showOwnLine(error: object, wasThrown: boolean, sources: Sources): void {
+function showOwnLine(error: object, wasThrown: boolean, sources: Sources<Plan>): void {
   const stack = "stack" in error && stored(error, "message") !== undefined ? error.stack : undefined;
   const [, place, number, column] = (typeof stack === "string" && [...stack.matchAll(PLACE)][0]) || [];
   if (!place || !(rethrown.has(error) || sources.find(place))) return;

@@ -5,22 +5,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import net from "node:net";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
-import { intercept, interceptInFs } from "../recorder/natives";
-
-/** The arguments that each function changes. */
-const WRITES: Record<string, number[]> = {
-  ...Object.fromEntries(
-    "appendFile chmod chown createWriteStream lchown lutimes mkdir mkdtemp open rm rmdir truncate unlink utimes writeFile"
-      .split(" ")
-      .map((name) => [name, [0]]),
-  ),
-  copyFile: [1],
-  cp: [1],
-  link: [0, 1],
-  rename: [0, 1],
-  symlink: [1],
-};
+import { intercept, interceptInFs, pathsWritten, WRITING } from "../recorder/natives";
 
 /** The code under test may swallow the error, so each is kept too. */
 export const refusals: string[] = [];
@@ -37,15 +22,9 @@ function real(path: string): string {
 }
 
 export function guardFiles(writable: string): void {
-  for (const [name, places] of Object.entries(WRITES)) {
+  for (const name of WRITING) {
     interceptInFs(name, (args, call) => {
-      const flags = args[1];
-      const onlyReads =
-        name === "open" &&
-        (typeof flags === "number" ? !(flags & 3) : typeof flags !== "string" || !/[wa+]/.test(flags));
-      for (const given of onlyReads ? [] : places.map((at) => args[at])) {
-        const path = given instanceof URL ? fileURLToPath(given) : Buffer.isBuffer(given) ? given.toString() : given;
-        if (typeof path !== "string" || path === "/dev/null") continue;
+      for (const path of pathsWritten(name, args).filter((each) => each !== "/dev/null")) {
         if (!`${real(resolve(path))}${sep}`.startsWith(writable + sep)) refuse(`writing to ${basename(path)}`);
       }
       return call();

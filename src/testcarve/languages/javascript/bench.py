@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.confinement import Confinement
-from testcarve.languages.javascript.launching import SOURCE
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.javascript.layout import Placer
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.rehearsal import NodeRehearsal

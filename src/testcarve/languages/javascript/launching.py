@@ -1,21 +1,17 @@
 """Loads the recorder into any Node that a command starts."""
 
 import os
-import re
 from pathlib import Path
 
 import msgspec
 
 from testcarve.languages.javascript import runtime
+from testcarve.languages.javascript.detecting import SOURCE, is_for_tests
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 
 LANGUAGE = "javascript"
 SETTINGS = "node.json"
-
-SOURCE = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
-TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|spec)/|[.-](test|spec)\.[cm]?[jt]sx?$")
-_NOT_THE_PROGRAM = re.compile(r"(^|/)(__mocks__/|\.[^/]*$)|\.(config|setup|min)\.[cm]?[jt]s$")
 
 
 def recorded_files(root: Path, settings: Settings) -> list[str]:
@@ -23,7 +19,7 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     if not ((root / "package.json").is_file() or any(root.glob("*/package.json"))):
         return []
     sources = list(filter(SOURCE.search, project_files(root)))
-    excluded = {path for path in sources if TEST_FILE.search(path) or _NOT_THE_PROGRAM.search(path)}
+    excluded = set(filter(is_for_tests, sources))
     if not (settings.record.include or settings.record.exclude):
         return [path for path in sources if path not in excluded]
     from testcarve.project.globs import select_files

@@ -10,7 +10,7 @@ from itertools import count
 from textwrap import dedent
 
 from testcarve.languages.javascript.describing import title_of
-from testcarve.languages.javascript.launching import SOURCE, TEST_FILE
+from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.project import NodeProject, Outline
 from testcarve.languages.javascript.render.blocks import Test, block, test_text
 from testcarve.languages.javascript.render.frameworks import framework_for

@@ -1,22 +1,22 @@
 """A Node project, as far as it is known before anything runs."""
 
 import json
-import re
 import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from testcarve.languages.javascript import runtime
+from testcarve.languages.javascript.detecting import FRAMEWORKS, NATIVE
+from testcarve.languages.javascript.scripts import Script, read_script
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
-
-_FRAMEWORKS = ("vitest", "jest", "mocha")
 
 
 class WrittenTest(msgspec.Struct, frozen=True):
@@ -39,12 +39,18 @@ class Outline(msgspec.Struct, frozen=True):
 class NodeProject:
     root: Path
     settings: Settings
-    files: list[str]
     node: Path
-    framework: str  # vitest, jest, mocha or node:test
-    test_script: str
+    script: Script
     is_module: bool  # its .js files are ES modules
     declared: frozenset[str]  # its dependencies
+
+    @cached_property
+    def files(self) -> list[str]:
+        return project_files(self.root)
+
+    @property
+    def framework(self) -> str:
+        return self.script.framework
 
     def installed(self, package: str) -> Path | None:
         places = (folder / "node_modules" / package for folder in (self.root, *self.root.parents))
@@ -80,13 +86,10 @@ def open_project(root: Path, settings: Settings, recorded_with: str | None = Non
     declared = {
         name for each in (own, *above) for kind in ("dependencies", "devDependencies") for name in each.get(kind, ())
     }
-    script = str(own.get("scripts", {}).get("test", ""))
-    in_script = re.search(r"\b(vitest|jest|mocha)\b|(?<= )--test\b", script)
-    named = (
-        (in_script[1] or "node:test") if in_script else next(filter(declared.__contains__, _FRAMEWORKS), "node:test")
-    )
-    is_module = own.get("type") == "module"
-    return NodeProject(root, settings, project_files(root), Path(node), named, script, is_module, frozenset(declared))
+    scripts = {name: str(line) for name, line in own.get("scripts", {}).items()}
+    chosen = settings.test.runner if settings.test.runner in FRAMEWORKS else None
+    script = read_script(scripts, chosen) or Script(chosen or next(filter(declared.__contains__, FRAMEWORKS), NATIVE))
+    return NodeProject(root, settings, Path(node), script, own.get("type") == "module", frozenset(declared))
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

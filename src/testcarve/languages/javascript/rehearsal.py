@@ -7,7 +7,6 @@ from testcarve.languages.javascript.layout import Placer
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.runners import Runner, why_unloaded
 from testcarve.model.outcomes import Layout
-from testcarve.project.files import project_files
 from testcarve.verify.sandbox import Sandbox
 
 
@@ -20,7 +19,7 @@ class NodeRehearsal:
 
     def run(self, layout: Layout, thoroughly: bool = False) -> dict[str, str | None]:
         """Why each test fails, if it does, in a copy of the project as it is now."""
-        project = replace(self.project, files=project_files(self.project.root))
+        project = replace(self.project)  # which lists its files anew
         with Sandbox(project.root, project.files, project.settings.generate.sandbox) as sandbox:
             runner = Runner(Confinement(project, sandbox))
             with runner.holding(layout.files):

@@ -16,7 +16,6 @@ from testcarve.project.files import content_of
 
 _START_SECONDS = 120
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_LOADER = re.compile(r"--(?:import|require|loader)[ =]\S+|--experimental-[\w-]+")
 _TAP = re.compile(
     r"^ +(not )?ok \d+ - (.*?)( # SKIP.*)?$(?:\n +---(?:\n(?! +\.\.\.).*)*?\n +error: (?:\|-\n +)?(.*))?", re.MULTILINE
 )
@@ -54,7 +53,7 @@ def _command(
     project: NodeProject, path: str, report: Path
 ) -> tuple[list[object], Callable[[str], Iterator[tuple[str, str | None]]]]:
     """Node's arguments. The options with which the project's own script loads its code are kept."""
-    loaders = [word for option in _LOADER.findall(project.test_script) for word in option.strip("\"'").split()]
+    loaders = project.script.loaders()
     if not loaders and project.uses("tsx") and path.endswith("ts"):
         loaders = ["--import", "tsx"]
     if project.framework == "node:test":
@@ -86,10 +85,10 @@ class Runner:
         file = self._sandbox.temp / "report"
         file.unlink(missing_ok=True)
         arguments, read = _command(self._project, path, file)
-        variables = {"TZ": zone, "CI": "1", "NO_COLOR": "1"}
+        variables = {**self._project.script.variables, "TZ": zone, "CI": "1", "NO_COLOR": "1"}
         if self._sandbox.kind is None:
             variables |= {
-                "NODE_OPTIONS": runtime.preloading(runtime.CONFINER),
+                "NODE_OPTIONS": runtime.preloading(runtime.CONFINER, variables.get("NODE_OPTIONS", "")),
                 "TESTCARVE_SANDBOX": str(self._sandbox.base),
             }
         said = self._output(arguments, variables, _START_SECONDS + tests * self._project.settings.generate.timeout)

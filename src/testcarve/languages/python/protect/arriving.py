@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from testcarve.languages.marks import mark
 from testcarve.languages.python.impact.index import Index
 from testcarve.languages.python.impact.modules import Modules
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.protect.code import id_of, unit_of
-from testcarve.languages.python.protect.marks import footing, function_digest, mark
+from testcarve.languages.python.protect.marks import footing, function_digest
 from testcarve.model.digests import content_digest
 from testcarve.model.outcomes import Fault
 from testcarve.model.protection import Proof, Proofs, Witness

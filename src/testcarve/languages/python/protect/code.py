@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from testcarve.languages.marks import mark
 from testcarve.languages.python.impact import conventions
 from testcarve.languages.python.impact.index import Placed
 from testcarve.languages.python.impact.ripples import PythonRipples
 from testcarve.languages.python.protect.graph import CallGraph
-from testcarve.languages.python.protect.marks import function_digest, mark, unit_mark
+from testcarve.languages.python.protect.marks import function_digest, unit_mark
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.impact import Ripples, Stamp
 from testcarve.model.protection import Function

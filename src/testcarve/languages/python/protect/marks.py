@@ -3,14 +3,10 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
+from testcarve.languages.marks import mark
 from testcarve.languages.python.impact.index import Index, Placed
 from testcarve.languages.python.impact.units import Unit
 from testcarve.languages.python.stack import is_test_file
-from testcarve.model.digests import content_digest
-
-
-def mark(name: str, digest: str) -> str:
-    return content_digest(f"{name} {digest}".encode(errors="replace"))[:12]
 
 
 def unit_mark(placed: Placed) -> str:

@@ -3,9 +3,8 @@
 import os
 import subprocess
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from testcarve.model.errors import TestcarveError
 from testcarve.model.outcomes import Fault
 from testcarve.model.trace import Source
 from testcarve.model.trials import Attempt, Break, Ending, Lineup, Listing
-from testcarve.project.files import is_foreign_folder
+from testcarve.project.files import files_among
 from testcarve.verify.mending import Mender
 from testcarve.verify.sandbox import Sandbox
 from testcarve.verify.workers import Workers
@@ -49,7 +48,7 @@ class PythonRig:
         if not hasattr(os, "fork"):
             raise TestcarveError("broken code is tried in forked processes, and this system has no fork(); use WSL")
         self._project, self._setup, self._framework = project, setup, framework_of(project)
-        self._files = sorted({*project.files, *_ignored_data(project.root, setup.read)})
+        self._files = sorted({*project.files, *files_among(project.root, setup.read)})
         self._idle: SimpleQueue[_Lane] = SimpleQueue()
         self._lock = threading.Lock()
         self._cleanups: list[ExitStack] | None = []
@@ -147,9 +146,3 @@ class PythonRig:
         file.write_bytes(msgspec.json.encode(settings))
         command = [str(project.interpreter.path), str(WORKER), "prove", str(file)]
         return sandbox.popen(command, environment, visible_paths(project, self._files), **pipes)
-
-
-def _ignored_data(root: Path, read: Iterable[str]) -> list[str]:
-    inside = (Path(path) for path in read if not os.path.isabs(path) and ".." not in Path(path).parts)
-    own = (path for path in inside if not any(is_foreign_folder(root / above) for above in path.parents[:-1]))
-    return [path.as_posix() for path in own if (root / path).is_file()]

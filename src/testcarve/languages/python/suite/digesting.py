@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
 
-from testcarve.languages.python.suite.journals import Journals
+from testcarve.languages.journals import Journals
 
 if TYPE_CHECKING:
     from testcarve.languages.python.impact.units import Outline

@@ -15,7 +15,7 @@ from testcarve.languages.python.suite.arguments import settings_among
 from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Stamp
+from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Ripples, Stamp
 from testcarve.model.suite import Reason
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
@@ -26,8 +26,11 @@ if TYPE_CHECKING:
     from testcarve.languages.python.impact.ripples import PythonRipples
     from testcarve.languages.python.impact.units import Outline
     from testcarve.languages.python.project import PythonProject
+    from testcarve.languages.python.protect.code import PythonCode
+    from testcarve.languages.python.protect.rig import PythonRig
     from testcarve.languages.python.suite.frameworks import Framework
     from testcarve.languages.python.suite.trails import Learnt
+    from testcarve.model.protection import Code
 
 # Raise it when the tracker or the outlines come to mean something else: every test then runs once more.
 _MAP_FORMAT = "1"
@@ -40,7 +43,6 @@ class PythonRunner:
     def __init__(
         self, root: Path, settings: Settings, store: Store, arguments: Sequence[str] = (), keep_stdout: bool = False
     ) -> None:
-        """With `keep_stdout`, what the runner prints goes to standard error."""
         self._root, self._settings, self._store, self._keep_stdout = root, settings, store, keep_stdout
         self._arguments = arguments
         self._asking: Thread | None = None
@@ -104,11 +106,11 @@ class PythonRunner:
         tick: Callable[[int, int], None],
         ahead: Callable[[Observed], None] = lambda observed: None,
     ) -> Observed:
-        """While the runner exits, `ahead` may be told in another thread what is likely to be returned."""
+        from testcarve.languages.journals import Journals
         from testcarve.languages.python.runtime import runtime_version
         from testcarve.languages.python.suite import launching
         from testcarve.languages.python.suite.digesting import Digest
-        from testcarve.languages.python.suite.journals import Journals
+        from testcarve.languages.watching import outcome
 
         for option in _RUNNING_NOTHING.intersection(self._arguments):
             raise UsageError(f"with {option} the runner runs no test; give it to the runner yourself")
@@ -121,7 +123,7 @@ class PythonRunner:
         def observed(learnt: Learnt, status: int | None) -> Observed:
             from testcarve.languages.python.suite.trails import installed_copies
 
-            found = launching.outcome(journals, status, framework)
+            found = outcome(journals, status, framework.name, framework.no_tests)
             found.whole_suite = found.whole_files and not narrows
             found.trails, found.facts, found.written, found.arcs, libraries = learnt
             found.notices += installed_copies(libraries, files)
@@ -176,6 +178,17 @@ class PythonRunner:
         outlines = self.outlines.of_files(files) if contexts else {}
         units = {f"import:{path}::{name}" for path, o in outlines.items() for name in ("", *(u.name for u in o.units))}
         return set(contexts) - units
+
+    def code(self, ripples: Ripples, files: Mapping[str, Stamp], tests: Collection[str]) -> PythonCode:
+        from testcarve.languages.python.protect.code import PythonCode
+
+        return PythonCode(ripples, files, tests)
+
+    def rig(self, code: Code, collected: Sequence[str], read: Collection[str]) -> PythonRig:
+        from testcarve.languages.python.protect.rig import PythonRig, Setup
+
+        test_files = list(filter(code.is_test_code, self.project.files))
+        return PythonRig(self.project, Setup(collected, test_files, self._arguments, read))
 
 
 def _spare_coverage() -> str:

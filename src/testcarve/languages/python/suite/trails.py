@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from testcarve.languages.journals import Journal, Journals
 from testcarve.languages.python.impact.units import Outline, Unit
-from testcarve.languages.python.suite.journals import Journal, Journals
 from testcarve.model.coverage import Arc
 from testcarve.model.impact import SUITE, Link
 

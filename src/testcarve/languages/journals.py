@@ -62,6 +62,11 @@ class Journals:
             for path in self.folder.glob("*/*.jsonl") if with_children else ():
                 self._read(path, self.children[path.name])
 
+    def running(self) -> list[tuple[str, float]]:
+        """Each test that has begun and not ended, with the seconds since then."""
+        now = time.monotonic()
+        return [(each.running[0], now - each.running[1]) for each in self.leaders.values() if each.running]
+
     def has_finished(self) -> bool:
         return bool(self.leaders) and all(journal.has_finished for journal in self.leaders.values())
 
@@ -89,7 +94,8 @@ class Journals:
         elif record.r == "ended" and record.result is not None:
             journal.running = None
             earlier = self.results.get(record.result.id)  # a runner may run one test twice
-            if earlier is None or (earlier.status not in FAILING and record.result.status != "skipped"):
+            is_kept = earlier is not None and (earlier.status in FAILING or record.result.status == "skipped")
+            if record.result.retried or not is_kept:
                 self.results[record.result.id] = record.result
         elif record.r == "collected":
             self.has_collected, self.whole_files = True, record.whole_files

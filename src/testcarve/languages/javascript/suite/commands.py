@@ -1,0 +1,107 @@
+"""The command that starts each runner with its adapter in it."""
+
+import glob
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from testcarve.languages.javascript import runtime
+from testcarve.languages.javascript.detecting import NATIVE
+from testcarve.languages.javascript.project import NodeProject
+from testcarve.model.impact import Plan
+
+_PATTERN = re.compile(r"[*?\[]")
+_OF_A_PATTERN = re.compile(r"([][(){}*?!+@|\\])")
+
+
+class Start(NamedTuple):
+    project: NodeProject
+    arguments: Sequence[str]  # the user's
+    spared: Sequence[str]  # files of tests that need not be loaded
+    is_quick: bool = False  # few tests run, and nobody reads what it prints
+
+
+def command(start: Start) -> list[str]:
+    """Node's arguments."""
+    return [*start.project.script.node_options, *map(str, _WORDS[start.project.framework](start))]
+
+
+def variables(start: Start, folder: Path, plan: Plan, options: str, **more: Any) -> dict[str, str]:
+    """Writes the tracker's settings into the folder. `options` are those of NODE_OPTIONS so far."""
+    project = start.project
+    settings = {
+        "runner": "" if project.framework == NATIVE else str(project.installed(project.framework)),
+        "spared": start.spared,
+        "secret_names": project.settings.privacy.secret_names,
+    }
+    of_the_script = project.script.variables.get("NODE_OPTIONS", "")
+    (folder / "children").mkdir()
+    (folder / "plan.json").write_bytes(msgspec.json.encode(plan))
+    (folder / "tracker.json").write_bytes(msgspec.json.encode(settings | more))
+    return {
+        **project.script.variables,
+        "NODE_OPTIONS": runtime.preloading(runtime.TRACKER, f"{options} {of_the_script}"),
+        "TESTCARVE_NODE_SUITE": str(folder / "tracker.json"),
+        "TESTCARVE_NODE_STARTED": "",
+        "TESTCARVE_NODE_CONTEXTS": "null",
+    }
+
+
+def _jest(start: Start) -> list[object]:
+    own = [f"--testRunner={runtime.ADAPTERS / 'jest.cjs'}"]
+    own += [f"--filter={runtime.ADAPTERS / 'jestFilter.cjs'}", "--passWithNoTests"] * bool(start.spared)
+    own += ["--ci", "--watchman=false", "--forceExit"] * start.is_quick
+    return [start.project.program("jest"), *_less_coverage(start), *own]
+
+
+def _vitest(start: Start) -> list[object]:
+    words = _less_coverage(start)
+    shown = [] if any(word.startswith("--reporter") for word in words) else ["--reporter=default"]
+    own = [f"--reporter={runtime.ADAPTERS / 'vitestReporter.mjs'}"]
+    own += ("--exclude=" + _OF_A_PATTERN.sub(r"\\\1", path) for path in start.spared)
+    own += ["--passWithNoTests"] * bool(start.spared)
+    return [start.project.program("vitest"), "run", *words, *shown, *own]
+
+
+def _mocha(start: Start) -> list[object]:
+    own = ["--require", runtime.ADAPTERS / "mocha.cjs", *["--exit"] * start.is_quick]
+    return [start.project.program("mocha"), *own, *start.project.script.arguments, *start.arguments]
+
+
+def _native(start: Start) -> list[object]:
+    """Options have to come before files. Before version 21, Node leaves patterns to the shell."""
+    project, words = start.project, list(start.project.script.arguments)
+    loaders = ["--import", "tsx"] * (project.uses("tsx") and not project.script.loaders())
+    expanded = [
+        path
+        for word in words
+        for path in (_PATTERN.search(word) and sorted(glob.glob(word, root_dir=project.root, recursive=True))) or [word]
+    ]
+    named = {
+        word
+        for before, word in zip(["", *expanded], expanded, strict=False)
+        if (project.root / word).exists() and not re.fullmatch(r"-r|--(import|require|.*loader|env-file)", before)
+    }
+    has_own = any((project.root / word).exists() for word in start.arguments)
+    files = [] if has_own else [path for path in expanded if path in named]
+    wanted = [path for path in files if path not in start.spared] or files[:1]
+    return [*loaders, "--test", *(word for word in expanded if word not in named), *start.arguments, *wanted]
+
+
+def _less_coverage(start: Start) -> list[str]:
+    """The runner's own coverage would count the probes, and miss its thresholds when only some tests run."""
+    words = [word for word in start.project.script.arguments if not re.match(r"--(collect-?[cC]|c)overage", word)]
+    is_asked = any("overage" in word for word in start.arguments)
+    off = "--coverage=false" if start.project.framework == "jest" else "--coverage.enabled=false"
+    return [*words, *start.arguments, *[off] * (not is_asked)]
+
+
+_WORDS: dict[str, Callable[[Start], list[object]]] = {
+    "jest": _jest,
+    "vitest": _vitest,
+    "mocha": _mocha,
+    NATIVE: _native,
+}
