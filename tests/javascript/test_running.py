@@ -20,6 +20,7 @@ def test_a_change_runs_only_the_tests_that_ran_it(package, runner, version):
     with package.edited("src/cart.js", "push(price)", "unshift(price)"):
         assert suite.run("--affected") == {"taxes": "passed", "adds up": "passed"}
         assert suite.run("--affected") == {}
+    assert suite.json("test", "--affected")["run"]["counts"]["cached-pass"] == 4
 
 
 @pytest.mark.parametrize("runner", MOSTLY_SLOW)
@@ -100,6 +101,13 @@ def test_shards_split_the_suite(package, runner):
 
     assert sorted(short(id) for shard in shards for id in shard) == sorted(ALL)
     assert all(is_in_shard(id, (part, 3)) for part, shard in enumerate(shards, 1) for id in shard)
+
+
+@pytest.mark.parametrize("runner", MOSTLY_SLOW)
+def test_tests_see_no_argument_of_ours(package, runner):
+    test = 'it("looks", () => assert.deepEqual(process.argv.filter((word) => word.startsWith("-")), []));'
+
+    assert Suite(package, runner).tests("test/a.test.js", test).run() == {"looks": "passed"}
 
 
 @pytest.mark.slow

@@ -122,6 +122,7 @@ class Observed:
     whole_files: bool = False  # the files of these tests hold no others
     whole_suite: bool = False  # and there are no other files
     has_collected: bool = False
+    unopened: set[str] = field(default_factory=set)  # files in which nothing was to run
     trails: dict[str, set[Link]] = field(default_factory=dict)
     facts: dict[str, set[str]] = field(default_factory=dict)
     arcs: dict[str, dict[str, set[Arc]]] = field(default_factory=dict)  # by context and path

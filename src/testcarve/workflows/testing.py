@@ -221,7 +221,8 @@ class _Keeper:
             return []
         spared = []
         for id, test in standing.items():
-            is_asked_for = (id in observed.found or not observed.has_collected) and is_in_shard(id, self._request.shard)
+            is_there = id in observed.found or not observed.has_collected or test.result.path in observed.unopened
+            is_asked_for = is_there and is_in_shard(id, self._request.shard)
             is_spared = is_asked_for and not test.due and id not in observed.results and id not in self._chosen.tests
             if is_spared and test.result.status in ("passed", "skipped"):
                 status = "cached-pass" if test.result.status == "passed" else test.result.status

@@ -70,6 +70,7 @@ export default async function run(...given: [unknown, unknown, Environment, unkn
     return usual?.(event, state);
   };
   own.environment = environment.global.process?.env;
+  own.hideArguments(environment.global.process?.argv);
   own.open(file);
   try {
     const result = await circus()(...given);

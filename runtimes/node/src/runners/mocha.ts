@@ -31,6 +31,8 @@ const own = session();
 const loaded = createRequire(__filename)(own.run.runner);
 const Mocha = loaded.default ?? loaded;
 
+own.hideArguments(process.argv);
+
 const suitesIn = (suite: Suite): Suite[] => [suite, ...suite.suites.flatMap(suitesIn)];
 const testsIn = (suite: Suite) => suitesIn(suite).flatMap(({ tests }) => tests);
 

@@ -2,7 +2,7 @@
 import type * as t from "@babel/types";
 import { digestOf, linesOf } from "../instrument/digests";
 import { type Edit, edited, Lines } from "../instrument/edits";
-import { isTypeScript, parsed } from "../instrument/syntax";
+import { parsed } from "../instrument/syntax";
 import { pointsOf } from "../outline/coverage";
 import { Divider } from "../outline/units";
 import { LOADED, LOADING, type Marks, TRACKER } from "./marks";
@@ -33,11 +33,10 @@ export function mark(source: string, path: string, covers: boolean): { code: str
     else wraps.push(place === "statement" ? [node, `{${hit};`, "}"] : [node, `(${hit},`, ")"]);
   });
 
-  const any = isTypeScript(path) ? ":any" : "";
-  const given = `${JSON.stringify(path)},"${digest}"`;
-  const helper =
-    `function ${name}(n${any})${any}{const f${any}=${name},g${any}=globalThis;` +
-    `if(!f.h&&g.process&&g.process.${TRACKER})f.h=g.process.${TRACKER}.file(${given});if(f.h)f.h(n)}`;
+  // It has no annotation, as Node may be given a .ts file as it is. What `Object` returns is of any type.
+  const [anything, hook] = ["globalThis.Object(globalThis)", `${name}$`];
+  const asked = `${anything}.process?.${TRACKER}?.file(${JSON.stringify(path)},"${digest}")`;
+  const helper = `function ${name}(n=0){(${hook}||(${hook}=${asked}))?.(n)}var ${hook}=${anything}.${hook}`;
   const code = `${edited(source, [...entries, ...nested(wraps)])}\n;${name}(${LOADED});${helper}\n`;
   parsed(code, path);
   const known = units.map(({ name, names }) => ({ name, names }));

@@ -68,6 +68,12 @@ export class Session {
     private readonly journal: Journal,
   ) {}
 
+  /** A test may parse the arguments of its process. Ours come last, and the first of them names an adapter. */
+  hideArguments(argv: string[] = []): void {
+    const at = argv.findIndex((word) => word.includes(__dirname));
+    if (at >= 0) argv.splice(at);
+  }
+
   pathOf(file: string): string {
     return relative(this.run.root, file).replaceAll(sep, "/");
   }

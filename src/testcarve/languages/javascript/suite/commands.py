@@ -13,6 +13,7 @@ from testcarve.languages.javascript.detecting import NATIVE
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.model.impact import Plan
 
+_CHECKS = re.compile(r"--((collect-?[cC]|c)overage|typecheck)")
 _PATTERN = re.compile(r"[*?\[]")
 _OF_A_PATTERN = re.compile(r"([][(){}*?!+@|\\])")
 
@@ -54,11 +55,11 @@ def _jest(start: Start) -> list[object]:
     own = [f"--testRunner={runtime.ADAPTERS / 'jest.cjs'}"]
     own += [f"--filter={runtime.ADAPTERS / 'jestFilter.cjs'}", "--passWithNoTests"] * bool(start.spared)
     own += ["--ci", "--watchman=false", "--forceExit"] * start.is_quick
-    return [start.project.program("jest"), *_less_coverage(start), *own]
+    return [start.project.program("jest"), *_less_checks(start), *start.arguments, *own, *_no_coverage(start, "")]
 
 
 def _vitest(start: Start) -> list[object]:
-    words = _less_coverage(start)
+    words = [*_less_checks(start), *start.arguments, *_no_coverage(start, ".enabled")]
     shown = [] if any(word.startswith("--reporter") for word in words) else ["--reporter=default"]
     own = [f"--reporter={runtime.ADAPTERS / 'vitestReporter.mjs'}"]
     own += ("--exclude=" + _OF_A_PATTERN.sub(r"\\\1", path) for path in start.spared)
@@ -67,8 +68,8 @@ def _vitest(start: Start) -> list[object]:
 
 
 def _mocha(start: Start) -> list[object]:
-    own = ["--require", runtime.ADAPTERS / "mocha.cjs", *["--exit"] * start.is_quick]
-    return [start.project.program("mocha"), *own, *start.project.script.arguments, *start.arguments]
+    own = [f"--require={runtime.ADAPTERS / 'mocha.cjs'}", *["--exit"] * start.is_quick]
+    return [start.project.program("mocha"), *start.project.script.arguments, *start.arguments, *own]
 
 
 def _native(start: Start) -> list[object]:
@@ -91,12 +92,14 @@ def _native(start: Start) -> list[object]:
     return [*loaders, "--test", *(word for word in expanded if word not in named), *start.arguments, *wanted]
 
 
-def _less_coverage(start: Start) -> list[str]:
-    """The runner's own coverage would count the probes, and miss its thresholds when only some tests run."""
-    words = [word for word in start.project.script.arguments if not re.match(r"--(collect-?[cC]|c)overage", word)]
-    is_asked = any("overage" in word for word in start.arguments)
-    off = "--coverage=false" if start.project.framework == "jest" else "--coverage.enabled=false"
-    return [*words, *start.arguments, *[off] * (not is_asked)]
+def _less_checks(start: Start) -> list[str]:
+    """The script's arguments, but for those that check something other than tests."""
+    return [word for word in start.project.script.arguments if not _CHECKS.match(word)]
+
+
+def _no_coverage(start: Start, field: str) -> list[str]:
+    """The runner's own would count the probes, and miss its thresholds when only some tests run."""
+    return [] if any("overage" in word for word in start.arguments) else [f"--coverage{field}=false"]
 
 
 _WORDS: dict[str, Callable[[Start], list[object]]] = {

@@ -103,6 +103,7 @@ class NodeRunner:
         has_no_more = status == 0 and bool(start.spared) and not journals.found
         observed = Observed("passed") if has_no_more else outcome(journals, status, project.framework)
         observed.has_collected |= has_no_more
+        observed.unopened = set() if self._arguments else set(start.spared)
         if status != 0:  # a file may have been cut short, or never have been loaded
             observed.whole_files &= observed.ending == "failed" and status is not None
         observed.whole_suite = observed.whole_files and not (self._arguments or start.spared)
