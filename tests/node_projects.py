@@ -16,6 +16,8 @@ NODES = [None, *(pytest.param(version, marks=pytest.mark.slow) for version in ("
 _VERSIONS = {
     "@jest/globals": "29.7.0",
     "@types/node": "20.19.43",
+    "express": "5.1.0",
+    "fastify": "5.6.1",
     "jest": "29.7.0",
     "mocha": "11.7.5",
     "prettier": "3.10.3",

@@ -217,7 +217,7 @@ def test_each_kind_of_line(project, mark, when, function, arguments):
         (["--through", "bank.py:3"], "is outside any function"),
         (["--through", "bank.py:9"], "has no statement"),
         (["--through", "bank.py:999"], "past the end"),
-        (["--through", "tests/test_a.py:2"], "not among the Python files that are recorded"),
+        (["--through", "tests/test_a.py:2"], "not among the files that are recorded"),
         (["--through", "gap.py:2"], "has no statement; the next is on line 3"),
         (["--through", "bank.py:7", "--when", "amount >"], "--when is no Python expression"),
         (["--when", "True"], "name the line"),

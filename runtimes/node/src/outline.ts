@@ -11,8 +11,13 @@ const MARK = /\/\/ carved ([0-9a-f]{6})\w*\s*$/;
 function importsOf(statement: t.Node): Import[] {
   if (statement.type === "ImportDeclaration" && statement.importKind !== "type") {
     return statement.specifiers.flatMap((each): Import[] => {
-      const exported = each.type === "ImportSpecifier" ? keyOf({ key: each.imported })! : "default";
-      const isValue = each.type !== "ImportNamespaceSpecifier" && !("importKind" in each && each.importKind === "type");
+      const exported =
+        each.type === "ImportSpecifier"
+          ? keyOf({ key: each.imported })!
+          : each.type === "ImportDefaultSpecifier"
+            ? "default"
+            : "*";
+      const isValue = !("importKind" in each && each.importKind === "type");
       return isValue ? [[statement.source.value, exported, each.local.name]] : [];
     });
   }

@@ -1,13 +1,15 @@
 // Answers the core's questions about texts, without running them: one JSON request a line.
 import { createInterface } from "node:readline";
 import { Lines } from "./instrument/edits";
+import { Prober } from "./instrument/probing";
+import { stopAt } from "./instrument/stops";
 import { parsed } from "./instrument/syntax";
 import { LINE, pointsOf } from "./outline/coverage";
 import { emptied } from "./outline/emptying";
 import { Divider } from "./outline/units";
 
 interface Request {
-  do: "outline" | "arcs" | "empty";
+  do: "outline" | "arcs" | "empty" | "stop" | "symbols";
   path: string;
   source: string;
   name?: string;
@@ -15,6 +17,11 @@ interface Request {
 
 function answer({ do: what, path, source, name }: Request): object {
   const program = parsed(source, path);
+  if (what === "stop") return stopAt(program, new Lines(source), Number(name)) && {};
+  if (what === "symbols") {
+    const { digest, functions } = new Prober(source, path, false).probe(program).plan;
+    return { digest, symbols: functions.map((each) => ({ r: "symbol", ...each })) };
+  }
   if (what === "arcs") {
     const arcs = pointsOf(program, new Lines(source)).map(({ arc }) => arc);
     const lines = arcs.flatMap(([from, to]) => (from === LINE ? to : []));

@@ -14,7 +14,7 @@ from testcarve.cli.options import Json, Root, project_root
 from testcarve.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from testcarve.languages.python.launching import Focus
+    from testcarve.model.focus import Focus
 
 _COMMAND = "a command"
 _WITH_A_FOCUS = (_COMMAND, "--pid", "--print-env", "--export")
@@ -112,7 +112,7 @@ def _check_options(way: str, seconds: float | None, maps: bool, is_focused: bool
 
 
 def _focus(root: Path, through: str | None, when: str | None, targets: list[str]) -> Focus:
-    from testcarve.languages.python.launching import EVERYTHING
+    from testcarve.model.focus import EVERYTHING
 
     if through is None and when is None and not targets:
         return EVERYTHING

@@ -16,12 +16,12 @@ from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
 
 if TYPE_CHECKING:
-    from testcarve.languages.python.launching import Focus
+    from testcarve.model.focus import Focus
     from testcarve.workflows.recording import Recorded
 
 
 def record(root: Path, command: Sequence[str], as_json: bool, focus: Focus | None = None) -> Recorded:
-    from testcarve.languages.python.launching import EVERYTHING
+    from testcarve.model.focus import EVERYTHING
     from testcarve.workflows import recording
 
     with output.call_counter() as progress:

@@ -9,13 +9,13 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 
 from testcarve.jobs.job import Job
-from testcarve.languages.python.launching import Focus
 from testcarve.lsp import debuggers
 from testcarve.lsp.documents import Documents, Place
 from testcarve.lsp.editor import Editor
 from testcarve.lsp.surveying import Surveyor
 from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.model.focus import Focus
 from testcarve.workflows import attaching, live, remote
 from testcarve.workflows.focusing import focus_on
 from testcarve.workflows.live import LiveRecording

@@ -42,3 +42,8 @@ class Bench(Protocol):
 
         None means that an existing file does not load, and that the tests must be laid out again.
         """
+
+
+class ServiceBench(Bench, Protocol):
+    def try_out(self, scenario: Scenario) -> Replay:
+        """Replay a request, though it is not yet known how its service is best started."""

@@ -9,8 +9,8 @@ from msgspec import Struct
 from testcarve.languages.python.attach import waking
 from testcarve.languages.python.attach.processes import Running, is_alive, python_process, python_processes
 from testcarve.languages.python.attach.switchboard import Switchboard
-from testcarve.languages.python.launching import EVERYTHING, Focus
 from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import load_settings
 from testcarve.record.tally import Tally
 from testcarve.workflows.progress import Listener

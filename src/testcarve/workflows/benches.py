@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from testcarve.languages.javascript import describing as node_describing
 from testcarve.languages.javascript import launching as node_launching
@@ -30,6 +30,8 @@ from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.crediting import OwnSuite
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.serving import Services
+from testcarve.workflows.serving_node import NodeServices
+from testcarve.workflows.serving_python import PythonServices
 
 
 class Job(NamedTuple):
@@ -47,8 +49,8 @@ class Workbench(NamedTuple):
     sandbox: Sandbox
     evidence: Evidence  # with the routes, and without what is a framework's machinery
     sketch: Callable[[Value], str]
+    services: Services[Any]
     suite: OwnSuite | None = None
-    services: Services | None = None
     known_bugs: Set[tuple[str, str]] = frozenset()
 
 
@@ -68,8 +70,8 @@ def for_python(job: Job) -> Iterator[Workbench]:
         closing(PythonBench(project, evidence, placer, sandbox)) as bench,
         closing(OwnSuite(project, evidence, job.focus - job.routes.keys(), job.progress)) as suite,
     ):
-        services = Services(project, recorded, bench, job.progress)
-        yield Workbench(bench, sandbox, evidence, sketch, suite, services, known_bugs(project))
+        services = PythonServices(project, recorded, bench, job.progress)
+        yield Workbench(bench, sandbox, evidence, sketch, services, suite, known_bugs(project))
 
 
 @contextmanager
@@ -77,12 +79,15 @@ def for_javascript(job: Job) -> Iterator[Workbench]:
     if job.destination.like is not None:
         raise UsageError("--like knows only Python; leave it out")
     project = node_project.open_project(job.root, job.settings, job.evidence.executable)
-    placer = node_layout.Placer(project, job.evidence.symbols, job.destination.into)
+    evidence = dataclasses.replace(job.evidence, symbols={**job.evidence.symbols, **job.routes})
+    placer = node_layout.Placer(project, evidence.symbols, job.destination.into)
     with (
         Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
-        closing(NodeBench(project, job.evidence, placer, sandbox)) as bench,
+        closing(NodeBench(project, evidence, placer, sandbox)) as bench,
     ):
-        yield Workbench(bench, sandbox, job.evidence, node_describing.sketch)
+        yield Workbench(
+            bench, sandbox, evidence, node_describing.sketch, NodeServices(bench, job.evidence, job.progress)
+        )
 
 
 class Language(NamedTuple):

@@ -44,7 +44,7 @@ class Chooser:
         symbols: Mapping[str, Symbol],
         progress: Progress,
         keep_all: bool,
-        refine: Refine | None,
+        refine: Refine,
     ) -> None:
         self._suite, self._refine = suite, refine
         self._refined: set[Verified] = set()
@@ -117,7 +117,6 @@ class Chooser:
         long = [test for test in tests if test.scenario and test.scenario.service and test not in self._refined]
 
         def refine(test: Verified) -> tuple[Verified, dict[Fault, Catch]]:
-            assert self._refine is not None  # whoever makes tests of requests gives one
             return self._refine(test, {fault: catch for fault, catch in self._catches.items() if catch.test is test})
 
         results = in_parallel("dropping rows", refine, long, self._progress) if long else []

@@ -5,14 +5,19 @@ A file that this interpreter cannot parse may be right for the project's. Its li
 
 import ast
 import difflib
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+from testcarve.languages.javascript import launching as node_launching
+from testcarve.languages.javascript import reading as scripts
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.python.borrowing import NoStopError, Outline, stop_at
-from testcarve.languages.python.launching import Focus, recorded_files
+from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.parsing import parsed
 from testcarve.model.errors import UsageError
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import load_settings
 from testcarve.workflows.targets import check_targets
 
@@ -20,9 +25,13 @@ from testcarve.workflows.targets import check_targets
 def focus_on(root: Path, through: str | None, when: str | None, targets: Sequence[str]) -> Focus:
     if when is not None and through is None:
         raise UsageError("--when is the condition of --through; name the line, as in --through app.py:12")
-    files = recorded_files(root, load_settings(root)) if through is not None or targets else []
+    if through is None and not targets:
+        return EVERYTHING
+    settings = load_settings(root)
+    files = [*recorded_files(root, settings), *node_launching.recorded_files(root, settings)]
     line = None if through is None else _line(root, files, through)
-    return Focus(line, "" if when is None else _condition(when), tuple(_target(root, files, each) for each in targets))
+    check = scripts.checked_condition if line and SOURCE.search(line[0]) else _condition
+    return Focus(line, "" if when is None else check(when), tuple(_target(root, files, each) for each in targets))
 
 
 def _line(root: Path, files: list[str], written: str) -> tuple[str, int]:
@@ -32,7 +41,10 @@ def _line(root: Path, files: list[str], written: str) -> tuple[str, int]:
     _check_recorded(path, files, written)
     if line > (last := len((root / path).read_bytes().splitlines())):
         raise UsageError(f"{written} is past the end of the file, whose last line is {last}")
-    if tree := _parsed(root / path):
+    if SOURCE.search(path):
+        if why := scripts.why_no_stop(root, path, line):
+            raise UsageError(f"{written} {why}")
+    elif tree := _parsed(root / path):
         try:
             stop_at(tree, line)
         except NoStopError as error:
@@ -55,26 +67,36 @@ def _target(root: Path, files: list[str], written: str) -> tuple[str, str]:
     _check_recorded(path, files, written)
     if not (name or line):
         return path, ""
-    if (tree := _parsed(root / path)) is None:
+    if (functions := _functions(root, path)) is None:
         if line or not (root / path).is_file():
-            raise UsageError(f"{path or 'the root'} cannot be read as Python; name the function as file::Class.method")
+            raise UsageError(f"{path or 'the root'} does not parse; name the function as file::Class.method")
         return path, name
-    functions = [function.facts for function in Outline(tree).functions.values()]
     if line:
-        named = [facts for facts in functions if not facts["name"].endswith("<lambda>")]
-        if not (around := [facts for facts in named if facts["first_line"] <= line <= facts["last_line"]]):
+        around = [own for own, first, last in functions if first <= line <= last]
+        named = [own for own in around if not re.search(r"<(lambda|anonymous)>(#\d+)?$", own)]
+        if not (named := named or around[: bool(SOURCE.search(path))]):
             raise UsageError(f"line {line} of {path} is in no function; choose one that is")
-        return path, around[-1]["name"] + around[-1]["suffix"]
-    names = [facts["name"] + facts["suffix"] for facts in functions]
+        return path, named[-1]
+    names = [own for own, _, _ in functions]
     if not any(own == name or own.startswith(f"{name}.") for own in names):
         alike = [own for own in names if own.endswith(f".{name}")] or difflib.get_close_matches(name, names)
         raise UsageError(f"{path} has no function {name}" + (f"; did you mean {alike[0]}?" if alike else ""))
     return path, name
 
 
+def _functions(root: Path, path: str) -> list[tuple[str, int, int]] | None:
+    """Each with its first and last line, an outer one before those in it."""
+    if SOURCE.search(path):
+        symbols = scripts.symbols_of(root, path).symbols
+        return [(each.id.partition("::")[2], each.first_line, each.last_line) for each in symbols] or None
+    tree = _parsed(root / path)
+    facts = [function.facts for function in Outline(tree).functions.values()] if tree else []
+    return [(each["name"] + each["suffix"], each["first_line"], each["last_line"]) for each in facts] if tree else None
+
+
 def _check_recorded(path: str, files: list[str], written: str) -> None:
     if path and not any(f"{file}/".startswith(f"{path}/") for file in files):
-        raise UsageError(f"{written} is not among the Python files that are recorded; see record.include and exclude")
+        raise UsageError(f"{written} is not among the files that are recorded; see record.include and exclude")
 
 
 def _parsed(file: Path) -> ast.Module | None:

@@ -107,10 +107,9 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
 
     left = left_to_requests(evidence, visits)
     with language.set_up(Job(root, settings, evidence, routes, focus, destination, progress)) as workbench:
-        bench, sandbox, evidence, sketch, suite, services, known_bugs = workbench
-        catalog, of_requests = services.prepare() if services else bench.catalog(), []
-        if services:
-            of_requests = services.verify(visits, catalog, lambda v: _is_wanted(v, request, focus), request.keep_all)
+        bench, sandbox, evidence, sketch, services, suite, known_bugs = workbench
+        catalog = services.prepare()
+        of_requests = services.verify(visits, catalog, lambda v: _is_wanted(v, request, focus), request.keep_all)
         drafter = Drafter(evidence, catalog)
         ranked, obstacles = rank_calls(
             evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
@@ -118,9 +117,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         verifier = Verifier(bench, drafter, evidence, catalog, known_bugs)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
         verified += _with_focus(of_requests, focus, request)
-        chooser = Chooser(
-            bench, suite, evidence.symbols, progress, request.keep_all, services.refine if services else None
-        )
+        chooser = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine)
         choice = chooser.choose(verified, focus, settings.generate.max_faults)
         offer = make_offer(bench, sandbox, choice.layout, choice.caught, destination.into, is_remembered=True)
 
@@ -141,8 +138,8 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     is_filtered = request.flows or request.only or request.targets
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
     reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
-    reasons |= (services.reasons(left) if services else {}) | obstacles | verifier.reasons | choice.reasons
-    notices += [*bench.notices, *(services.notices(choice) if services else ()), *(suite.notices() if suite else ())]
+    reasons |= services.reasons(left) | obstacles | verifier.reasons | choice.reasons
+    notices += [*bench.notices, *services.notices(choice), *(suite.notices() if suite else ())]
     return Proposal(
         tests=describe_tests(choice, sketch),
         functions=describe_functions(evidence, focus, choice, reasons, direct),

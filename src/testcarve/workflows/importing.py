@@ -10,8 +10,9 @@ import msgspec
 
 from testcarve.languages.python.attach.kit import write_kit
 from testcarve.languages.python.attach.vetting import Vetter
-from testcarve.languages.python.launching import EVERYTHING, Focus, recorder_settings
+from testcarve.languages.python.launching import recorder_settings
 from testcarve.model.errors import UsageError
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.model.trace import FORMAT, AnyRecord
 from testcarve.project.files import project_files
 from testcarve.project.settings import load_settings

@@ -13,17 +13,19 @@ from msgspec.structs import replace
 from testcarve.languages.python.borrowing import Redactor, Trace
 from testcarve.languages.python.failures.literals import new_redactor
 from testcarve.languages.python.failures.locating import Locator
-from testcarve.languages.python.launching import SEARCH_PATHS, Focus, recorder_variables, switch_off, watch_over
+from testcarve.languages.python.launching import SEARCH_PATHS, switch_off, watch_over
 from testcarve.languages.python.project import PythonProject, open_project
 from testcarve.languages.python.project_secrets import learn_from_files
 from testcarve.languages.python.unrecorded.stops import Glimpse, glimpse
 from testcarve.model.digests import content_digest
+from testcarve.model.focus import Focus
 from testcarve.model.trace import FORMAT, Call, Flow, Header, Record, Source, Stop
 from testcarve.model.values import Instance, rewrite
 from testcarve.project.files import is_foreign_folder
 from testcarve.project.settings import load_settings
 from testcarve.record.tally import Tally
 from testcarve.store import Store
+from testcarve.workflows.recorders import recorder_variables
 from testcarve.workflows.recording import Recorded, Run, calls_so_far, finish_recording
 
 _ALLOWED = "recording_allowed"
@@ -121,7 +123,7 @@ class LiveRecording:
         folder = self._tally.folder
         switch_off(folder)
         self._watcher.communicate()
-        for file in folder.glob("*.jsonl"):  # any Python that was started has left its command line
+        for file in folder.glob("*.jsonl"):  # any program that was started has left its command line
             if file.stat().st_size < 2**16 and (text := file.read_bytes()).count(b"\n") == 1 and b'"header"' in text:
                 file.unlink()
         tally = Tally(folder)

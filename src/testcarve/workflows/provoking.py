@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -57,7 +57,7 @@ class Reproduction:
 
 class Provoker:
     def __init__(
-        self, bench: Bench, evidence: Evidence, catalog: Catalog, services: Services, visits: Sequence[Visit]
+        self, bench: Bench, evidence: Evidence, catalog: Catalog, services: Services[Any], visits: Sequence[Visit]
     ) -> None:
         self._bench, self._evidence, self._catalog, self._services = bench, evidence, catalog, services
         self._visits, self._drafter = visits, Drafter(evidence, catalog)

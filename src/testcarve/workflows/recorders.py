@@ -5,13 +5,19 @@ from pathlib import Path
 
 from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.python import launching as python
-from testcarve.languages.python.launching import EVERYTHING, Focus
+from testcarve.model.focus import Focus
 from testcarve.project.settings import Settings
 
 
 def recorder_variables(
-    root: Path, settings: Settings, folder: Path, cache: Path, armed: Mapping[str, list[str]], focus: Focus
+    root: Path,
+    settings: Settings,
+    folder: Path,
+    cache: Path,
+    armed: Mapping[str, list[str]],
+    focus: Focus,
+    is_switched: bool = False,
 ) -> dict[str, str]:
-    """Only Python's recorder can keep to a focus."""
-    variables = python.recorder_variables(root, settings, folder, cache, armed, focus)
-    return variables | (javascript.recorder_variables(root, settings, folder, cache) if focus == EVERYTHING else {})
+    variables = python.recorder_variables(root, settings, folder, cache, armed, focus, is_switched)
+    switch = variables["TESTCARVE_RECORDING"] if is_switched else ""
+    return variables | javascript.recorder_variables(root, settings, folder, cache, focus, switch)

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript import runtime
-from testcarve.languages.python.launching import EVERYTHING, VARIABLES, Focus, recorded_files
+from testcarve.languages.python.launching import VARIABLES, recorded_files
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.launch import run_command
 from testcarve.record.tally import Tally

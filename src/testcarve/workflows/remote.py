@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from testcarve.languages.python.attach.remote import RemoteRecorder
-from testcarve.languages.python.launching import EVERYTHING, Focus
 from testcarve.model.errors import TestcarveError
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.workflows.importing import export_kit, import_recording
 from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded, calls_in

@@ -38,7 +38,7 @@ from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.provoking import NO_INPUTS, Origin, Provoker, Reproduction
 from testcarve.workflows.reviewing import load_evidence
-from testcarve.workflows.serving import Services
+from testcarve.workflows.serving_python import PythonServices
 
 _MOST_FAILURES = 20
 _HOW_TO_RECORD = (
@@ -161,7 +161,7 @@ def _carve(
             lead.shown = {frame: [kept[process] for process in shown] for frame, shown in lead.shown.items()}
     placer = Placer(project, evidence, request.destination, django)
     with closing(PythonBench(project, evidence, placer, sandbox)) as bench:
-        services = Services(project, recorded, bench, progress)
+        services = PythonServices(project, recorded, bench, progress)
         provoker = Provoker(bench, evidence, services.prepare(), services, visits)
         progress("reproducing the failure", 0, 0)
         offers = {case: provoker.reproductions(case) for case in cases}

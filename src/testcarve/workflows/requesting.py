@@ -14,7 +14,7 @@ from testcarve.carve.requests import thinning
 from testcarve.carve.requests.drafting import RequestDrafter
 from testcarve.carve.requests.visits import Pick, Visit
 from testcarve.carve.shrinking import timeless
-from testcarve.languages.python.bench import PythonBench
+from testcarve.model.language import ServiceBench
 from testcarve.model.outcomes import Verified
 from testcarve.model.scenarios import FILES, RESULT, SESSION, Check, File, Patch, Replay, Row, Scenario, WorkingFolder
 from testcarve.model.values import Temp, fingerprint, size, walk
@@ -36,7 +36,7 @@ class Found:
 
 
 class RequestVerifier:
-    def __init__(self, bench: PythonBench, texts: Texts, declared: frozenset[str]) -> None:
+    def __init__(self, bench: ServiceBench, texts: Texts, declared: frozenset[str]) -> None:
         """`declared` are the files whose declarations any request may meet."""
         self.passed: set[tuple[str, int]] = set()  # routes and statuses
         self._bench, self._texts, self._declared = bench, texts, declared

@@ -30,12 +30,12 @@ export interface FunctionPlan {
 
 /** A call or a read that may reach outside. A `member` is found from a variable by its `path`. */
 export interface Site {
-  kind: "member" | "clock" | "random" | "network" | "environment";
+  kind: "member" | "clock" | "random" | "network" | "environment" | "sleep";
   path: string[];
 }
 
 /** Its `spot` is a branch's number, or `s` and a statement's place. */
-export type Probe = { of: number; spot: string } | { of: number; site: Site };
+export type Probe = { of: number; mask: number; bit: number } & ({ spot: string } | { site: Site });
 
 export interface ClassPlan {
   name: string;
@@ -52,10 +52,13 @@ export interface Plan {
   variable: string;
   functions: FunctionPlan[];
   probes: Probe[];
+  masks: number;
   classes: ClassPlan[];
   enums: Record<string, [member: string, value: string | number][]>;
   /** Every name that it reads as a property. */
   members: string[];
+  /** Those of the environment that it reads as it loads. */
+  variables: string[];
   /** Where text was put in, and how much. Columns are the original's, from 0. */
   shifts: [line: number, column: number, length: number][];
 }

@@ -1,18 +1,20 @@
 // Puts probes into a file's text.
 //
-// A function asks the file's variable for a frame, and each probe is `frame.w[n] && frame.something(n)`: one load and
-// one jump while it is off. Where that variable is missing, as in a function that was sent to a browser, all are off.
+// A function asks the file's variable for a frame, and takes from that a mask with one bit for each of its probes. A probe
+// is `mask & bit && frame.something(n)`, which costs one test of a register while it is off. Where that variable is
+// missing, as in a function that was sent to a browser, all are off.
 import type * as t from "@babel/types";
 import { classPlan, enumMembers } from "./declarations";
 import { digestOf, linesOf } from "./digests";
 import { type Edit, Lines } from "./edits";
 import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
 import { parametersOf } from "./parameters";
-import { type FunctionPlan, HOOK, type Outcome, type Plan, type Probe } from "./plan";
-import { openVariables, siteOf, variablesRead } from "./sites";
+import { type FunctionPlan, HOOK, type Outcome, type Plan, type Site } from "./plan";
+import { methodsIn, openVariables, siteOf, variablesRead } from "./sites";
 import { bare, childrenOf, isClass, isFunction, isWrapper, keyOf, namesBound, pathOf } from "./syntax";
 
 const LONGEST_CONDITION = 80;
+const BITS = 30; // V8 keeps a number of so many in a register
 const DRIVES = [
   ["plain", "iterate"],
   ["await", "async_iterate"],
@@ -25,8 +27,14 @@ interface Within {
   depth: number;
   open: Set<string>;
   parameters: string[];
+  /** The numbers of its masks. */
+  masks: number[];
+  probes: number;
   outer?: Within;
 }
+
+/** Where `--through` stops, and its condition. */
+export type Stop = [node: t.Node, when: string];
 
 /** From where on in the text a test must have reached a spot. */
 export type Stretch = [start: number, end: number, spot: string];
@@ -45,7 +53,9 @@ export class Prober {
   private names: string[] = [];
   private privates: string[] = [];
   private openInModule = new Set<string>();
+  private methods = new Set<string>();
   private statementStart = -1;
+  private isInPattern = false;
   /** Unset where no frame is in scope, as among parameters. */
   private within?: Within;
 
@@ -54,17 +64,30 @@ export class Prober {
     private readonly source: string,
     path: string,
     private readonly isMetered: boolean,
+    private readonly stop?: Stop,
   ) {
     [this.lines, this.texts] = [new Lines(source), linesOf(source)];
     const [digest, variable] = [digestOf(this.texts), `$tc_${digestOf([path]).slice(0, 8)}`];
-    this.plan = { path, digest, variable, functions: [], probes: [], classes: [], enums: {}, members: [], shifts: [] };
+    this.plan = {
+      path,
+      digest,
+      variable,
+      functions: [],
+      probes: [],
+      masks: 0,
+      classes: [],
+      enums: {},
+      members: [],
+      variables: [],
+      shifts: [],
+    };
   }
 
   probe(program: t.Program): this {
     const { variable, path, digest } = this.plan;
     const start = `;var ${variable}=globalThis.process?.${HOOK}?.(${JSON.stringify(path)},"${digest}");`;
     if (program.body[0]) this.put(program.body[0].start!, start);
-    this.openInModule = new Set(openVariables(program));
+    [this.openInModule, this.methods] = [new Set(openVariables(program)), methodsIn(program)];
     this.visit(program);
     this.plan.members = [...this.members];
     this.plan.shifts = this.lines.shifts(this.edits);
@@ -80,13 +103,31 @@ export class Prober {
     if (node.type === "TSEnumDeclaration") return void (this.plan.enums[node.id.name] = enumMembers(node));
     if (node.type.endsWith("MemberExpression")) this.members.add(pathOf(node)?.at(-1) ?? this.propertyOf(node));
     if (node.type === "ObjectProperty" && parent.type === "ObjectPattern") this.members.add(keyOf(node) ?? "");
-    if (this.within && !this.above.some(this.isPatternHere)) this.inFunction(node, parent, this.within);
-    else this.inside(node);
+    if (node.type === "MemberExpression" && !this.names.length)
+      this.plan.variables.push(...variablesRead(node, parent));
+    if (!this.within || this.isInPattern) this.inside(node);
+    else if (node.type.endsWith("Pattern")) this.pattern(node);
+    else if (node === this.stop?.[0] && !isFunction(parent)) this.stopping(node, parent, this.within);
+    else this.inFunction(node, parent, this.within);
   }
 
-  /** Nothing is put into a pattern, where an expression may be a target. */
-  private readonly isPatternHere = (node: t.Node) =>
-    node.type.endsWith("Pattern") && node.start! > this.above.findLast(isFunction)!.start!;
+  /** Nothing is put into one, where an expression may be a target. */
+  private pattern(node: t.Node): void {
+    this.isInPattern = true;
+    this.inside(node);
+    this.isInPattern = false;
+  }
+
+  private stopping(node: t.Node, parent: t.Node, within: Within): void {
+    const isLone = !/^(BlockStatement|SwitchCase)$/.test(parent.type);
+    this.put(node.start!, `${isLone ? "{" : ";"}${this.stopText(within.frame)}`);
+    this.inFunction(node, parent, within);
+    if (isLone) this.put(node.end!, "}");
+  }
+
+  private stopText(frame: string): string {
+    return `try{(${this.stop![1] || "true"})&&${frame}.u?.()}catch($te){${frame}.u?.($te)}`;
+  }
 
   private propertyOf(node: t.Node): string {
     return ("property" in node && keyOf({ key: node.property })) || "";
@@ -106,7 +147,10 @@ export class Prober {
     switch (node.type) {
       case "ExpressionStatement":
         this.statementStart = node.start!;
-        return this.inside(node);
+        this.inside(node);
+        if (node.expression.type === "CallExpression" && node.expression.callee.type === "Super")
+          this.put(node.end!, ";$ts=this;");
+        return;
       case "IfStatement":
       case "ConditionalExpression":
       case "WhileStatement":
@@ -143,8 +187,8 @@ export class Prober {
       case "MemberExpression": {
         const path = variablesRead(node, parent);
         if (!path.length) return this.inside(node);
-        const probe = this.newProbe({ of: within.index, site: { kind: "environment", path } });
-        return this.around(node, `(${frame}.w[${probe}]&&${frame}.q(${probe}),`, ")", () => {});
+        const [probe, isOn] = this.newProbe({ site: { kind: "environment", path } });
+        return this.around(node, `(${isOn}&&${frame}.q(${probe}),`, ")", () => {});
       }
       default:
         return this.inside(node);
@@ -165,31 +209,35 @@ export class Prober {
     });
     const depth = (outer?.depth ?? 0) + 1;
     const [frame, file] = [`$tc${depth}`, this.plan.variable];
-    const self =
-      role === "constructor"
-        ? "()=>this"
-        : (role === "function" || role === "closure") && !usesThis(node)
-          ? "void 0"
-          : "this";
-    const entry =
-      `var ${frame}=typeof ${file}=="object"?${file}.e(${index}):{w:[]},$tr,$tv;` +
-      `${frame}.on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{`;
+    const isDerived = role === "constructor" && Boolean(this.above.findLast(isClass)?.superClass) && "kind" in node;
+    const isLoose = (role === "function" || role === "closure") && !usesThis(node);
+    // Before the base's constructor has returned there is no `this`, so one is noted then.
+    const self = isDerived ? "$ts" : isLoose ? "void 0" : "this";
     const exit = `}catch($te){${frame}.on&&${frame}.t($te);throw $te}finally{${frame}.on&&${frame}.x($tr,${index},${self},${given})}`;
+    const wasInPattern = this.isInPattern;
 
-    this.names = dotted;
+    [this.names, this.isInPattern] = [dotted, false];
     this.inside(node, (child) => {
       this.within = undefined;
       if (child !== node.body) return this.visit(child);
-      const open = new Set(openVariables(node));
-      this.within = { index, frame, depth, open, parameters: node.params.flatMap(namesBound), outer };
+      const [open, bound] = [new Set(openVariables(node)), node.params.flatMap(namesBound)];
+      const within = (this.within = { index, frame, depth, open, parameters: bound, masks: [], probes: 0, outer });
+      const isBlock = child.type === "BlockStatement";
+      const start = isBlock ? (child.directives.at(-1)?.end ?? child.start! + 1) : child.start!;
+      const entry: Edit = [start, start, ""];
       this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
-      if (child.type !== "BlockStatement")
-        return this.around(child, `{${entry}return $tr=(${this.nameless(child)}`, `)${exit}}`);
-      this.put(child.directives.at(-1)?.end ?? child.start! + 1, `;${entry}`);
-      this.visit(child);
-      this.put(child.end! - 1, exit);
+      this.edits.push(entry);
+      if (isBlock) {
+        this.visit(child);
+        this.put(child.end! - 1, exit);
+      } else this.around(child, `return $tr=(${this.nameless(child)}`, `)${exit}}`);
+      const masks = within.masks.map((mask, at) => `,$tm${at}=${frame}.w[${mask}]`).join("");
+      entry[2] =
+        `${isBlock ? ";" : "{"}var ${frame}=typeof ${file}=="object"?${file}.e(${index}):{w:[]}${masks},$tr,$tv${isDerived ? ",$ts" : ""};` +
+        `${frame}.on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
+        (child === this.stop?.[0] ? this.stopText(frame) : "");
     });
-    [this.within, this.names] = [outer, names];
+    [this.within, this.names, this.isInPattern] = [outer, names, wasInPattern];
   }
 
   private declare(
@@ -271,7 +319,7 @@ export class Prober {
     parent: t.Node,
     within: Within,
   ): void {
-    const { frame, index } = within;
+    const { frame } = within;
     const callee = pathOf(node.callee) ?? [];
     if (
       this.isMetered &&
@@ -283,16 +331,16 @@ export class Prober {
     for (let scope: Within | undefined = within; scope; scope = scope.outer) scopes.push(scope);
     const isOpen = (name: string) => scopes.some(({ open }) => open.has(name)) || this.openInModule.has(name);
     const isInChain = node.type === "OptionalCallExpression" && /^Optional|^TSNonNull/.test(parent.type);
-    const [site, root] = (!this.isMetered && !isInChain && siteOf(node, isOpen, this.privates)) || [];
+    const [site, root] = (!this.isMetered && !isInChain && siteOf(node, isOpen, this.privates, this.methods)) || [];
     if (!site) return this.inside(node);
 
-    const probe = this.newProbe({ of: index, site });
-    const on = `${frame}.w[${probe}]&&${frame}`;
+    const [probe, isOn, switchOff] = this.newProbe({ site });
+    const on = `${isOn}&&${frame}`;
     const isPlain = node.arguments.every(({ type }) => /^(Identifier|(String|Numeric|Boolean)Literal)$/.test(type));
     const given = isPlain ? node.arguments.map((each) => this.textOf(each)).join() : "";
     const owner = scopes.find(({ open }) => open.has(callee[0]!));
     const isCallback = callee.length === 1 && owner !== within && owner?.parameters.includes(callee[0]!);
-    const asked = root ? `${on}.q(${probe},${root}),` : "";
+    const asked = root ? `${on}.q(${probe},${root})&&${switchOff},` : "";
     this.around(node, `(${asked}$tv=`, `,${on}.g(${probe},$tv,[${/[\r\n]/.test(given) ? "" : given}]),$tv)`, () => {
       const [first, last] = [node.arguments[0], node.arguments.at(-1)];
       const told = `],${on}.b(${root},$tv),$tv)`;
@@ -311,13 +359,18 @@ export class Prober {
 
   private hit(spot: string, covered?: t.Node): string {
     const { frame, index } = this.within!;
-    const probe = this.newProbe({ of: index, spot });
+    const [probe, isOn, switchOff] = this.newProbe({ spot });
     if (covered) this.stretches.push([covered.start!, covered.end!, `${this.plan.functions[index]!.id}@${spot}`]);
-    return `${frame}.w[${probe}]&&${frame}.h(${probe})`;
+    return `${isOn}&&${frame}.h(${probe})&&${switchOff}`;
   }
 
-  private newProbe(probe: Probe): number {
-    return this.plan.probes.push(probe) - 1;
+  /** Its number, the test of its bit, and what clears that for the rest of the call. */
+  private newProbe(kind: { spot: string } | { site: Site }): [number, isOn: string, switchOff: string] {
+    const within = this.within!;
+    const [at, bit] = [Math.floor(within.probes / BITS), 1 << (within.probes++ % BITS)];
+    const mask = (within.masks[at] ??= this.plan.masks++);
+    const probe = this.plan.probes.push({ ...kind, of: within.index, mask, bit }) - 1;
+    return [probe, `$tm${at}&${bit}`, `($tm${at}^=${bit})`];
   }
 
   /** A function would take the name of the variable that it is assigned to. */

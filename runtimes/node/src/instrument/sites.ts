@@ -1,11 +1,12 @@
 // Which calls may reach the outside or a collaborator.
 import type * as t from "@babel/types";
 import type { Site } from "./plan";
-import { bare, keyOf, namesBound, ownNodes, pathOf } from "./syntax";
+import { bare, childrenOf, isFunction, keyOf, namesBound, ownNodes, pathOf } from "./syntax";
 
 const OUTSIDE: Record<string, Site["kind"]> = {
   "Date.now": "clock",
   "Math.random": "random",
+  setTimeout: "sleep",
   fetch: "network",
   "globalThis.fetch": "network",
 };
@@ -32,11 +33,22 @@ export function openVariables(node: t.Function | t.Program): string[] {
   return names;
 }
 
+/** The names of those that the file's classes and prototypes have. Calling one reaches no collaborator. */
+export function methodsIn(node: t.Node, found = new Set<string>()): Set<string> {
+  const assigned = node.type === "AssignmentExpression" && isFunction(node.right) ? pathOf(node.left) : undefined;
+  if (assigned?.at(-2) === "prototype") found.add(assigned.at(-1)!);
+  if (/^Class(Private)?Method$/.test(node.type) && (node as t.ClassMethod).kind === "method")
+    found.add(keyOf(node as t.ClassMethod) ?? "");
+  else for (const child of childrenOf(node)) methodsIn(child, found);
+  return found;
+}
+
 /** With the expression from which a member is found. Reading that runs no code of the program's. */
 export function siteOf(
   call: t.CallExpression | t.OptionalCallExpression | t.NewExpression,
   isOpen: (variable: string) => boolean,
   privates: string[],
+  methods: Set<string>,
 ): [site: Site, root?: string] | undefined {
   const path = pathOf(call.callee);
   if (!path) return undefined;
@@ -47,6 +59,7 @@ export function siteOf(
   }
   if (Object.hasOwn(OUTSIDE, name) && !isOpen(root)) return [{ kind: OUTSIDE[name]!, path }];
   if (ORDINARY.has(rest.at(-1) ?? "")) return undefined;
+  if (root === "this" && rest.length === 1 && methods.has(rest[0]!)) return undefined;
   const isField = root === "this" && privates.includes(rest[0] ?? "");
   const members = isField ? rest.slice(1) : rest;
   if (members.some((each) => each.startsWith("#")) || !(root === "this" ? rest.length : isOpen(root))) return undefined;

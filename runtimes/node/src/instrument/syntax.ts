@@ -3,7 +3,11 @@ import { parse, type ParserPlugin } from "@babel/parser";
 import type * as t from "@babel/types";
 
 const NOT_CODE = new Set(["loc", "extra", "typeAnnotation", "returnType", "typeParameters", "typeArguments"]);
-const FUNCTIONS = /^(Function(Declaration|Expression)|ArrowFunctionExpression|(Object|Class|ClassPrivate)Method)$/;
+const FUNCTIONS = new Set(
+  "FunctionDeclaration FunctionExpression ArrowFunctionExpression ObjectMethod ClassMethod ClassPrivateMethod".split(
+    " ",
+  ),
+);
 const WRAPPERS = /^(Parenthesized|TSAs|TSSatisfies|TSNonNull)Expression$|^TSTypeAssertion$/;
 
 export function isTypeScript(path: string): boolean {
@@ -24,19 +28,24 @@ export function parsed(text: string, path: string): t.Program {
   }).program;
 }
 
-/** In the order of the text. */
-export function childrenOf(node: t.Node): t.Node[] {
+const CHILDREN = Symbol("children");
+
+/** In the order of the text. The list is kept, and must not be changed. */
+export function childrenOf(node: t.Node & { [CHILDREN]?: t.Node[] }): t.Node[] {
+  if (node[CHILDREN]) return node[CHILDREN];
   const found: t.Node[] = [];
-  for (const [key, value] of Object.entries(node)) {
-    if (typeof value !== "object" || NOT_CODE.has(key)) continue;
-    for (const each of Array.isArray(value) ? value : [value]) if (typeof each?.type === "string") found.push(each);
+  for (const key in node) {
+    const value = Reflect.get(node, key);
+    if (typeof value !== "object" || !value || NOT_CODE.has(key)) continue;
+    if (typeof value.type === "string") found.push(value);
+    else if (Array.isArray(value)) for (const each of value) if (typeof each?.type === "string") found.push(each);
   }
-  return found.sort((one, other) => one.start! - other.start!);
+  return (node[CHILDREN] = found.length > 1 ? found.sort((one, other) => one.start! - other.start!) : found);
 }
 
 /** Everything below it, but for what is in other functions. */
 export function* ownNodes(node: t.Node, entersArrows = false): Generator<t.Node> {
-  const stack = childrenOf(node);
+  const stack = [...childrenOf(node)];
   for (let next; (next = stack.pop());) {
     yield next;
     if (!isFunction(next) || (entersArrows && next.type === "ArrowFunctionExpression")) stack.push(...childrenOf(next));
@@ -44,7 +53,7 @@ export function* ownNodes(node: t.Node, entersArrows = false): Generator<t.Node>
 }
 
 export function isFunction(node: t.Node): node is t.Function {
-  return FUNCTIONS.test(node.type);
+  return FUNCTIONS.has(node.type);
 }
 
 export function isClass(node: t.Node): node is t.Class {

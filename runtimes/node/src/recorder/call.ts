@@ -2,7 +2,7 @@
 import { types } from "node:util";
 import type { FunctionPlan } from "../instrument/plan";
 import { cut, type Fields, isObject, known, type Tagged, type Value } from "../values/format";
-import { madeBy, prototypesOf, stored } from "../values/world";
+import { prototypesOf, stored } from "../values/world";
 import { Effects } from "./effects";
 import { milliseconds, stringify } from "./natives";
 import { peek } from "./promises";
@@ -19,6 +19,7 @@ export class Call {
   readonly novel: string[] = [];
   isWritten = false;
   isLate = false;
+  isWanted = false;
   closure = 0;
   private readonly started = milliseconds();
   private readonly replacedBefore: number;
@@ -37,7 +38,8 @@ export class Call {
     private readonly session: Session,
     readonly plan: FunctionPlan,
     readonly parent: Call | undefined,
-    private readonly isOutermost: boolean,
+    readonly isOutermost: boolean,
+    readonly flow: string,
   ) {
     [this.id, this.effects] = [session.tick(), new Effects(session)];
     [this.replacedBefore, this.hasWholeHistory] = [session.redactor.replaced, session.hasKeptAll];
@@ -49,9 +51,14 @@ export class Call {
 
   begin(given: unknown, args: unknown[]): void {
     const self = this.receiverIn(given);
-    if (this.plan.role === "constructor") this.session.world.addMade(this.plan, madeBy(self as () => unknown));
+    if (this.plan.role === "constructor") this.session.world.addMade(this.plan, self);
     this.given = [self, args];
     this.before = this.inputs(this.plan.role === "constructor" ? undefined : self, args);
+  }
+
+  /** The constructor of a subclass has its object only by its end. */
+  made(self: unknown): void {
+    if (this.plan.role === "constructor" && this.given) this.given[0] = self;
   }
 
   /** Without a value, it has passed on those of another generator. */
@@ -105,8 +112,7 @@ export class Call {
   private end(outcome: { result?: Value; raised?: Tagged; abandoned?: boolean }): void {
     const [self, args] = this.given!;
     const isMade = this.plan.role === "constructor";
-    const receiver = isMade ? madeBy(self as () => unknown) : self;
-    this.after = this.inputs(receiver, args);
+    this.after = this.inputs(self, args);
     if (isMade && this.after.receiver) this.before.receiver = { ...(this.after.receiver as Tagged), fields: [] };
     this.ending = { ...outcome, end: this.session.tick(), seconds: (milliseconds() - this.started) / 1000 };
   }
@@ -123,7 +129,7 @@ export class Call {
       id: this.id,
       symbol: plan.id,
       parent: parent?.id,
-      flow: "main",
+      flow: this.flow,
       quality:
         this.isLate || (isUnfinished && !isGenerator)
           ? "late"

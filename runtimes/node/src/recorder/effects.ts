@@ -27,6 +27,7 @@ export class Effects {
   private readonly asked: [probe: number, effect?: Effect][] = [];
   private readonly awaited = new Map<Effect, object>();
   private readonly unread = new Map<Effect, Response>();
+  private readonly timers = new Map<Effect, object>();
   private readonly looked = new Set<object>();
 
   constructor(private readonly session: Session) {}
@@ -64,6 +65,7 @@ export class Effects {
   answer(probe: number, { kind, path }: Site, value: unknown, args: unknown[]): void {
     if (!this.hasRoom) return;
     if (kind === "clock") return void this.add({ kind, target: "Date.now", answer: moment(value) });
+    if (kind === "sleep") return void (isObject(value) && this.timers.set({ at: this.session.tick(), kind }, value));
     if (kind === "network") followBodies();
     const effect =
       kind === "member"
@@ -78,6 +80,12 @@ export class Effects {
     );
     if (types.isPromise(value)) this.awaited.set(effect, value);
     else Object.assign(effect, { answer: this.take(value, path.at(-1)) });
+  }
+
+  /** A program has run to its end. */
+  ran(target: string, given: unknown, error?: unknown): void {
+    const thrown = error && this.session.snapshot(ROOM).error(error);
+    this.add({ kind: "process", target, ...(thrown ? { raised: thrown as Tagged } : { answer: this.take(given) }) });
   }
 
   /** The last call that was asked for has thrown. */
@@ -103,7 +111,19 @@ export class Effects {
       effect.answer = known("response", read ? form : "text", body, response.status);
       if (read) this.unread.delete(effect);
     }
-    return !this.awaited.size && ![...this.unread.values()].some((each) => mayYetBeRead || bodies.has(each));
+    for (const [effect, timer] of this.timers) {
+      if (stored(timer, "_destroyed") === false) continue;
+      this.timers.delete(effect);
+      // One that was cleared was a time limit, which a test has no need to wait for.
+      const seconds = Number(stored(timer, "_idleTimeout")) / 1000;
+      if (seconds > 0 && this.hasRoom)
+        this.all.push({ ...effect, target: "setTimeout", args: [seconds], answer: null });
+    }
+    return (
+      !this.awaited.size &&
+      !this.timers.size &&
+      ![...this.unread.values()].some((each) => mayYetBeRead || bodies.has(each))
+    );
   }
 
   /** Reading a property leaves no trace, so those that the project's code names are taken as read. */

@@ -6,33 +6,58 @@ import type { Call } from "./call";
 import type { Session } from "./session";
 import { rethrown } from "./stacks";
 
-/** The variable of an instrumented file. */
+const ALL_BITS = 2 ** 30 - 1;
+
+/** The variable of an instrumented file. A frame's `h` and `q` answer true to switch their probe off for the call. */
 export class ProbedFile {
-  readonly counts: Float64Array;
-  /** For each function, the count at which the session is next asked whether to record. */
-  readonly next: Float64Array;
+  /** For each function, how many more calls go by before the session is asked whether to record one. */
+  private readonly left: Int32Array;
+  /** And how many there will have been by then. */
+  private readonly due: Float64Array;
   /** The probes that unrecorded calls still fire: of branches not yet taken, and of sites that reach outside. */
-  readonly watched: Uint8Array;
-  readonly all: Uint8Array;
+  readonly watched: Int32Array;
+  readonly all: Int32Array;
   idle: IdleFrame;
 
   constructor(
     readonly session: Session,
     readonly plan: Plan,
   ) {
-    [this.counts, this.next] = [new Float64Array(plan.functions.length), new Float64Array(plan.functions.length)];
-    this.watched = Uint8Array.from(plan.probes, (probe) => Number("spot" in probe || probe.site.kind !== "member"));
-    this.all = new Uint8Array(plan.probes.length).fill(1);
+    [this.left, this.due] = [new Int32Array(plan.functions.length), new Float64Array(plan.functions.length)];
+    [this.watched, this.all] = [new Int32Array(plan.masks), new Int32Array(plan.masks).fill(ALL_BITS)];
+    plan.probes.forEach((probe, at) => this.watch(at, "spot" in probe || probe.site.kind !== "member"));
     this.idle = new IdleFrame(this);
   }
 
   /** Enter a function. */
   e(index: number): IdleFrame | Frame {
-    return ++this.counts[index]! < this.next[index]!
-      ? this.idle
-      : this.session.keeps(this, index)
-        ? new Frame(this, index)
-        : this.idle;
+    return --this.left[index]! < 0 ? this.consider(index) : this.idle;
+  }
+
+  count(index: number): number {
+    return this.due[index]! - this.left[index]!;
+  }
+
+  /** So many of its next calls are only counted. */
+  rest(index: number, calls: number): void {
+    const count = this.count(index);
+    this.left[index] = Math.min(calls, ALL_BITS);
+    this.due[index] = count + this.left[index];
+  }
+
+  isWatched(probe: number): boolean {
+    const { mask, bit } = this.plan.probes[probe]!;
+    return Boolean(this.watched[mask]! & bit);
+  }
+
+  watch(probe: number, isOn: boolean): void {
+    const { mask, bit } = this.plan.probes[probe]!;
+    this.watched[mask] = isOn ? this.watched[mask]! | bit : this.watched[mask]! & ~bit;
+  }
+
+  private consider(index: number): IdleFrame | Frame {
+    this.rest(index, 0);
+    return this.session.keeps(this, index) ? new Frame(this, index) : this.idle;
   }
 
   /** A class has been made. */
@@ -45,20 +70,27 @@ export class ProbedFile {
   }
 }
 
+/** What the unrecorded calls that are running have met: a new branch, or what `--through` or `--target` asks for. */
+export interface Late {
+  branch?: string;
+  room: number;
+}
+
 /** All unrecorded calls in a file share one. It is `on` only if a new branch was taken while they ran. */
 export class IdleFrame {
   on = false;
-  readonly w: Uint8Array;
-  late?: { branch: string; room: number };
+  readonly w: Int32Array;
+  late?: Late;
   private thrown?: [unknown];
 
   constructor(private readonly file: ProbedFile) {
     this.w = file.watched;
   }
 
-  h(probe: number): void {
+  h(probe: number): boolean {
     const { session } = this.file;
-    session.safely(() => session.recordLate(session.reach(this.file, probe)));
+    if (this.file.isWatched(probe)) session.safely(() => session.recordLate(session.reach(this.file, probe)));
+    return true;
   }
 
   q(probe: number, root?: unknown): void {
@@ -79,13 +111,14 @@ export class IdleFrame {
 
   /** Its arguments may have changed by now, which a replay will show. */
   x(result: unknown, index: number, self: unknown, args: ArrayLike<unknown>): void {
-    const [{ session, plan }, late, thrown] = [this.file, this.late!, this.thrown];
+    const [{ session }, late, thrown] = [this.file, this.late!, this.thrown];
     [this.on, this.thrown] = [--late.room > 0, undefined];
     if (late.room < 0) return;
     session.safely(() => {
-      const call = session.open(plan.functions[index]!, undefined, false);
+      const call = session.open(this.file, index, undefined, false);
       call.isLate = true;
-      call.novel.push(late.branch);
+      if (late.branch) call.novel.push(late.branch);
+      else session.want(call);
       call.begin(self, Array.from(args));
       if (thrown) call.throw(thrown[0]);
       else call.return(result, false, false);
@@ -104,7 +137,7 @@ export class IdleFrame {
 /** Of a call that is being recorded. */
 export class Frame {
   on = true;
-  w: Uint8Array;
+  readonly w: Int32Array;
   call?: Call;
   /** The serials of the closures that it has made, by function. */
   readonly closures = new Map<number, number>();
@@ -129,48 +162,48 @@ export class Frame {
       const adopter = !closure && maker?.call && !maker.call.isWritten ? maker.call : undefined;
       if (!session.current) session.settle(adopter);
       const parent = session.current ?? adopter;
-      const call = session.open(file.plan.functions[index]!, parent, !parent && session.isCalledFromOutside());
+      const call = session.open(file, index, parent, !parent && session.isCalledFromOutside());
       call.closure = closure;
       [this.call, this.below, session.current] = [call, session.current, call];
       session.enter(this);
       call.begin(self, Array.from(args));
     });
-    if (!this.call) [this.on, this.w] = [false, new Uint8Array()];
+    this.on = this.call !== undefined;
   }
 
   /** Hit a branch. */
-  h(probe: number): void {
+  h(probe: number): boolean {
     if (this.isPaused) this.r();
     const { spot } = this.file.plan.probes[probe] as { spot: string };
-    this.call!.branches.add(Number(spot));
-    if (this.file.watched[probe]) this.session.safely(() => this.session.reach(this.file, probe));
-    this.switchOff(probe);
-  }
-
-  /** A frame in a long loop must not go on paying for a probe. */
-  private switchOff(probe: number): void {
-    if (this.w === this.file.all) this.w = this.w.slice();
-    this.w[probe] = 0;
+    this.call?.branches.add(Number(spot));
+    if (this.file.isWatched(probe)) this.session.safely(() => this.session.reach(this.file, probe));
+    return true;
   }
 
   /** A question: before the call at a site. */
-  q(probe: number, root?: unknown): void {
-    this.session.safely(() => {
-      if (this.call!.effects.ask(probe, this.file.siteAt(probe), root)) this.file.watched[probe] = 1;
-      else if (this.session.hasWasted()) this.switchOff(probe);
+  q(probe: number, root?: unknown): boolean | undefined {
+    return this.session.safely(() => {
+      if (!this.call?.effects.ask(probe, this.file.siteAt(probe), root)) return this.session.hasWasted();
+      this.file.watch(probe, true);
+      return false;
     });
+  }
+
+  /** It passes the line of `--through`, or the condition for that has thrown. */
+  u(...failure: unknown[]): void {
+    this.session.safely(() => this.session.pass(this.call, failure));
   }
 
   /** Got an answer. */
   g(probe: number, value: unknown, args: unknown[]): void {
     if (this.isPaused) this.r();
-    this.session.safely(() => this.call!.effects.answer(probe, this.file.siteAt(probe), value, args));
+    this.session.safely(() => this.call?.effects.answer(probe, this.file.siteAt(probe), value, args));
   }
 
   /** It calls back. What the callback does is no part of this call. */
   b(callback: unknown, args: unknown[]): void {
     this.session.safely(() => {
-      for (let above = this.call!.parent; above; above = above.parent)
+      for (let above = this.call?.parent; above; above = above.parent)
         if (above.callBack(callback, args)) return this.p();
     });
   }
@@ -212,11 +245,12 @@ export class Frame {
   }
 
   /** Exit. */
-  x(result: unknown): void {
+  x(result: unknown, _: number, self: unknown): void {
     const { session, file, index } = this;
     const isAbandoned = this.isPaused && this.call!.plan.drive.endsWith("iterate");
     this.r();
     session.safely(() => {
+      this.call!.made(self);
       this.call!.return(result, isAbandoned, file.plan.functions[index + 1]?.outer === index);
       session.leave(this);
     });

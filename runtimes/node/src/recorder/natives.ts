@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 
 export const { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } = fs;
 export const { setInterval } = globalThis;
+export const { now } = Date;
 export const { parse, stringify } = JSON;
 
 const { hrtime } = process;

@@ -8,9 +8,11 @@ import { Snapshot } from "../values/snapshot";
 import { World } from "../values/world";
 import { Call } from "./call";
 import type { Effects } from "./effects";
+import { Focus, type Wanted, type Written } from "./focus";
 import { type Frame, IdleFrame, ProbedFile } from "./frames";
 import { setInterval } from "./natives";
 import { disconnect } from "./promises";
+import { Requests } from "./requests";
 import type { Kept } from "./sources";
 import { callers } from "./stacks";
 import { Trace } from "./trace";
@@ -19,12 +21,16 @@ export interface Settings extends Kept {
   secret_names: string[];
   max_events: number;
   max_bytes: number;
+  focus?: Wanted;
+  /** A file whose removal ends the recording. */
+  switch?: string;
 }
 
 // A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
 // project. Once it has been called often, only a call now and then is kept.
 const [CHEAP_CALLS, CHEAP_BYTES, MOST_CHEAP, MOST_CONSIDERED] = [1000, 700_000, 100, 1000];
-const ALLOWANCES = { outer: 30, inner: 4 };
+const ALLOWANCES = { outer: 30, inner: 4, cut: 2 };
+const [MOST_OF_A_REQUEST, RARER] = [100, 30];
 const [MOST_LATE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 200, 6, 2000];
 const SAVING_MILLISECONDS = 500;
 
@@ -39,6 +45,8 @@ export class Session {
   readonly foreign = new WeakSet<object>();
   /** Every name that the loaded files read as a property. */
   readonly members = new Set<string>();
+  readonly focus?: Focus;
+  readonly requests = new Requests(this);
   /** The innermost recorded call that is running. */
   current?: Call;
   hasKeptAll = true;
@@ -48,6 +56,7 @@ export class Session {
   private readonly waiting = new Set<Call>();
   private readonly unwritten = new Set<Call>();
   private readonly kept = new Map<FunctionPlan, typeof ALLOWANCES>();
+  private readonly places = new Map<FunctionPlan, [ProbedFile, index: number]>();
   private readonly closures = new WeakSet<object>();
   private readonly notices = new Set<string>();
   private ticks = 0;
@@ -62,8 +71,13 @@ export class Session {
     salt: string,
   ) {
     this.redactor = new Redactor(salt, settings.secret_names);
-    this.trace = new Trace(folder, this.redactor);
+    this.trace = new Trace(folder, this.redactor, settings.switch);
+    this.focus = settings.focus && new Focus(settings.focus);
     if (isMainThread) this.begin();
+  }
+
+  get hasFiles(): boolean {
+    return this.files.size > 0;
   }
 
   tick(): number {
@@ -98,6 +112,14 @@ export class Session {
     const script = process.argv[1] === join(this.settings.root, plan.path);
     this.trace.append({ r: "source", path: plan.path, module: plan.path, digest: plan.digest, script });
     this.trace.append(...plan.functions.map((each) => ({ r: "symbol", ...each })));
+    for (const target of plan.variables) {
+      const answer = this.snapshot(0).take(process.env[target], target);
+      this.trace.append({
+        r: "setup",
+        path: plan.path,
+        effect: { at: this.tick(), kind: "environment", target, answer },
+      });
+    }
     this.world.addFile(plan);
     for (const name of plan.members) this.members.add(name);
     return this.files.set(plan.path, new ProbedFile(this, plan)).get(plan.path);
@@ -105,34 +127,66 @@ export class Session {
 
   /** Whether to record the call that is beginning. */
   keeps(file: ProbedFile, index: number): boolean {
-    const [plan, count] = [file.plan.functions[index]!, file.counts[index]!];
-    const kept = this.kept.get(plan) ?? this.kept.set(plan, { outer: 0, inner: 0 }).get(plan)!;
+    const [plan, count, exchange] = [file.plan.functions[index]!, file.count(index), this.requests.current];
+    const kept = this.keptOf(plan);
+    if (this.trace.isOver) return (file.rest(index, Infinity), false);
     if (this.calls >= this.settings.max_events || this.trace.size > this.settings.max_bytes) {
-      [file.next[index], this.hasKeptAll] = [Infinity, false];
+      file.rest(index, Infinity);
+      this.hasKeptAll = false;
       const text = "the recording reached record.max_events or record.max_megabytes; later calls were only counted";
       this.safely(() => this.notice(text));
       return false;
     }
-    if (count >= MOST_CONSIDERED) file.next[index] = 4 * count;
+    if (this.focus?.needs(plan, count)) return true;
+    if (count >= MOST_CONSIDERED) file.rest(index, RARER * count);
+    if (exchange?.isWhole && exchange.calls++ < MOST_OF_A_REQUEST) return true;
     const isCheap = this.calls < CHEAP_CALLS && this.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
     const mayBeOuter = !this.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
     const place = mayBeOuter && this.safely(() => this.isCalledFromOutside()) ? "outer" : "inner";
-    const isKept = isCheap || kept[place] < ALLOWANCES[place] || count > MOST_CONSIDERED;
+    // An inner call that is too big to keep whole costs the most, and hardly ever becomes a test.
+    const isOfUse = place === "outer" || kept.cut < ALLOWANCES.cut;
+    const isKept = isCheap || (isOfUse && (kept[place] < ALLOWANCES[place] || count > MOST_CONSIDERED));
     if (isKept) kept[place]++;
     else this.hasKeptAll = false;
     return isKept;
   }
 
-  open(plan: FunctionPlan, parent: Call | undefined, isOutermost: boolean): Call {
-    const call = new Call(this, plan, parent, isOutermost);
-    this.calls++;
+  open(file: ProbedFile, index: number, parent: Call | undefined, isOutermost: boolean): Call {
+    const [plan, exchange] = [file.plan.functions[index]!, this.requests.current];
+    const call = new Call(this, plan, parent, isOutermost, exchange?.flow ?? "main");
+    if (exchange && (isOutermost || !parent || parent.flow !== call.flow)) exchange.handler = plan.id;
+    this.places.set(plan, [file, index]);
+    this.calls += Number(!this.focus);
     this.unwritten.add(call);
     return call;
   }
 
   enter(frame: Frame): void {
+    const call = frame.call!;
     this.frames.add(frame);
-    if (frame.file.counts[frame.index] === 1) this.reached(`${frame.call!.plan.id}@0`);
+    if (frame.file.count(frame.index) === 1) this.reached(`${call.plan.id}@0`);
+    if (!this.focus?.isTarget(call.plan)) return;
+    // No test can call a private function or a closure, so its callers are kept with it.
+    if (call.plan.private || call.plan.role === "closure" || !call.isOutermost) this.pass(call, []);
+    else this.want(call);
+  }
+
+  /** The call and all its callers are wanted, unless there is a `failure` of `--when`. */
+  pass(call: Call | undefined, failure: unknown[]): void {
+    if (failure.length) {
+      const type = this.snapshot(0).error(failure[0]).type as string;
+      return this.notice(`--when threw ${type.replace(/.*:/, "")}, which counts as false`);
+    }
+    for (let above = call; above; above = above.parent) this.want(above);
+    if (!this.hasKeptAll) this.recordLate();
+  }
+
+  want(call: Call): void {
+    const [[file, index], exchange] = [this.places.get(call.plan)!, this.requests.current];
+    call.isWanted = true;
+    if (exchange) exchange.isWanted = true;
+    this.focus!.addCaller(call.plan);
+    file.rest(index, 0);
   }
 
   leave(frame: Frame): void {
@@ -143,10 +197,13 @@ export class Session {
     if (this.waiting.size > MOST_WAITING) this.waiting.values().next().value!.settle(true);
   }
 
-  write(call: Call, record: object): void {
+  write(call: Call, record: Written): void {
     this.waiting.delete(call);
     this.unwritten.delete(call);
-    this.trace.append(record);
+    this.keptOf(call.plan).cut += Number(record.quality === "truncated");
+    const records = this.focus?.take(record, call.isWanted) ?? [record];
+    this.calls += this.focus ? records.length : 0;
+    if (records.length) this.trace.append(...records);
   }
 
   /** Looks at the promises of the latest calls, before the program can change what they gave. */
@@ -159,13 +216,14 @@ export class Session {
   reach(file: ProbedFile, probe: number): string {
     const { of, spot } = file.plan.probes[probe] as { of: number; spot: string };
     const branch = `${file.plan.functions[of]!.id}@${spot}`;
-    file.watched[probe] = 0;
+    file.watch(probe, false);
     this.reached(branch);
     return branch;
   }
 
   /** The unrecorded calls that are running keep the old idle frames, and are recorded as they end. */
-  recordLate(branch: string): void {
+  recordLate(branch?: string): void {
+    if (branch && this.focus) return;
     const late = { branch, room: MOST_LATE };
     for (const file of this.files.values()) {
       [file.idle.on, file.idle.late] = [true, late];
@@ -219,7 +277,13 @@ export class Session {
     maker?.closures.set(index, this.world.serialOf(closure));
   }
 
+  private keptOf(plan: FunctionPlan): typeof ALLOWANCES {
+    return this.kept.get(plan) ?? this.kept.set(plan, { outer: 0, inner: 0, cut: 0 }).get(plan)!;
+  }
+
   private reached(branch: string): void {
+    if (this.focus) return;
+    this.requests.current?.novel.push(branch);
     this.trace.append({ r: "reached", branch });
     for (let call = this.current; call; call = call.parent) if (!call.isWritten) call.novel.push(branch);
   }
@@ -245,8 +309,8 @@ export class Session {
 
   private save(final: boolean): void {
     for (const call of final ? this.unwritten : this.waiting) call.settle(final);
-    const counts = [...this.files.values()].flatMap(({ plan, counts }) =>
-      plan.functions.map(({ id }, at) => [id, counts[at]]),
+    const counts = [...this.files.values()].flatMap((file) =>
+      file.plan.functions.map(({ id }, at) => [id, file.count(at)]),
     );
     this.trace.replaceCounts({ r: "counts", calls: Object.fromEntries(counts.filter(([, count]) => count)), final });
     if (final) disconnect();

@@ -29,6 +29,8 @@ export class Sources<Plan extends { digest: string }> {
     private readonly settings: Kept,
     private readonly probe: (source: string, path: string) => Probed<Plan>,
     private readonly refuse: (why: string, path: string) => void,
+    /** Its probes hold the condition of `--through`, which may be a secret. */
+    private readonly unkept?: string,
   ) {
     this.paths = new Map(settings.files.map((path) => [join(settings.root, path), path]));
   }
@@ -65,7 +67,8 @@ export class Sources<Plan extends { digest: string }> {
   private kept(path: string, source: string): Probed<Plan> {
     const file = join(this.settings.cache, `${digestOf([this.settings.runtime, path, source])}.json`);
     let found: Probed<Plan>;
-    if (existsSync(file)) found = parse(readFileSync(file, "utf8"));
+    if (path === this.unkept) found = this.probe(source, path);
+    else if (existsSync(file)) found = parse(readFileSync(file, "utf8"));
     else {
       found = this.probe(source, path);
       const partial = `${file}.${process.pid}.${process.hrtime.bigint()}`;

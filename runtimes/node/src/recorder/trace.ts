@@ -2,12 +2,13 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import type { Redactor } from "../redactor";
-import { appendFileSync, readFileSync, renameSync, stringify, writeFileSync } from "./natives";
+import { appendFileSync, existsSync, readFileSync, renameSync, stringify, writeFileSync } from "./natives";
 
 const PRIVATE = { mode: 0o600 };
 
 export class Trace {
   size = 0;
+  isOver = false;
   /** While it is set, what happens to files is not the program's doing. */
   isWriting = false;
   private readonly stem: string;
@@ -15,6 +16,7 @@ export class Trace {
   constructor(
     folder: string,
     private readonly redactor: Redactor,
+    private readonly whileExists?: string,
   ) {
     this.stem = join(folder, `${process.pid}-${randomBytes(3).toString("hex")}`);
   }
@@ -53,7 +55,8 @@ export class Trace {
   private write(work: () => void): void {
     this.isWriting = true;
     try {
-      work();
+      this.isOver ||= Boolean(this.whileExists) && !existsSync(this.whileExists!);
+      if (!this.isOver) work();
     } finally {
       this.isWriting = false;
     }

@@ -119,12 +119,3 @@ export class World {
     return [{ name, declared: this.classes.get(maker) }];
   }
 }
-
-/** There is no `this` before the base's constructor has returned. */
-export function madeBy(self: () => unknown): unknown {
-  try {
-    return self();
-  } catch {
-    return undefined;
-  }
-}

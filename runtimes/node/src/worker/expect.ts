@@ -41,6 +41,9 @@ function matchers(actual: never, fail: () => never) {
     toBeInstanceOf: (type: typeof Object) => that((actual as unknown) instanceof type),
     toEqual: (expected: unknown) => that(equal(actual, expected)),
     toMatch: (pattern: RegExp) => that(typeof actual === "string" && pattern.test(actual)),
+    toContain: (part: string) => that((actual as string).includes(part)),
+    toBeLessThan: (limit: number) => that(actual < limit),
+    not: { toContain: (part: string) => that(!(actual as string).includes(part)) },
     toMatchObject: (parts: object) => that(equal(actual, containing(parts))),
     toBeDefined: () => that(actual !== undefined),
     toThrow(expected?: unknown) {

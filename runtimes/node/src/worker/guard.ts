@@ -10,6 +10,19 @@ import { intercept, interceptInFs, pathsWritten, WRITING } from "../recorder/nat
 /** The code under test may swallow the error, so each is kept too. */
 export const refusals: string[] = [];
 
+/** Those that this process has started. A test may talk to them. */
+export const servers = new Set<net.Server>();
+
+const LOOPBACK = "127.0.0.1";
+
+function isOwnServer(args: unknown[]): boolean {
+  const [first, second] = args.flat();
+  const { port, host, path } =
+    typeof first === "object" ? Object(first) : { port: first, host: second, path: undefined };
+  const isHere = !path && (typeof host !== "string" || [LOOPBACK, "localhost", "::1"].includes(host));
+  return isHere && [...servers].some((server) => Object(server.address()).port === Number(port));
+}
+
 function refuse(what: string): never {
   refusals.push(`the sandbox stopped it from ${what}`);
   throw new Error(refusals.at(-1));
@@ -34,12 +47,17 @@ export function guardFiles(writable: string): void {
 }
 
 export function guardNetwork(): void {
-  intercept(net.Socket.prototype, "connect", () => refuse("using the network"));
+  intercept(net.Server.prototype, "listen", (_, listen, self) => (servers.add(self as net.Server), listen()));
+  intercept(net.Socket.prototype, "connect", (args, connect) =>
+    isOwnServer(args) ? connect() : refuse("using the network"),
+  );
   intercept(dgram.Socket.prototype, "send", () => refuse("using the network"));
 }
 
 export function guardProcesses(): void {
-  intercept(net.Server.prototype, "listen", () => refuse("using the network"));
+  intercept(net.Server.prototype, "listen", ([port, host], listen) =>
+    port === 0 && host === LOOPBACK ? listen() : refuse("using the network"),
+  );
   intercept(children.ChildProcess.prototype, "spawn", () => refuse("starting a process"));
   for (const name of ["spawnSync", "execSync", "execFileSync"])
     intercept(children, name, () => refuse("starting a process"));

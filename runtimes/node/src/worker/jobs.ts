@@ -32,7 +32,7 @@ interface Test {
 }
 
 export type Request = { seconds: number } & (
-  | { do: "survey"; scripts: string[] }
+  | { do: "survey"; scripts: string[]; variables: Record<string, string> }
   | { do: "faults" }
   | { do: "replay"; test: Test; reads: boolean; twice: boolean }
   | { do: "in_turn"; tests: Test[] }
@@ -64,7 +64,7 @@ class Jobs {
   async answer(request: Request): Promise<unknown> {
     switch (request.do) {
       case "survey":
-        return new Survey().look(this.project, this.world, request.scripts, request.seconds);
+        return new Survey().look(this.project, this.world, request.scripts, request.variables, request.seconds);
       case "faults":
         return this.project.faults();
       case "replay":

@@ -1,7 +1,7 @@
 // Takes the probes' calls during a replay: what was reached, and which errors the project made itself.
 import type { Plan } from "../instrument/plan";
 import { isObject } from "../values/format";
-import { madeBy, type World } from "../values/world";
+import type { World } from "../values/world";
 
 const MOST_STEPS = 30_000_000;
 
@@ -25,14 +25,16 @@ export class Meter {
     this.world.addFile(plan);
     const entries = plan.functions.map(({ id }) => `${id}@0`);
     const spots = plan.probes.map((probe) => ("spot" in probe ? `${plan.functions[probe.of]!.id}@${probe.spot}` : ""));
+    const masks = new Int32Array(plan.masks);
+    for (const probe of plan.probes) if ("spot" in probe) masks[probe.mask]! |= probe.bit;
     const frame = {
       on: false,
-      w: Uint8Array.from(spots, (spot) => Number(Boolean(spot))),
+      w: masks,
       h: (probe: number) => this.step(spots[probe]!),
     };
     const ignored = { c() {}, t() {}, x() {} };
     const frames = plan.functions.map((each) => {
-      const a = (self: () => unknown) => this.world.addMade(each, madeBy(self));
+      const a = (self: unknown) => this.world.addMade(each, self);
       return each.role === "constructor" ? { ...frame, ...ignored, on: true, a } : frame;
     });
     return {

@@ -51,6 +51,18 @@ export class Observer {
     this.after((reader) => reader.readError(error));
   }
 
+  /** One part of a request's reply. A text that no test may hold is marked with a NUL. */
+  probe(number: number, read: () => unknown): void {
+    const text = (own: string, name?: string) => (this.surroundings.text(own, name) === own ? own : "\0");
+    try {
+      const [snapshot, probed] = [new Snapshot({ ...this.surroundings, text }, ROOM), (this.report.probed ??= {})];
+      const value = snapshot.take(read());
+      if (!snapshot.isCut) Object.assign(probed, { [number]: value });
+    } catch {
+      return;
+    }
+  }
+
   /** Notes a failed check and goes on, so that each check gets the credit for the faults that it catches. */
   check(number: number, check: () => void): void {
     try {

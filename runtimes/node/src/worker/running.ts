@@ -1,8 +1,11 @@
 // Runs one test to its end, and clears away what it leaves in the process.
+import type { Server } from "node:http";
 import { intercept } from "../recorder/natives";
-import { refusals } from "./guard";
+import { refusals, servers } from "./guard";
 
-const { setTimeout, clearTimeout } = globalThis;
+const { setTimeout, setInterval, clearTimeout } = globalThis;
+const [LOOK_MILLISECONDS, IDLE_MICROSECONDS, IDLE_LOOKS] = [40, 1500, 4];
+const IN_VAIN = "it waits for something that never happens";
 const timers = new Set<NodeJS.Timeout>();
 
 let fail: (error: unknown) => void = () => {};
@@ -17,13 +20,26 @@ export function watchProcess(): void {
   }
   process.on("uncaughtException", (error) => fail(error));
   process.on("unhandledRejection", (error) => fail(error));
-  process.on("beforeExit", () => fail("it waits for something that never happens"));
+  process.on("beforeExit", () => fail(IN_VAIN));
+}
+
+/** An open server keeps `beforeExit` from telling of a request that is never answered. */
+function watchForIdling(): NodeJS.Timeout {
+  let [used, looks] = [process.cpuUsage(), 0];
+  return setInterval(() => {
+    const { user, system } = process.cpuUsage(used);
+    const isDue = [...timers].some((each) => each.hasRef() && !Reflect.get(each, "_destroyed"));
+    looks = servers.size && !isDue && user + system < IDLE_MICROSECONDS ? looks + 1 : 0;
+    used = process.cpuUsage();
+    if (looks === IDLE_LOOKS) fail(IN_VAIN);
+  }, LOOK_MILLISECONDS).unref();
 }
 
 /** Why it failed, if it did. */
 export async function failureOf(test: () => Promise<void>, seconds: number): Promise<string | undefined> {
   const [folder, environment, variables, usual] = [process.cwd(), process.env, { ...process.env }, { ...console }];
   const limit = setTimeout(() => fail(`it takes more than ${seconds} s`), seconds * 1000).unref();
+  const watch = watchForIdling();
   refusals.length = 0;
   process.channel!.unref(); // so that `beforeExit` tells at once of a test that waits in vain
   const failure = await new Promise<string | undefined>((resolve) => {
@@ -42,7 +58,9 @@ export async function failureOf(test: () => Promise<void>, seconds: number): Pro
   });
   fail = () => {};
   process.channel!.ref();
-  for (const timer of [limit, ...timers]) clearTimeout(timer);
+  for (const timer of [limit, watch, ...timers]) clearTimeout(timer);
+  for (const server of servers) (server.close() as Server).closeAllConnections?.();
+  servers.clear();
   timers.clear();
   process.chdir(folder);
   for (const name of Object.keys(environment)) if (!(name in variables)) delete environment[name];

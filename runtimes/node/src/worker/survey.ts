@@ -11,6 +11,15 @@ import { failureOf } from "./running";
 const DEEPEST = 3;
 const IS_GUARDED = /require\.main|import\.meta\.(main|url|filename)|module\.parent/;
 
+function clientFor(value: object): string | undefined {
+  const has = (...names: string[]) => names.every((name) => name in value);
+  return has("inject", "routing")
+    ? "fastify"
+    : typeof value === "function" && has("handle", "listen")
+      ? "express"
+      : undefined;
+}
+
 export class Survey {
   readonly public: Record<string, string> = {};
   readonly constructors: Record<string, Parameter[]> = {};
@@ -20,12 +29,22 @@ export class Survey {
   /** Those written as ES modules. */
   readonly es_modules: string[] = [];
 
-  async look(project: Project, world: World, scripts: string[], seconds: number): Promise<this> {
+  /** The applications that are exported, each with how it takes a request. */
+  readonly apps: Record<string, string> = {};
+
+  async look(
+    project: Project,
+    world: World,
+    scripts: string[],
+    variables: Record<string, string>,
+    seconds: number,
+  ): Promise<this> {
     const modules = new Modules(project);
     for (const path of project.sources) {
       const failure = await failureOf(async () => {
         const { isModule, source } = project.study(path);
         if (scripts.includes(path) && !IS_GUARDED.test(source)) throw "importing it would run the program";
+        Object.assign(process.env, variables);
         if (isModule) this.es_modules.push(path);
         this.lookAt(path, modules.load(join(project.root, path)), project, world);
       }, seconds);
@@ -44,7 +63,10 @@ export class Survey {
       isObject(value) &&
       world.functionOf(value)?.role === "function" &&
       /\bthis\b/.test(String(value).replaceAll("this,", ""));
-    const isWhole = !isModule && isObject(exports) && (!isPlain(exports) || Object.values(exports).some(usesThis));
+    const isWhole =
+      !isModule &&
+      isObject(exports) &&
+      (!isPlain(exports) || Boolean(clientFor(exports)) || Object.values(exports).some(usesThis));
     const queue = Object.entries(isWhole ? { default: exports } : Object(exports)).map(
       ([name, value]): [string[], unknown] => {
         if (name !== "default" || !isObject(value)) return [[name], value];
@@ -59,12 +81,14 @@ export class Survey {
     for (const [names, value] of queue) {
       if (!isObject(value) || !/^(default )?[A-Za-z$][\w$]*$/.test(names.at(-1)!)) continue;
       const spelt = `${path}:${names.join(".").replace("default ", "")}`;
+      const client = clientFor(value);
+      if (client) this.apps[spelt] = client;
       const name =
         names.length === 1 && Object.hasOwn(plan.enums, names[0]!)
           ? spelt
           : typeof value === "function" && world.nameOf(value);
       if (name && !name.startsWith("globalThis:")) this.add(name, spelt, value, path, world);
-      const isNamespace = typeof value === "function" || isPlain(value);
+      const isNamespace = !client && (typeof value === "function" || isPlain(value));
       for (const [key, { value: part }] of isNamespace && names.length < DEEPEST
         ? Object.entries(Object.getOwnPropertyDescriptors(value))
         : []) {

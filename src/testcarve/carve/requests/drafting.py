@@ -59,9 +59,17 @@ class _Way(NamedTuple):
 
 
 class RequestDrafter:
-    def __init__(self, service: Service, visits: Sequence[Visit], evidence: Evidence, catalog: Catalog) -> None:
-        """`visits` are all those of the service, in order."""
-        self._service, self._visits, self._evidence, self._catalog = service, visits, evidence, catalog
+    def __init__(
+        self,
+        service: Service,
+        visits: Sequence[Visit],
+        evidence: Evidence,
+        catalog: Catalog,
+        setup: Sequence[Step] = (),
+    ) -> None:
+        """`visits` are all those of the service, in order. `setup` makes its application, where each test does that."""
+        self._setup = setup
+        self.service, self._visits, self._evidence, self._catalog = service, visits, evidence, catalog
 
     def drafts(self, visit: Visit) -> Iterator[Scenario]:
         """Raises UnbuildableError if there is none."""
@@ -91,7 +99,7 @@ class RequestDrafter:
         earlier = [
             v for v in self._visits[: self._visits.index(visit)] if v.process.recording == visit.process.recording
         ]
-        if sources := _sources(visit.request, earlier, self._service.client in _HAS_SESSIONS):
+        if sources := _sources(visit.request, earlier, self.service.client in _HAS_SESSIONS):
             # A token that is made under a stopped clock has expired for the library that checks it.
             yield from (_Way(sources, rehashes=True, timed=timed) for timed in (_LAST, _NONE, _ALL))
         changes = [v for v in earlier if v in sources or (v.request.method not in _READS and v.request.status < 400)]
@@ -100,7 +108,7 @@ class RequestDrafter:
             yield from (history._replace(timed=timed) for timed in ((_NONE, _ALL) if sources else (_ALL,)))
 
     def _draft(self, visit: Visit, way: _Way) -> Scenario:
-        service, visits = self._service, [*way.earlier, visit]
+        service, visits = self.service, [*way.earlier, visit]
         tables: dict[str, Stored] = {}
         for each in visits if way.from_the_start else reversed(visits):
             tables = {table.name: table for table in self._tables(each)} | tables
@@ -117,7 +125,7 @@ class RequestDrafter:
             pins = settle_files(pins, files, visit.process.header.root, written)[0]
         if service.client == "django":
             pins += [Assign(Named(SETTINGS + name), value) for name, value in service.options]
-        steps = (*pins, *data, *answers, *talk)
+        steps = (*pins, *self._setup, *data, *answers, *talk)
         return Scenario(visit.route.id, steps, service=service, probes=tuple(self._probes(visit)))
 
     def _tables(self, visit: Visit) -> Sequence[Stored]:
@@ -131,9 +139,9 @@ class RequestDrafter:
 
     def _signing_in(self, request: Request, rows: Rows, way: _Way) -> Iterator[SignIn]:
         is_signed_in = request.user is not None and not (request.by_header and way.keeps_header)
-        user = rows.variable(self._service.users, request.user or "") if is_signed_in else None
+        user = rows.variable(self.service.users, request.user or "") if is_signed_in else None
         session = tuple(pair for pair in request.session if not any(isinstance(p, Cut) for p in walk(pair)))
-        if (user or session) and self._service.client in _HAS_SESSIONS and not way.from_the_start:
+        if (user or session) and self.service.client in _HAS_SESSIONS and not way.from_the_start:
             yield SignIn(user, request.by_header and request.is_api, tuple(p for p in session if "csrf" not in p[0]))
 
     def _asking(self, visits: Sequence[Visit], way: _Way) -> list[Step]:
@@ -156,10 +164,10 @@ class RequestDrafter:
         return steps
 
     def _ask(self, request: Request, kept: set[str], way: _Way, is_api: bool) -> Ask:
-        has_sessions, body = self._service.client in _HAS_SESSIONS, request.body
+        has_sessions, body = self.service.client in _HAS_SESSIONS, request.body
         left_out = {"authorization"} if request.by_header and not way.keeps_header and not way.from_the_start else set()
         left_out |= {"content-type"} if body is None or body.form not in ("text", "bytes") else set()
-        left_out |= set() if way.is_thorough and self._service.client != "django" else {"host"}
+        left_out |= set() if way.is_thorough and self.service.client != "django" else {"host"}
         headers = [(name, value) for name, value in request.headers if not (_NOISE.fullmatch(name) or name in left_out)]
         if has_sessions and body and body.form in ("form", "multipart") and isinstance(body.value, Table):
             fields = tuple(pair for pair in body.value.entries if "csrf" not in str(pair[0]))
@@ -182,7 +190,7 @@ class RequestDrafter:
 
     def _probes(self, visit: Visit) -> Iterator[Var]:
         """The status comes first."""
-        request, service = visit.request, self._service
+        request, service = visit.request, self.service
         is_json = str(dict(request.reply_headers).get("content-type")).partition(";")[0].endswith("json")
         parts = ["status", "json" if is_json else "text"]
         parts += ["templates", "messages"] if service.client == "django" and not is_json else []

@@ -14,9 +14,12 @@ from testcarve.model.trace import Call, Request, Symbol
 from testcarve.model.values import Foreign, fingerprint, size
 
 _PER_WAY = 4
-_OF_A_FRAMEWORK = re.compile(r"django|rest_framework|flask|werkzeug|fastapi|starlette|sqlalchemy|sqlmodel|psycopg")
+_OF_A_FRAMEWORK = re.compile(
+    r"django|rest_framework|flask|werkzeug|fastapi|starlette|sqlalchemy|sqlmodel|psycopg"
+    r"|library:(IncomingMessage|ServerResponse|_?Request|_?Reply)$"
+)
 _SET_UP_IN_URLS = re.compile(r"django\.(?:contrib\.auth\.views|views\.generic)|rest_framework")
-_PARAMETER = re.compile(r"\(\?P<\w+>[^)]*\)|<[^<>]*>|\{[^{}]*\}|(?<=/)[^/<{(]*\d[^/]*$|(?<=/)\d+(?=/)")
+_PARAMETER = re.compile(r"(?<=/):\w+|\(\?P<\w+>[^)]*\)|<[^<>]*>|\{[^{}]*\}|(?<=/)[^/<{(]*\d[^/]*$|(?<=/)\d+(?=/)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,7 @@ def _visit(
 ) -> Visit | None:
     module, _, name = request.handler.partition(":")
     own = [symbol for symbol in evidence.symbols.values() if symbol.path == paths.get(module)]
-    own = [symbol for symbol in own if name in symbol.name.partition(":")[2].split(".")]
+    own = [s for s in own if name in s.name.partition(":")[2].split(".") or s.id.partition("::")[2] == name]
     ran = [evidence.symbols[call.symbol] for call in calls if not call.importing]
     path = paths.get(module) or next((symbol.path for symbol in ran), None)
     if path is None and _SET_UP_IN_URLS.match(request.handler):
@@ -85,7 +88,7 @@ def _visit(
         return None
     route = request.route or _PARAMETER.sub("{}", request.path)
     handler = f"{path}::{name}" if module in paths else ""
-    is_function = bool(handler) and name[:1].islower()
+    is_function = bool(handler) and name[:1].islower() and "<" not in name
     words = [word for word in re.split(r"[\W_]+", _PARAMETER.sub("", route)) if word][-2:] or ["root"]
     words += ["detail"] if _PARAMETER.sub("#", route).rstrip("/$").endswith("#") else []
     title, method = snake_case(name if is_function else "_".join(words)), request.method.lower()

@@ -55,6 +55,7 @@ _HARMLESS = (
 class _Survey(Catalog, frozen=True):
     defaults: dict[str, str] = {}  # noqa: RUF012
     es_modules: frozenset[str] = frozenset()
+    apps: dict[str, str] = {}  # noqa: RUF012
     failure: str = ""
 
 
@@ -70,7 +71,8 @@ class _InTurn(Struct):
 class NodeBench:
     def __init__(self, project: NodeProject, evidence: Evidence, placer: Placer, sandbox: Sandbox) -> None:
         self.notices: list[str] = []
-        self._project, self._evidence, self._placer, self._sandbox = project, evidence, placer, sandbox
+        self.apps: dict[str, str] = {}  # those that are exported, with their frameworks
+        self.project, self._evidence, self._placer, self._sandbox = project, evidence, placer, sandbox
         self._confinement = Confinement(project, sandbox)
         self._runner = Runner(self._confinement)
         self._here, self._elsewhere = (Workers(partial(self._start, *place)) for place in (_HERE, _ELSEWHERE))
@@ -81,13 +83,14 @@ class NodeBench:
         self._elsewhere.close()
 
     def rehearsal(self) -> NodeRehearsal:
-        return NodeRehearsal(self._project, self._placer)
+        return NodeRehearsal(self.project, self._placer)
 
     def catalog(self) -> Catalog:
         scripts = [path for path, source in self._evidence.sources.items() if source.script]
-        found = self._ask({"do": "survey", "scripts": scripts}, _Survey)
+        found = self._ask({"do": "survey", "scripts": scripts, "variables": self.variables_at_import()}, _Survey)
         if found.failure:
             raise TestcarveError(f"the project cannot be loaded in the sandbox: {found.failure}")
+        self.apps = found.apps
         classes = frozenset(found.public[name] for name in found.constructors)
         self._placer.exports = Exports(classes, found.defaults, found.es_modules)
         built_in = {f"{GLOBAL}:{name}": f"{GLOBAL}:{name}" for name in (*_ERRORS, *_HARMLESS)}
@@ -103,6 +106,13 @@ class NodeBench:
     def replay(self, scenario: Scenario, *, elsewhere: bool = False, reads: bool = False) -> Replay:
         return self._run(scenario, "observe", elsewhere, reads=reads, twice=False)
 
+    def try_out(self, scenario: Scenario) -> Replay:
+        return self.replay(scenario)
+
+    def variables_at_import(self) -> dict[str, str]:
+        effects = (setup.effect for process in self._evidence.processes for setup in process.setups)
+        return {effect.target: effect.answer for effect in effects if isinstance(effect.answer, str)}
+
     def reseeded(self, scenario: Scenario, *, reads: bool = False) -> Iterator[Replay]:
         return (self.replay(scenario, reads=reads) for _ in range(_MORE_TRIES))
 
@@ -114,10 +124,10 @@ class NodeBench:
         return [None if any(r.failure for r in own) else {n for r in own for n in r.failed_checks} for own in runs]
 
     def earlier_tests(self) -> tuple[list[Verified], set[str]]:
-        files = {path: self._sandbox.project / path for path in filter(SOURCE.search, self._project.files)}
+        files = {path: self._sandbox.project / path for path in filter(SOURCE.search, self.project.files)}
         marked = [path for path, file in files.items() if file.is_file() and b"// carved " in file.read_bytes()]
         passing, failing, keys = [], [], set()
-        for path, outline in self._project.outlines(marked).items():
+        for path, outline in self.project.outlines(marked).items():
             self.notices += [f"{path} does not parse ({outline.problem}), so its tests were not counted"] * bool(
                 outline.problem
             )
@@ -167,7 +177,7 @@ class NodeBench:
         if report.outcomes.keys().isdisjoint(titles):
             if is_new or path in self._placer.avoided:
                 raise TestcarveError(
-                    f"{self._project.framework} ran no test of {path}: {why_unloaded(report)}; "
+                    f"{self.project.framework} ran no test of {path}: {why_unloaded(report)}; "
                     "if it looks elsewhere, set generate.test_dir"
                 )
             self._placer.avoided.add(path)
@@ -202,9 +212,9 @@ class NodeBench:
 
     def _ask(self, request: dict[str, Any], answer: type[T], elsewhere: bool = False) -> T:
         workers = self._elsewhere if elsewhere else self._here
-        return workers.ask(request | {"seconds": self._project.settings.generate.timeout}, answer)
+        return workers.ask(request | {"seconds": self.project.settings.generate.timeout}, answer)
 
     def _start(self, zone: str, shift: int, **pipes: Any) -> Any:
-        names = self._project.settings.privacy.secret_names
+        names = self.project.settings.privacy.secret_names
         settings = {"sources": list(self._evidence.sources), "shift_seconds": shift, "secret_names": names}
         return self._confinement.start([runtime.WORKER, json.dumps(settings)], {"TZ": zone}, **pipes)

@@ -37,6 +37,9 @@ def sketch(value: Value) -> str:
 
 
 def title_of(test: Chosen, symbol: Symbol) -> str:
+    if test.scenario.service:
+        rest = test.name.removeprefix(subject(symbol)).replace("_", " ")
+        return symbol.id.partition("::")[2].partition(" ")[2] + rest
     name = symbol.name.rpartition(":")[2].removesuffix(".constructor").replace("<anonymous>", "function")
     name = name.rpartition(".")[2] if symbol.role == "constructor" else name
     rest = test.name.removeprefix(subject(symbol)).replace("_", " ")

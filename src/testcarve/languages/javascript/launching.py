@@ -7,6 +7,7 @@ import msgspec
 
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import SOURCE, is_for_tests
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 
@@ -27,15 +28,21 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     return select_files(sources, settings.record.include, settings.record.exclude, excluded)
 
 
-def recorder_variables(root: Path, settings: Settings, folder: Path, cache: Path) -> dict[str, str]:
-    """Writes the recorder's settings into the trace folder."""
-    if not (runtime.is_built() and (files := recorded_files(root, settings))):
+def recorder_variables(
+    root: Path, settings: Settings, folder: Path, cache: Path, focus: Focus, switch: str = ""
+) -> dict[str, str]:
+    """Writes the recorder's settings into the trace folder. It records only while the file `switch` exists."""
+    files = recorded_files(root, settings) if runtime.is_built() else []
+    places = [*(focus.through or ())[:1], *(place for place, _ in focus.targets)] or [""]
+    if not any(f"{path}/".startswith(f"{place}/" if place else "") for place in places for path in files):
         return {}
     file = folder.resolve() / SETTINGS
     own = {
         "root": os.path.join(root.resolve(), ""),
         "cache": str(cache.resolve()),
         "files": files,
+        "switch": switch,
+        **({} if focus == EVERYTHING else {"focus": {"through": focus.through, "targets": focus.targets}}),
         "runtime": str(runtime.RECORDER.stat().st_mtime_ns),
         "secret_names": settings.privacy.secret_names,
         "max_events": settings.record.max_events,

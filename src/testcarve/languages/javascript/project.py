@@ -1,7 +1,6 @@
 """A Node project, as far as it is known before anything runs."""
 
 import json
-import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,10 +76,7 @@ class NodeProject:
 
 
 def open_project(root: Path, settings: Settings, recorded_with: str | None = None) -> NodeProject:
-    runtime.check_built()
-    node = recorded_with if recorded_with and Path(recorded_with).is_file() else shutil.which("node")
-    if node is None:
-        raise UsageError("there is no node on PATH; install Node 20 or newer")
+    node = runtime.find_node(recorded_with)
     own = _manifest(root)
     above = [_manifest(folder) for folder in root.parents if "workspaces" in _manifest(folder)][:1]
     declared = {
@@ -89,7 +85,7 @@ def open_project(root: Path, settings: Settings, recorded_with: str | None = Non
     scripts = {name: str(line) for name, line in own.get("scripts", {}).items()}
     chosen = settings.test.runner if settings.test.runner in FRAMEWORKS else None
     script = read_script(scripts, chosen) or Script(chosen or next(filter(declared.__contains__, FRAMEWORKS), NATIVE))
-    return NodeProject(root, settings, Path(node), script, own.get("type") == "module", frozenset(declared))
+    return NodeProject(root, settings, node, script, own.get("type") == "module", frozenset(declared))
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

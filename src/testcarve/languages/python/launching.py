@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from testcarve.languages.python.runtime import BOOT, runtime_version
+from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
 
@@ -22,17 +23,6 @@ SEARCH_PATHS = {"PYTHONPATH": str(BOOT)}  # the variables that list folders, and
 _SETTINGS = "recorder.json"
 _NOT_THE_PROGRAM = re.compile(r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|tests|conftest|sitecustomize)\.py$)")
 _BUILD_SCRIPTS = ("setup.py", "noxfile.py", "docs/conf.py")
-
-
-class Focus(msgspec.Struct, frozen=True):
-    """Which calls to keep. Paths are from the root. The default is a sample of them all."""
-
-    through: tuple[str, int] | None = None
-    when: str = ""
-    targets: tuple[tuple[str, str], ...] = ()  # a folder or a file, and a dotted name in that or ""
-
-
-EVERYTHING = Focus()
 
 
 def recorded_files(root: Path, settings: Settings) -> list[str]:

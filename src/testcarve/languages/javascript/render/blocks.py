@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from testcarve.languages.javascript.render.body import Body, Mode
+from testcarve.languages.javascript.render.body import Body, Mode, before_importing
 from testcarve.languages.javascript.render.code import INDENT, Code, flat, laid_out
 from testcarve.languages.javascript.render.frameworks import TRIAL, Framework
+from testcarve.languages.javascript.render.requests import client_text
 from testcarve.languages.javascript.render.scope import Exports, Scope, pattern, quoted
 from testcarve.model.scenarios import Scenario
 
@@ -28,10 +29,13 @@ def trial_file(scenario: Scenario, exports: Exports, mode: Mode) -> str:
 
 
 def test_text(test: Test, scope: Scope, framework: Framework, mode: Mode = "final") -> str:
-    scope.private = {} if test.scenario.fresh_modules and mode == "final" else None
-    paragraphs = Body(test.scenario, scope, framework, mode, test.is_loose).paragraphs()
-    if scope.private:
-        paragraphs.insert(0, list(_fresh_imports(scope, framework, test.key)))
+    scenario, is_served = test.scenario, bool(test.scenario.service and test.scenario.service.is_fresh)
+    # A worker loads the modules anew for each test anyway.
+    is_fresh = before_importing(scenario) or (mode == "final" and (scenario.fresh_modules or is_served))
+    scope.private = {} if is_fresh else None
+    early, paragraphs = Body(scenario, scope, framework, mode, test.is_loose).paragraphs()
+    if is_fresh and (first := [*early, *_fresh_imports(scope, framework, test.key, is_served)]):
+        paragraphs.insert(0, first)
     if sum(map(len, paragraphs)) <= 2:
         paragraphs = [[each for paragraph in paragraphs for each in paragraph]]
     waits = any(
@@ -49,15 +53,18 @@ def block(title: str, tests: Sequence[str], scope: Scope, framework: Framework) 
     return f"{framework.word(scope, 'describe')}({quoted(title)}, () => {{\n" + "\n\n".join(parts) + "\n});\n"
 
 
-def _fresh_imports(scope: Scope, framework: Framework, key: str) -> Iterator[Code]:
-    if framework.has_expect:
+def _fresh_imports(scope: Scope, framework: Framework, key: str, are_all: bool) -> Iterator[Code]:
+    """Where it takes more than one call, those that they import in turn are loaded anew only if `are_all`."""
+    if framework.has_expect and scope.private:
         yield f"{framework.mocking(scope, 'resetModules')}()"
+    elif are_all and not scope.is_module:
+        yield 'for (const file in require.cache) if (!file.includes("node_modules")) delete require.cache[file]'
     for source, names in scope.grouped(scope.private or ()).items():
         if scope.is_module:  # an address that is new is evaluated anew
             address = source if framework.has_expect else f"{source}?{key}"
             yield f"const {pattern(names)} = await import({quoted(address)})"
             continue
-        if not framework.has_expect:
+        if not (framework.has_expect or are_all):
             yield f"delete require.cache[require.resolve({quoted(source)})]"
         whole = names.pop("default", None)
         yield from (f"const {each} = require({quoted(source)})" for each in (whole, names and pattern(names)) if each)
@@ -82,6 +89,10 @@ def _hooks(scope: Scope, framework: Framework) -> Iterator[str]:
     after += dict.fromkeys(
         f"{framework.mocking(scope, member)}();" for need, member in undoing.items() if need in needs
     )
+    if "builtins" in needs:
+        after.append(f"{scope.imported('node:module', 'syncBuiltinESMExports')}();")
+    if "client" in needs:
+        yield client_text(scope, framework.is_typed)
     if declarations:
         yield "\n".join(INDENT + line for line in declarations)
     for hook, lines in (("beforeEach", before), ("afterEach", after)):

@@ -1,6 +1,7 @@
 """Writes the statements of one test: as the user will read it, or for a worker to observe or audit."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Literal
 
 from testcarve.languages.javascript.render.checks import Checks, error_field, varies
@@ -9,7 +10,19 @@ from testcarve.languages.javascript.render.expressions import member
 from testcarve.languages.javascript.render.frameworks import Framework
 from testcarve.languages.javascript.render.scope import Scope, quoted
 from testcarve.languages.javascript.render.steps import Steps
-from testcarve.model.scenarios import ERROR, FILES, RESULT, STDERR, STDOUT, Check, Invoke, Scenario
+from testcarve.model.scenarios import (
+    ERROR,
+    FILES,
+    RESULT,
+    STDERR,
+    STDOUT,
+    Check,
+    Invoke,
+    Patch,
+    Scenario,
+    Step,
+    Variable,
+)
 from testcarve.model.values import Bytes, Known, Temp, Var
 
 Mode = Literal["observe", "audit", "final"]
@@ -22,12 +35,15 @@ class Body:
         self._checks = Checks(scope, framework, self._steps.expressions)
         self._is_loose = is_loose
 
-    def paragraphs(self) -> list[list[Code]]:
-        """What sets it up, and then the call with its checks."""
+    def paragraphs(self) -> tuple[list[Code], list[list[Code]]]:
+        """What has to come before the project is imported. Then what sets it up, and the call with its checks."""
         steps, scenario = self._steps, self._scenario
+        early = before_importing(scenario)
+        first_of_all = [each for step in early for each in steps.statements(step)]
         setup = [
             each
             for step in scenario.steps[:-1]
+            if not any(step is each for each in early)
             for each in (self._earlier(step) if isinstance(step, Invoke) else steps.statements(step))
         ]
         for method in dict.fromkeys(
@@ -37,7 +53,7 @@ class Body:
             setup.append(steps.constant(f"console.{method}", spy, f"{method}_mock"))
         first, act, is_awaited = steps.invocation(scenario.act)
         ending = self._observed(act, is_awaited) if self._mode == "observe" else self._checked(act, is_awaited)
-        return [each for each in ([*setup, *first], list(ending)) if each]
+        return first_of_all, [each for each in ([*setup, *first], list(ending)) if each]
 
     def _earlier(self, step: Invoke) -> Iterator[Code]:
         first, code, is_awaited = self._steps.invocation(step)
@@ -59,7 +75,10 @@ class Body:
         yield call(f"{observer}.before", variables, listed, *["folder"] * ("folder" in self._scope.needs))
         done = f"result = {'await ' * is_awaited}{flat(act)}"
         yield f"let result; try {{ {done}; }} catch (error) {{ return {observer}.threw(error); }}"
-        yield f"{observer}.returned(result)"
+        for number, probe in enumerate(self._scenario.probes):
+            if probe.name == RESULT:
+                yield f"{observer}.probe({number}, () => {flat(self._steps.expressions.follow('result', probe.path))})"
+        yield f"{observer}.returned({'' if self._scenario.service else 'result'})"
 
     def _checked(self, act: Code, is_awaited: bool) -> Iterator[Code]:
         raises, checks, is_final = self._scenario.act.raises, self._scenario.checks, self._mode == "final"
@@ -76,8 +95,8 @@ class Body:
         elif is_final and of_result == list(checks[:1]) and _is_whole(checks[0]):
             self._steps.variables[RESULT] = done
         elif of_result:
-            self._steps.variables[RESULT] = "result"
-            yield f"const result{': any' * self._is_loose} = ", done
+            self._steps.variables[RESULT] = result = "response" if self._scenario.service else "result"
+            yield f"const {result}{': any' * self._is_loose} = ", done
         else:
             yield done
         for number, check in enumerate(checks):
@@ -107,6 +126,13 @@ class Body:
             return self._checks.statements(exists, Check(check.subject, expected is not None))
         encoding = [] if isinstance(expected, Bytes) else ['"utf8"']
         return self._checks.statements(call(self._scope.imported("node:fs", "readFileSync"), file, *encoding), check)
+
+
+def before_importing(scenario: Scenario) -> list[Step]:
+    """A module may read a variable as it loads, and keeps the functions that it takes from another."""
+    is_fresh = scenario.fresh_modules or (scenario.service is not None and scenario.service.is_fresh)
+    variables = takewhile(lambda step: isinstance(step, Variable), scenario.steps) if is_fresh else ()
+    return [*variables, *(step for step in scenario.steps if isinstance(step, Patch) and step.kind == "process")]
 
 
 def _is_whole(check: Check) -> bool:

@@ -30,6 +30,13 @@ class Checks:
             yield self._kind(subject, expected)
         elif check.how == "equals":
             yield from self._equal(subject, expected)
+        elif check.how == "in_order" and isinstance(expected, Items):
+            first, second = (call((subject, ".indexOf"), self._write(each)) for each in expected.items)
+            yield self._holds((first, " < ", second), first, "toBeLessThan", second)
+        elif check.how in ("contains", "lacks"):
+            part, is_lacking = self._write(expected), check.how == "lacks"
+            claim = "!" * is_lacking, call((subject, ".includes"), part)
+            yield self._holds(claim, subject, "not." * is_lacking + "toContain", part)
         else:
             raise UnwritableError(f"a check that {check.how} cannot be written in JavaScript")
 
@@ -95,9 +102,13 @@ class Checks:
         return self._that(("typeof ", subject), "toBe", "equal", quoted(kind))
 
     def _instance_of(self, subject: Code, type: Code) -> Code:
+        return self._holds((subject, " instanceof ", type), subject, "toBeInstanceOf", type)
+
+    def _holds(self, claim: Code, subject: Code, matcher: str, expected: Code) -> Code:
+        """`assert` has no function for it, and takes the `claim`."""
         if self._framework.has_expect:
-            return self._that(subject, "toBeInstanceOf", "", type)
-        return call(f"{self._word('assert')}.ok", (subject, " instanceof ", type))
+            return self._that(subject, matcher, "", expected)
+        return call(f"{self._word('assert')}.ok", claim)
 
     def _that(self, subject: Code, matcher: str, assertion: str, *expected: Code) -> Code:
         if self._framework.has_expect:

@@ -115,6 +115,10 @@ class Expressions:
             match access.how:
                 case "field" | "index":
                     code = code, member(access.key)
+                case "reply":
+                    code = code, member(access.key)
+                case "header" | "cookie":
+                    code = code, f".{access.how}s", member(access.key)
                 case "method":
                     code = code, member(access.key), "()"
                 case "length":

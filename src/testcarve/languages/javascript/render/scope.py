@@ -13,7 +13,7 @@ RESERVED = frozenset(
     false finally for function if implements import in instanceof interface let new null package private protected
     public return static super switch this throw true try typeof undefined var void while with yield
     afterEach assert beforeEach console describe environment error expect exports fetch folder it jest mock module
-    observer process require resolve result sinon vi""".split()  # noqa: SIM905
+    observer process require resolve response result send clientOf sinon vi""".split()  # noqa: SIM905
 )
 _OURS = frozenset({"afterEach", "assert", "beforeEach", "describe", "expect", "it", "jest", "mock", "sinon", "vi"})
 
@@ -33,7 +33,7 @@ class Scope:
     ) -> None:
         """`specifier` says how the file names a module of the project."""
         self.exports, self.is_module = exports, is_module
-        self.needs: set[str] = set()  # of clock, environment, folder, mocks and working folder
+        self.needs: set[str] = set()  # of builtins, client, clock, environment, folder, mocks and working folder
         self._specifier = specifier
         self._had = {(source, name): local for source, name, local in existing.imports} if existing else {}
         self._locals = dict(self._had)
@@ -79,6 +79,10 @@ class Scope:
 
     def _lines(self, source: str, names: dict[str, str]) -> Iterable[str]:
         whole, parts = names.get("default"), {name: own for name, own in names.items() if name != "default"}
+        if "*" in parts:  # with or without esModuleInterop, this is how TypeScript takes a module of Node's
+            own = parts.pop("*")
+            line = f"import * as {own} from {quoted(source)};" if self.is_module else None
+            return [line or f"const {own} = require({quoted(source)});", *self._lines(source, parts)][: 1 + bool(parts)]
         listed = pattern(parts, " as " if self.is_module else ": ") if parts else None
         if self.is_module:
             return [f"import {', '.join(filter(None, (whole, listed)))} from {quoted(source)};"]

@@ -8,10 +8,24 @@ from collections.abc import Generator, Iterator
 from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, flat, record
 from testcarve.languages.javascript.render.expressions import CALLBACK, Expressions, entry, is_primitive, member
 from testcarve.languages.javascript.render.frameworks import JEST, Framework
+from testcarve.languages.javascript.render.requests import CLIENT, listener_of, request
 from testcarve.languages.javascript.render.scope import RESERVED, Scope
-from testcarve.model.scenarios import Assign, Clock, File, Invoke, Let, Patch, Scenario, Step, Variable, WorkingFolder
+from testcarve.model.scenarios import (
+    Ask,
+    Assign,
+    Clock,
+    File,
+    Invoke,
+    Let,
+    Patch,
+    Scenario,
+    Step,
+    Variable,
+    WorkingFolder,
+)
 from testcarve.model.values import Answer, Build, Known, Member, Named, Reply, StandIn, Temp, Value, Var, walk
 
+PROGRAMS = "node:child_process"
 _PATCHABLE = {"fetch": ("globalThis", "fetch"), "Math.random": ("Math", "random")}
 
 
@@ -25,7 +39,7 @@ class Steps:
         self.expressions = Expressions(scope, self.variables, lambda mock: (mock, framework.mocks.calls))
         self._scope, self._framework, self._write = scope, framework, self.expressions.write
         self._inlines, self._is_loose = inlines, is_loose
-        parts = list(walk((scenario.steps, scenario.checks)))
+        parts = list(walk((scenario.steps, scenario.checks, scenario.service and scenario.service.app)))
         self._uses = Counter(part.name for part in parts if isinstance(part, Var))
         self._uses.update(part.name for part in parts if isinstance(part, Var) and part.path)
         self._uses.update(
@@ -33,9 +47,10 @@ class Steps:
         )
         self._callbacks: set[str] = set()
         self._stand_ins: set[str] = set()
-        self._has_clock = False
+        self._has_clock, self._service = False, scenario.service
         self._waits = (
-            any(step.drive != "plain" for step in scenario.steps if isinstance(step, Invoke)) or CALLBACK in parts
+            any(s.drive != "plain" or s.how == "request" for s in scenario.steps if isinstance(s, Invoke))
+            or CALLBACK in parts
         )
         names = [
             part.name if isinstance(part, Named) else part.type
@@ -84,8 +99,21 @@ class Steps:
                 yield self._write(target), " = ", self._write(value)
             case Patch(name, target, StandIn((reply,))) if target in _PATCHABLE:
                 implementation = yield from self._implementation(reply, name)
-                spy = self._framework.spy(scope, *_PATCHABLE[target], implementation)
-                yield spy if self._inlines and not self._uses[name] else self.constant(name, spy, f"{name}_mock")
+                yield self._spy(name, *_PATCHABLE[target], implementation)
+            case Patch(name, "setTimeout", _):
+                yield self._spy(
+                    name,
+                    "globalThis",
+                    "setTimeout",
+                    f"(wake{': any' * self._framework.is_typed}) => setImmediate(wake)",
+                )
+            case Patch(name, target, StandIn((reply,))) if target.startswith(PROGRAMS):
+                implementation = yield from self._implementation(reply, name)
+                owner = scope.imported(PROGRAMS, "default", "childProcess")
+                yield self._spy(name, owner, target.rpartition(".")[2], implementation)
+                if scope.is_module:
+                    scope.needs.add("builtins")
+                    yield call(scope.imported("node:module", "syncBuiltinESMExports"))
             case Clock(_, moment):
                 yield self._clock(self._write(moment))
             case Variable(name, value):
@@ -102,6 +130,8 @@ class Steps:
 
     def invocation(self, step: Invoke) -> tuple[list[Code], Code, bool]:
         """The statements that must come first, the expression, and whether that is to be awaited."""
+        if isinstance(step, Ask):
+            return self._request(step)
         if step.named or step.sent or step.how not in ("call", "method", "get", "set"):
             raise UnwritableError("it is called in a way that JavaScript does not have")
         target, args = self._write(step.target), [self._argument(each) for each in step.args]
@@ -130,6 +160,21 @@ class Steps:
                 False,
             )
         return [], array([("...", code)]) if step.drive == "iterate" else code, step.drive == "await"
+
+    def _spy(self, name: str, owner: str, member: str, implementation: Code) -> Code:
+        is_cast = self._framework.is_typed and (owner, member) not in _PATCHABLE.values()
+        own = ("(", implementation, ") as never") if is_cast else implementation
+        spy = self._framework.spy(self._scope, owner, member, own)
+        return spy if self._inlines and not self._uses[name] else self.constant(name, spy, f"{name}_mock")
+
+    def _request(self, ask: Ask) -> tuple[list[Code], Code, bool]:
+        service, first = self._service, list[Code]()
+        assert service is not None
+        if "@client" not in self.variables:
+            self._scope.needs.add("client")
+            self.variables["@client"] = "send"
+            first.append(("const send = ", call(CLIENT, listener_of(self._write(service.app), service.client))))
+        return first, request("send", ask, self._write), True
 
     def _argument(self, value: Value) -> Code:
         code = self._write(value)

@@ -2,22 +2,18 @@
 
 import posixpath
 import re
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
-from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.javascript.reading import ask
 from testcarve.model.digests import content_digest
-from testcarve.model.errors import TestcarveError
 from testcarve.model.impact import UNSETTLED, Stamp
 from testcarve.project.files import content_of
 from testcarve.store import Store
-
-T = TypeVar("T")
 
 _FORMAT = "1"  # raise it when units come to mean something else, so that kept outlines are made anew
 
@@ -57,23 +53,9 @@ class Outline(msgspec.Struct, frozen=True):
 UNKNOWN = Outline("its text is not known")
 
 
-def ask(node: Path, what: str, sources: Sequence[tuple[str, bytes]], answer: type[T], name: str = "") -> list[T]:
-    """One answer for each path and content. runtimes/node/src/units.ts says what can be asked."""
-    if not sources:
-        return []
-    requests = ({"do": what, "path": p, "source": c.decode(errors="replace"), "name": name} for p, c in sources)
-    lines = msgspec.json.Encoder().encode_lines(requests)
-    done = subprocess.run([node, runtime.DIVIDER], input=lines, capture_output=True, env={})
-    if done.returncode:
-        raise TestcarveError(
-            f"{node} could not read the project's files: {done.stderr.decode(errors='replace')[-400:]}"
-        )
-    return msgspec.json.Decoder(answer).decode_lines(done.stdout)
-
-
 class Outlines:
-    def __init__(self, root: Path, node: Path, store: Store) -> None:
-        self._root, self._node = root, node
+    def __init__(self, root: Path, store: Store) -> None:
+        self._root = root
         self._shelf = store.shelf("node outlines", Outline)
         self._loaded: dict[str, Outline] = {}
         self._unsaved: set[str] = set()
@@ -97,7 +79,7 @@ class Outlines:
     def learn(self, contents: Mapping[str, bytes]) -> dict[str, Outline]:
         sources = [(path, content) for path, content in contents.items() if SOURCE.search(path)]
         found = {}
-        for (path, content), outline in zip(sources, ask(self._node, "outline", sources, Outline), strict=True):
+        for (path, content), outline in zip(sources, ask("outline", sources, Outline), strict=True):
             self._unsaved.add(key := _key(path, content_digest(content)))
             found[path] = self._loaded[key] = outline
         return found

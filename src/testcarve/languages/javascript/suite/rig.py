@@ -17,8 +17,8 @@ import msgspec
 
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.confinement import Confinement
+from testcarve.languages.javascript.reading import ask
 from testcarve.languages.javascript.suite import commands
-from testcarve.languages.javascript.suite.outlines import ask
 from testcarve.languages.journals import Journals
 from testcarve.model.errors import TestcarveError
 from testcarve.model.impact import Plan
@@ -75,7 +75,7 @@ class NodeRig:
 
     def _empty(self, broken: Break) -> _Emptied:
         source = (self._project.root / broken.path).read_bytes()
-        return ask(self._project.node, "empty", [(broken.path, source)], _Emptied, broken.name)[0]
+        return ask("empty", [(broken.path, source)], _Emptied, broken.name)[0]
 
     def _try(self, tests: Lineup, overlay: dict[str, bytes]) -> list[Ending]:
         """The runner keeps an order of its own, so a test that stops it can keep earlier ones from running."""

@@ -12,10 +12,11 @@ import msgspec
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE, is_for_tests
 from testcarve.languages.javascript.project import open_project
+from testcarve.languages.javascript.reading import ask
 from testcarve.languages.javascript.suite import commands
 from testcarve.languages.javascript.suite.code import NodeCode
 from testcarve.languages.javascript.suite.index import Index
-from testcarve.languages.javascript.suite.outlines import Outlines, ask
+from testcarve.languages.javascript.suite.outlines import Outlines
 from testcarve.languages.javascript.suite.ripples import SETTINGS, NodeRipples
 from testcarve.languages.javascript.suite.trails import add_trails
 from testcarve.languages.journals import Journals
@@ -54,7 +55,7 @@ class NodeRunner:
     ) -> None:
         self.project = open_project(root, settings)
         self._root, self._store, self._arguments, self._keep_stdout = root, store, arguments, keep_stdout
-        self._outlines = Outlines(root, self.project.node, store)
+        self._outlines = Outlines(root, store)
         self._listed = store.shelf("node test files", dict[str, str])  # the digest at which all its tests were found
         self._just_listed: dict[str, str] = {}
 
@@ -124,7 +125,7 @@ class NodeRunner:
 
     def coverage(self, files: Mapping[str, FileArcs]) -> list[FileCoverage]:
         sources = [(path, content_of(self._root / path) or b"") for path in files]
-        found = zip(files.items(), ask(self.project.node, "arcs", sources, _Arcs), strict=True)
+        found = zip(files.items(), ask("arcs", sources, _Arcs), strict=True)
         return [
             FileCoverage(
                 path,
