@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import re
 import subprocess
 
 import pytest
@@ -80,7 +79,7 @@ def missed(project, command, path, *breaks):
 
 
 def titles(report):
-    return [re.sub(r".*?::", "", test["id"], count=1) for test in report["tests"]]
+    return [test["id"].split("::", 2)[2] for test in report["tests"]]
 
 
 def skipped(report):

@@ -19,7 +19,7 @@ const bundle = (names, format, suffix) =>
     metafile: true,
   });
 
-const programs = ["record", "track", "instrumenter", "worker", "confine", "outline", "units", "redactor"];
+const programs = ["record", "live", "knock", "track", "instrumenter", "worker", "confine", "units", "redactor"];
 const { metafile } = await bundle([...programs, "runners/jest", "runners/jestFilter", "runners/mocha"], "cjs", ".cjs");
 await bundle(["runners/vitest", "runners/vitestReporter"], "esm", ".mjs");
 

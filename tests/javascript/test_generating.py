@@ -211,12 +211,14 @@ def test_no_secret_is_stored_and_nothing_happens_twice(package, sandbox):
         exports.note = (text) => text.length;
         exports.signIn = (user, password) => `${{user}}:${{password.length}}:${{process.env.SHOP_API_KEY.length}}`;
         exports.audit = () => {{ appendFileSync("{package.outside}/audit.log", "seen"); return 1; }};
-        exports.shell = () => require("node:child_process").execSync("echo ran >> {package.outside}/audit.log").length;
+        const {{ execSync, spawn }} = require("node:child_process");
+        exports.shell = () => execSync("echo ran >> {package.outside}/audit.log").length;
+        exports.start = () => spawn("mkdir", ["{package.outside}/made"]).spawnargs.length;
     """
     driver = """
         const jobs = own("jobs.js"), secret = ["horse", "battery", "77"].join("-");
         jobs.note(`it is ${Buffer.from(secret).toString("hex")}`);
-        jobs.signIn("ada", secret), jobs.audit(), jobs.shell();
+        jobs.signIn("ada", secret), jobs.audit(), jobs.shell(), jobs.start();
     """
     report = carve(
         package.write({"jobs.js": source}), driver, SHOP_API_KEY="kq83jdu2hs7", TESTCARVE_GENERATE_SANDBOX=sandbox
@@ -227,7 +229,7 @@ def test_no_secret_is_stored_and_nothing_happens_twice(package, sandbox):
     assert '"ada:16:11"' in report["diff"]
     assert {name: "the sandbox stopped it" in why for name, why in skipped(report).items()} == {
         "audit": True,
-        "shell": True,
+        "start": True,
     }
     assert (package.outside / "audit.log").read_text() == "seenran\n"
 
@@ -241,4 +243,4 @@ def test_a_project_in_two_languages_gets_tests_in_each(package):
 
     assert all(".py::" in test["id"] for test in first["tests"])
     assert any("JavaScript functions that ran were left out" in notice for notice in first["notices"])
-    assert [test["id"] for test in package.json("generate", "fees.js")["tests"]] == ["test/fees.test.js::fee"]
+    assert [test["id"] for test in package.json("generate", "fees.js")["tests"]] == ["test/fees.test.js::fees::fee"]

@@ -1,42 +1,68 @@
 // Answers the core's questions about texts, without running them: one JSON request a line.
+import type * as t from "@babel/types";
 import { createInterface } from "node:readline";
-import { Lines } from "./instrument/edits";
+import { edited, Lines } from "./instrument/edits";
 import { Prober } from "./instrument/probing";
 import { stopAt } from "./instrument/stops";
-import { parsed } from "./instrument/syntax";
+import { childrenOf, parsed } from "./instrument/syntax";
 import { LINE, pointsOf } from "./outline/coverage";
-import { emptied } from "./outline/emptying";
+import { emptied, unchecked } from "./outline/emptying";
+import { breaksOf } from "./outline/faults";
+import { layoutOf } from "./outline/layout";
 import { Divider } from "./outline/units";
 
-interface Request {
-  do: "outline" | "arcs" | "empty" | "stop" | "symbols";
+interface Text {
   path: string;
   source: string;
-  name?: string;
+  /** A function's name, a line or a fault's number. */
+  name: string;
 }
 
-function answer({ do: what, path, source, name }: Request): object {
-  const program = parsed(source, path);
-  if (what === "stop") return stopAt(program, new Lines(source), Number(name)) && {};
-  if (what === "symbols") {
+const ANSWERS: Record<string, (program: t.Program, text: Text) => object> = {
+  layout: (program, { source }) => layoutOf(program, source),
+  stop: (program, { source, name }) => stopAt(program, new Lines(source), Number(name)) && {},
+  literals(program) {
+    const within = (node: t.Node): string[] =>
+      /^(String|Numeric)Literal$/.test(node.type) ? [String(Object(node).value)] : childrenOf(node).flatMap(within);
+    return { literals: within(program) };
+  },
+  outline(program, { source, path }) {
+    const { units, imports, effects } = new Divider(source, path, program);
+    return { units, imports: [...imports], effects: [...effects] };
+  },
+  symbols(program, { source, path }) {
     const { digest, functions } = new Prober(source, path, false).probe(program).plan;
     return { digest, symbols: functions.map((each) => ({ r: "symbol", ...each })) };
-  }
-  if (what === "arcs") {
+  },
+  arcs(program, { source }) {
     const arcs = pointsOf(program, new Lines(source)).map(({ arc }) => arc);
     const lines = arcs.flatMap(([from, to]) => (from === LINE ? to : []));
     return { lines, branches: arcs.filter(([from]) => from !== LINE) };
-  }
-  const { units, owners, imports, effects } = new Divider(source, path, program);
-  if (what === "outline") return { units, imports: [...imports], effects: [...effects] };
-  const [node] = [...owners].find(([, at]) => units[at]!.name === name) ?? [];
-  return node ? { source: emptied(source, path, node) } : { error: `${path} has no function ${name}` };
-}
+  },
+  empty(program, { source, path, name }) {
+    const { units, owners } = new Divider(source, path, program);
+    const [node] = [...owners].find(([, at]) => units[at]!.name === name) ?? [];
+    return node ? { source: emptied(source, path, node) } : { error: `${path} has no function ${name}` };
+  },
+  faults(program, { source, path }) {
+    const [lines, unplaced] = [new Lines(source), { symbol: "", spot: "", at_import: false }];
+    const faults = breaksOf(program, source)[0].map(({ edit, description }, index) => {
+      return { path, index, line: lines.at(edit[0]), description, ...unplaced };
+    });
+    return { faults };
+  },
+  break(program, { source, path, name }) {
+    const broken = edited(source, [breaksOf(program, source)[0][Number(name)]!.edit]);
+    parsed(broken, path);
+    return { source: unchecked(broken, path) };
+  },
+};
 
 createInterface({ input: process.stdin }).on("line", (line) => {
   let reply: object;
   try {
-    reply = answer(JSON.parse(line));
+    const { do: what, ...text } = JSON.parse(line);
+    reply = ANSWERS[what]!(parsed(text.source, text.path), text);
   } catch (error) {
     reply = { error: (error as Error).message };
   }

@@ -5,12 +5,16 @@ import signal
 from pathlib import Path
 
 from testcarve.cli import output
-from testcarve.languages.python.attach.processes import Running
+from testcarve.languages.processes import Running
 from testcarve.workflows import attaching
 from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded
 
-_WAYS = {"remote_exec": "can be joined", "hook": "can be joined, through its start-up hook"}
+_WAYS = {
+    "remote_exec": "can be joined",
+    "inspector": "can be joined",
+    "hook": "can be joined, through its start-up hook",
+}
 _LONGEST_COMMAND = 200
 
 
@@ -36,7 +40,7 @@ def show_candidates(root: Path, as_json: bool) -> None:
     if as_json:
         output.print_json({"processes": found})
     else:
-        output.say("\n".join(map(_lines, found)) or "no Python process is running")
+        output.say("\n".join(map(_lines, found)) or "no Python process is running, and no Node of this project")
 
 
 def _lines(process: Running) -> str:

@@ -111,6 +111,7 @@ class Documents:
         lines, most = self._editor.open_texts().get(path, "").count("\n"), preferences.analysis.max_file_lines
         reasons = {
             "it is in no language that testcarve knows": self._follower(path).syntax is None,
+            "the project's suite is in another language; see the setting test.runner": not view.knows(path),
             "it is not among the project's own files": path not in view.digests and (self._editor.root / path).exists(),
             "it belongs to the tests": view.is_test_code(path),
             f"it has {lines:,} lines, and testcarve.analysis.maxFileLines is {most:,}": lines > most,

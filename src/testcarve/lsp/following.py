@@ -59,7 +59,7 @@ class Follower:
         return self._saved
 
     def _placed(self, view: View, text: str) -> list[Placed]:
-        if self.syntax is None or view.is_test_code(self._path):
+        if self.syntax is None or view.is_test_code(self._path) or not view.knows(self._path):
             return []
         known, saved, lines = view.by_path.get(self._path, {}), self._saved_lines(view), lines_of(text)
         found = self.syntax.definitions(text)
@@ -68,7 +68,8 @@ class Follower:
             judged = known.get(name)
             old = saved[judged.function.first - 1 : judged.function.last] if judged else []
             new = lines[at.first - 1 : at.last]
-            is_same = old == new or (bool(old) and self.syntax.is_same_code("\n".join(old), "\n".join(new)))
+            is_same = old == new or (judged is not None and at.digest == judged.function.digest)
+            is_same = is_same or (bool(old) and self.syntax.is_same_code("\n".join(old), "\n".join(new)))
             placed.append(Placed(name, at, judged if is_same else None))
         return placed
 

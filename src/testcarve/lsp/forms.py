@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.python.stack import may_hold_tests
 from testcarve.model.errors import UsageError
 from testcarve.workflows import generating
@@ -49,9 +50,15 @@ def fields(choices: Choices) -> list[Field]:
     ]
     mocks = [("", "As the project has it"), *((each, each) for each in choices.mocks if each != "auto")]
     calls = [("", "Successful and failing"), ("successful", "Successful only"), ("failing", "Failing only")]
-    return [
+    found = [
         Field("destination", "Destination", "existing" if last else "modules", places),
-        Field("new_file", "File name", "", hint="such as test_billing.py", shown_for=("new",)),
+        Field(
+            "new_file",
+            "File name",
+            "",
+            hint=f"such as {'billing.test.js' if choices.is_node else 'test_billing.py'}",
+            shown_for=("new",),
+        ),
         *([Field("file", "File", last or files[0][0], files, shown_for=("existing",))] if files else []),
         Field("test_root", "Test root", choices.test_dir, shown_for=elsewhere),
         Field("package", "Package", "", hint="none, or such as unit.billing", shown_for=elsewhere),
@@ -60,6 +67,7 @@ def fields(choices: Choices) -> list[Field]:
         Field("mocks", "Mock framework", "", mocks),
         Field("calls", "Calls", "", calls),
     ]
+    return [each for each in found if not (choices.is_node and each.name in ("package", "like", "framework", "mocks"))]
 
 
 def request_for(root: Path, answers: Answers) -> generating.Request:
@@ -72,7 +80,7 @@ def request_for(root: Path, answers: Answers) -> generating.Request:
         into = posixpath.join(folder, answers.new_file.strip())
         if not answers.new_file.strip():
             raise UsageError("the new file needs a name, such as test_billing.py")
-        if not may_hold_tests(root, answers.new_file.strip()):
+        if not (SOURCE.search(into) or may_hold_tests(root, answers.new_file.strip())):
             raise UsageError(f"the test runner would not collect {into}; choose a name such as test_billing.py")
         if (root / into).exists():
             raise UsageError(f"{into} exists already; choose another name, or choose it as an existing file")

@@ -10,9 +10,10 @@ class Definition(NamedTuple):
     first: int
     named: int
     last: int
+    digest: str = ""  # as a `Function` has it, where the language can tell at once
 
 
 class Syntax(NamedTuple):
     decode: Callable[[bytes], str]  # a saved file, as an editor would hold it
     definitions: Callable[[str], dict[str, Definition] | None]  # by name; None if the text does not parse
-    is_same_code: Callable[[str, str], bool]  # of two texts of one function
+    is_same_code: Callable[[str, str], bool] = lambda one, other: False  # of two texts of a function with no digest

@@ -16,6 +16,7 @@ class Catalog(Struct, frozen=True):
     private_prefixes: tuple[str, ...] = ("_", "#")
     special_members: frozenset[str] = frozenset()  # public in spite of their prefix, as operators are
     hash_member: str | None = None
+    any_error: str = "builtins:BaseException"
 
     def is_public(self, member: str) -> bool:
         return member in self.special_members or not member.startswith(self.private_prefixes)

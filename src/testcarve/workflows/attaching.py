@@ -1,26 +1,20 @@
 """Record a process that is running already."""
 
-import math
-import time
 from pathlib import Path
 
 from msgspec import Struct
 
-from testcarve.languages.python.attach import waking
-from testcarve.languages.python.attach.processes import Running, is_alive, python_process, python_processes
-from testcarve.languages.python.attach.switchboard import Switchboard
-from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.languages.javascript import attaching as node
+from testcarve.languages.processes import Running, process_of, processes
+from testcarve.languages.python.attach import processes as python
+from testcarve.model.errors import UsageError
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import load_settings
 from testcarve.record.tally import Tally
+from testcarve.workflows.attaching_node import NodeVisit
+from testcarve.workflows.attaching_python import PythonVisit
 from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded, Run, calls_so_far, keep_recording, why_none_wanted
-
-_POLL_SECONDS = 0.1
-_SECONDS_BEFORE_TELLING = 2
-_LEAST_SECONDS_TO_ANSWER = 5
-_SECONDS_TO_LEAVE = 15
-_BLOCKED = "its main thread sits in a blocking call"
 
 
 class Request(Struct, frozen=True):
@@ -30,109 +24,40 @@ class Request(Struct, frozen=True):
 
 
 def candidates(root: Path) -> list[Running]:
-    """Those of the project come first."""
-    found = python_processes(root, load_settings(root).privacy.secret_names)
+    """Those of the project come first. Editors and their tools run on Node, so only the project's are listed."""
+    names = load_settings(root).privacy.secret_names
+    found = processes(root, names, python.recognise)
+    found += (each for each in processes(root, names, node.recognise) if each.in_project)
     return sorted(found, key=lambda process: (not process.in_project, process.pid))
 
 
 def attach(root: Path, request: Request, listener: Listener) -> Recorded:
-    """Joins the process and its Python descendants, as a server's workers are."""
-    settings, named = load_settings(root), python_process(request.pid, root)
-    family = [named, *python_processes(root, (), under=named.pid)]
+    """Joins the process and its descendants in the same language, as a server's workers are."""
+    settings, in_node = load_settings(root), process_of(request.pid, root, node.recognise)
+    if (named := in_node or process_of(request.pid, root, python.recognise)) is None:
+        raise UsageError(
+            f"process {request.pid} is not a running Python or Node; `testcarve record --list` shows the candidates"
+        )
+    family = [named, *processes(root, (), node.recognise if in_node else python.recognise, named.pid)]
     if not any(process.way for process in family):
-        version = f" (Python {named.version})" if named.version else ""
+        version = f" ({'Node' if in_node else 'Python'} {named.version})" if named.version else ""
         raise UsageError(f"cannot join process {named.pid}{version}: {named.obstacle}")
 
     def fill(variables: dict[str, str], tally: Tally) -> Run:
-        visit = _Visit(Switchboard(variables), family, listener)
+        visit = (
+            NodeVisit(variables, tally.folder, family, listener)
+            if in_node
+            else PythonVisit(variables, family, listener)
+        )
         try:
             visit.wake()
-            seconds = visit.stay(request, tally)
+            seconds = visit.stay(request.seconds, lambda: calls_so_far(tally, request.focus))
         finally:
             notices = visit.leave()
         tally.catch_up()
         return Run(None, seconds, _why_empty(root, request, tally), notices)
 
     return keep_recording(root, settings, [f"(process {named.pid})"], request.focus, fill)
-
-
-class _Visit:
-    def __init__(self, board: Switchboard, family: list[Running], listener: Listener) -> None:
-        self._board, self._family, self._listener = board, family, listener
-        self._woken: list[Running] = []
-        self._refusals = {
-            each.pid: f"cannot join process {each.pid}: {each.obstacle}" for each in family if not each.way
-        }
-
-    def wake(self) -> None:
-        for process in (process for process in self._family if process.way):
-            try:
-                waking.wake(process, self._board.address)
-                self._woken.append(process)
-            except TestcarveError as error:
-                self._refusals[process.pid] = str(error)
-            while self._board.serve(0):
-                pass
-
-    def stay(self, request: Request, tally: Tally) -> float:
-        """Returns for how long it recorded."""
-        board, listener, seconds = self._board, self._listener, request.seconds
-        limit = math.inf if seconds is None else seconds
-        started, told = time.monotonic(), False
-        joined_at, announced = math.inf, set[int]()
-        while not listener.wants_to_stop():
-            is_busy, now = board.serve(_POLL_SECONDS), time.monotonic()
-            pending = [process.pid for process in self._pending() if is_alive(process.pid)]
-            loading = board.connected().intersection(pending)
-            is_ready = not pending or (not loading and now - started > _SECONDS_BEFORE_TELLING)
-            joined_at = min(joined_at, now) if board.joined and not loading else joined_at
-            if is_ready and (new := sorted(board.joined.intersection(p.pid for p in self._woken) - announced)):
-                announced.update(new)
-                until = "Ctrl-C ends it" if seconds is None else f"for {seconds:g} s"
-                listener.tell(f"joined     {_named(new)}; {until}")
-            if is_ready and pending and not told:
-                told = True
-                listener.tell(f"waiting    for {_named(pending)}: {_BLOCKED}, and is joined when that returns")
-            deadline = joined_at + limit if board.joined or loading else started + max(limit, _LEAST_SECONDS_TO_ANSWER)
-            if now > deadline or not (is_busy or board.connected() or (pending and not self._has_ended())):
-                break
-            listener.progress("recording", calls_so_far(tally, request.focus), 0)
-        if not board.joined:
-            raise TestcarveError(
-                next(iter(self._problems()), f"process {self._family[0].pid} ended before it answered")
-            )
-        return max(0.0, time.monotonic() - joined_at)
-
-    def leave(self) -> list[str]:
-        slow = self._board.close(_SECONDS_TO_LEAVE)
-        for process in self._pending():
-            waking.give_up(process, is_alive(process.pid))
-        late = [f"{_named(sorted(slow))} had not yet put its code back; it does so when it next can"] if slow else []
-        return [*self._problems(), *late]
-
-    def _pending(self) -> list[Running]:
-        answered = self._board.joined | self._board.failures.keys()
-        return [process for process in self._woken if process.pid not in answered]
-
-    def _has_ended(self) -> bool:
-        """A child that never answers must not keep us once the process itself has gone, or has refused."""
-        pid = self._family[0].pid
-        return pid in self._board.failures or not is_alive(pid)
-
-    def _problems(self) -> list[str]:
-        problems = self._refusals | {
-            pid: f"cannot join process {pid}: {why}" for pid, why in self._board.failures.items()
-        }
-        for process in self._pending():
-            if is_alive(process.pid):
-                other = ", or it has no start-up hook" if process.way == "hook" else ""
-                advice = "give it some work while testcarve waits"
-                problems[process.pid] = f"process {process.pid} did not answer: {_BLOCKED}{other}; {advice}"
-        return [problems[process.pid] for process in self._family if process.pid in problems]
-
-
-def _named(pids: list[int]) -> str:
-    return f"process{'es' if len(pids) > 1 else ''} {', '.join(map(str, pids))}"
 
 
 def _why_empty(root: Path, request: Request, tally: Tally) -> str:

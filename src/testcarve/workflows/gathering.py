@@ -9,9 +9,9 @@ from testcarve.languages.python.failures.claims import read_claim
 from testcarve.languages.python.failures.literals import Literals, new_redactor
 from testcarve.languages.python.failures.locating import Locator
 from testcarve.languages.python.failures.rerunning import Rerun, rerun
-from testcarve.languages.python.failures.tracebacks import Failure
 from testcarve.languages.python.project import PythonProject
 from testcarve.model.evidence import Evidence, Process
+from testcarve.model.failures import Failure
 from testcarve.model.trace import FORMAT, Header, Source, Symbol
 from testcarve.workflows.leads import Case, Lead, find_cases
 from testcarve.workflows.progress import Progress

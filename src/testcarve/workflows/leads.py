@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from testcarve.languages.python.failures.claims import Claim
-from testcarve.languages.python.failures.locating import Frame, Locator
-from testcarve.languages.python.failures.tracebacks import Failure, Raised
-from testcarve.languages.python.stack import is_test_file
 from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Process
+from testcarve.model.failures import Failure, Frame, Locates, Raised
 from testcarve.workflows.targets import check_targets
 
 REQUEST = "request"
@@ -77,21 +75,21 @@ class Case:
         ]
 
 
-def find_cases(failures: Sequence[Failure], locator: Locator) -> list[Case]:
+def find_cases(failures: Sequence[Failure], locator: Locates) -> list[Case]:
     """A crash that a log repeats, or that fails many tests, counts once."""
     cases: dict[object, Case] = {}
     for failure in failures:
         case = Case(failure, locator.test_of(failure), _distinct([_lead(raised, locator) for raised in failure.chain]))
         if case.leads and case.error in ("AssertionError", "Failed"):
             frames = locator.frames(failure.chain[0])
-            if frames and is_test_file(frames[0].path) and not case.leads[0].frames:
+            if frames and locator.is_test_code(frames[0].path) and not case.leads[0].frames:
                 case.assertion, case.leads = frames[0], case.leads[1:]
         cases.setdefault(case.leads[0].key("") if case.leads and not case.assertion else case.claim_key, case)
     return list(cases.values())
 
 
-def _lead(raised: Raised, locator: Locator) -> Lead:
-    own = [frame for frame in locator.frames(raised) if not is_test_file(frame.path)]
+def _lead(raised: Raised, locator: Locates) -> Lead:
+    own = [frame for frame in locator.frames(raised) if not locator.is_test_code(frame.path)]
     frames = {frame.symbol.id: frame for frame in reversed(own) if frame.symbol}
     # The frames that only started a server say nothing of where a library raised.
     place = next((frame for frame in own[:1] if frame.symbol or frame.entry is raised.entries[-1]), None)

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from testcarve.languages.javascript import arriving as node_arriving
 from testcarve.languages.javascript.bench import NodeBench
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.javascript.layout import code_of
 from testcarve.languages.javascript.rehearsal import NodeRehearsal
 from testcarve.languages.python.bench import PythonBench
@@ -104,7 +106,11 @@ def try_out(root: Path, offer: Offer, progress: Progress = silent) -> dict[str, 
 
 def is_outdated(root: Path, offer: Offer) -> bool:
     """Whether a file that its tests run has changed since they were verified."""
-    return any(content_of(root / path) != content for path, content in offer.sources.items() if path.endswith(".py"))
+    return any(
+        content_of(root / path) != content
+        for path, content in offer.sources.items()
+        if path.endswith(".py") or SOURCE.search(path)
+    )
 
 
 def accept(root: Path, offer: Offer) -> list[str]:
@@ -157,16 +163,19 @@ def last_destination(root: Path) -> str | None:
 def _with_proofs(offer: Offer, scratch: Path | None) -> Offer:
     """Without the `scratch` copy, it goes by the sources that were read from that."""
     tests = offer.layout.tests.items()
-    if isinstance(offer.rehearsal, NodeRehearsal) or not any(test.faults for test, _ in tests):
+    if not any(test.faults for test, _ in tests):
         return replace(offer, proofs=Proofs())
-    project = offer.rehearsal.project
-    catchers = [*(Catcher(name, test.verified.replay.reached, test.faults) for test, name in tests), *offer.earlier]
 
     def read(path: str) -> bytes | None:
         if scratch is not None:
             offer.sources[path] = content_of(scratch / path)
         return offer.sources.get(path, offer.before.get(path))
 
+    if isinstance(offer.rehearsal, NodeRehearsal):
+        own = ((id.partition("::")[0], test.verified, test.faults) for test, id in tests)
+        return replace(offer, proofs=node_arriving.proofs_of(own, lambda p: offer.layout.files.get(p) or read(p)))
+    project = offer.rehearsal.project
+    catchers = [*(Catcher(name, test.verified.replay.reached, test.faults) for test, name in tests), *offer.earlier]
     with Store.open(project.root) as store:
         outlines = Outlines(project.root, store, lambda: project.interpreter.path)
         return replace(offer, proofs=proofs_of(catchers, offer.layout.files, read, outlines))

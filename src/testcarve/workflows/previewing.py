@@ -8,14 +8,16 @@ from textwrap import dedent
 
 from msgspec import Struct
 
+from testcarve.languages.javascript import project as node_project
+from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE, runs_in_node
+from testcarve.languages.javascript.failures import NodeLocator
 from testcarve.languages.python.failures.locating import Locator
-from testcarve.languages.python.failures.pasted import plain_lines
-from testcarve.languages.python.failures.tracebacks import read_failures
 from testcarve.languages.python.layout import Destination
 from testcarve.languages.python.project import open_project
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.counting import count
 from testcarve.model.errors import NotRecordedError, UsageError
+from testcarve.model.failures import FailedTest
 from testcarve.project.settings import load_settings
 from testcarve.store import Store
 from testcarve.store.suite import SuiteStore
@@ -68,6 +70,7 @@ class Choices(Struct, frozen=True):
     test_dir: str
     test_files: list[str]
     destination: str | None
+    is_node: bool = False  # which has the project's own framework and mocks, and no packages
 
 
 class Frame(Struct, frozen=True):
@@ -83,7 +86,11 @@ class FromFailure(Struct, frozen=True):
 
 
 def choices(root: Path) -> Choices:
-    project = open_as_recorded(root, load_settings(root))
+    if runs_in_node(root, settings := load_settings(root)):
+        node = node_project.open_project(root, settings)
+        tests = [path for path in node.files if SOURCE.search(path) and TEST_FILE.search(path)]
+        return Choices([node.framework], [], settings.generate.test_dir or "", tests, last_destination(root), True)
+    project = open_as_recorded(root, settings)
     stack, packages = project.stack, project.interpreter.packages
     frameworks = [stack.framework, *(["pytest"] if "pytest" in packages else []), "unittest"]
     mocks = [project.settings.generate.mocks, "unittest.mock", *(["pytest-mock"] if "pytest_mock" in packages else [])]
@@ -107,7 +114,11 @@ def of_whatever_is_known(root: Path, request: generating.Request, progress: Prog
     try:
         return of_recordings(root, request, progress)
     except NotRecordedError:
-        if not request.targets or request.flows or request.recordings:
+        if (
+            request.flows
+            or request.recordings
+            or all(SOURCE.search(each.partition(":")[0]) for each in request.targets)
+        ):
             raise
     return of_recordings(root, replace(request, from_signatures=True), progress)
 
@@ -115,6 +126,8 @@ def of_whatever_is_known(root: Path, request: generating.Request, progress: Prog
 def of_a_failure(root: Path, request: FromFailure, progress: Progress) -> Preview:
     """The test of a frame is marked as a known bug, and fails as long as the bug is there."""
     failures = reproducing.read_trace(_details(root, [request.test])[request.test].encode(), request.test)
+    for each in (each for each in failures if each.is_of_node):
+        each.test = FailedTest(request.test)
     frame = None if request.frame is None else str(request.frame)
     found = reproducing.reproduce(root, reproducing.Request(failures, frame, Destination()), progress)
     code, tests, summary, skipped = found.offer.code() if found.offer else {}, [], [], []
@@ -136,10 +149,14 @@ def of_a_failure(root: Path, request: FromFailure, progress: Progress) -> Previe
 def frames(root: Path, tests: Sequence[str]) -> dict[str, list[Frame]]:
     """The project's frames in the stack trace of each failed test, innermost first."""
     details = _details(root, tests)
-    locator = Locator(open_project(root, load_settings(root)), {})
+    settings = load_settings(root)
+    is_node = runs_in_node(root, settings)
+    locator = (
+        NodeLocator(node_project.open_project(root, settings)) if is_node else Locator(open_project(root, settings), {})
+    )
     found: dict[str, list[Frame]] = {}
     for test, detail in details.items():
-        failures = read_failures(plain_lines(detail.encode()))
+        failures = reproducing.failures_in(detail.encode())
         numbered = [frame for case in find_cases(failures, locator) for frame in case.frames]
         numbers = {id(frame.entry): number for number, frame in enumerate(numbered, 1)}
         seen = [frame for failure in failures for raised in failure.chain for frame in locator.frames(raised)]

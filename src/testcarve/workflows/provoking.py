@@ -16,10 +16,10 @@ from testcarve.carve.requests import thinning
 from testcarve.carve.requests.ids import without_ids
 from testcarve.carve.requests.visits import Visit, left_to_requests
 from testcarve.languages.python.failures.claims import Claim
-from testcarve.languages.python.failures.locating import Frame
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
+from testcarve.model.failures import Frame
 from testcarve.model.language import Bench
 from testcarve.model.scenarios import RESULT, Bug, Check, Crash, Invoke, Replay, Row, Scenario, Step, Variable
 from testcarve.model.trace import Call
@@ -150,7 +150,7 @@ class Provoker:
 
     def _isolated(self, scenario: Scenario) -> Scenario:
         """It imports the project anew if it would leave module-level state changed."""
-        guarded = _with_act(scenario, replace(scenario.act, raises="builtins:BaseException"))
+        guarded = _with_act(scenario, replace(scenario.act, raises=self._catalog.any_error))
         return replace(scenario, fresh_modules=scenario.fresh_modules or self._bench.audit(guarded).leaks)
 
     def _marked(self, scenario: Scenario, replay: Replay, lead: Lead) -> Scenario:
@@ -271,7 +271,7 @@ def _stays(step: Step) -> bool:
 
 
 def _is_named(error: Error | None, lead: Lead) -> bool:
-    return error is not None and re.split("[:.]", error.type)[-1] == lead.raised.name
+    return error is not None and lead.raised.is_named(re.split("[:.]", error.type)[-1])
 
 
 def _distance(error: Error | None, lead: Lead) -> tuple[bool, bool]:
@@ -295,7 +295,7 @@ def _unlike(lead: Lead, replay: Replay) -> str | None:
         return replay.failure if "sandbox" in replay.failure else f"it could not be set up: {replay.failure}"
     if replay.crash is None:
         return "its replay does not raise; the bug may be fixed, or depend on something that is not known"
-    if replay.crash.name != lead.raised.name:
+    if not lead.raised.is_named(replay.crash.name):
         return f"its replay raises {replay.crash.name}; it depends on something that is not known"
     path, line, _ = _place(replay.crash)
     if lead.place is None or lead.place.symbol is None:

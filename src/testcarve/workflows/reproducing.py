@@ -2,43 +2,34 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from testcarve.carve.requests.visits import find_visits
 from testcarve.choose.naming import subject
 from testcarve.choose.wording import words
-from testcarve.languages.python.bench import PythonBench
-from testcarve.languages.python.failures.locating import Frame, Locator
+from testcarve.languages.javascript.failures import read_stacks
 from testcarve.languages.python.failures.pasted import plain_lines
-from testcarve.languages.python.failures.tracebacks import Failure, read_failures
-from testcarve.languages.python.launching import LANGUAGE
-from testcarve.languages.python.layout import Destination, Placer
-from testcarve.languages.python.markers import carved_tests
-from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.running_django import DjangoRuns
-from testcarve.languages.python.services.django_project import find_django, without_machinery
+from testcarve.languages.python.failures.tracebacks import read_failures
+from testcarve.languages.python.layout import Destination
 from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
+from testcarve.model.failures import Failure, Frame
+from testcarve.model.language import Bench
 from testcarve.model.outcomes import Chosen, Layout, Verified
 from testcarve.model.values import rewrite, walk
 from testcarve.project.personal import find_personal, replace_personal
-from testcarve.project.settings import load_settings
+from testcarve.project.settings import Settings, load_settings
 from testcarve.project.writes import Change
-from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.gathering import Inputs
 from testcarve.workflows.leads import Case, choose_frame, find_cases
 from testcarve.workflows.offering import Offer, make_offer
-from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
-from testcarve.workflows.provoking import NO_INPUTS, Origin, Provoker, Reproduction
-from testcarve.workflows.reviewing import load_evidence
-from testcarve.workflows.serving_python import PythonServices
+from testcarve.workflows.provoking import NO_INPUTS, Origin, Reproduction
+from testcarve.workflows.reproducing_node import NodeScene
+from testcarve.workflows.reproducing_python import PythonScene
 
 _MOST_FAILURES = 20
 _HOW_TO_RECORD = (
@@ -87,13 +78,21 @@ class Reproduced(Struct, frozen=True):
         return self.offer.changes if self.offer else []
 
 
+def failures_in(data: bytes) -> list[Failure]:
+    return read_failures(lines := plain_lines(data)) or read_stacks(lines)
+
+
+def scene_of(root: Path, settings: Settings, failures: Sequence[Failure]) -> PythonScene | NodeScene:
+    return (NodeScene if any(failure.is_of_node for failure in failures) else PythonScene)(root, settings)
+
+
 def read_trace(data: bytes, name: str) -> list[Failure]:
-    if failures := read_failures(plain_lines(data)):
+    if failures := failures_in(data):
         return failures
-    problem = "has no Python traceback in it" if data.strip() else "is empty"
+    problem = "has no Python traceback or JavaScript stack trace in it" if data.strip() else "is empty"
     raise UsageError(
         f"{name} {problem}; give it from `Traceback (most recent call last):` down to the exception, "
-        "or what pytest or unittest printed"
+        "an error with its `at` lines, or what a test runner printed"
     )
 
 
@@ -104,65 +103,36 @@ def reproduce(root: Path, request: Request, progress: Progress = silent) -> Repr
         request, replace_personal=request.replace_personal or settings.privacy.replace_personal
     )
     progress("reading the recordings", 0, 0)
-    with Store.open(root) as store:
-        stored = load_evidence(root, store, language=LANGUAGE)
-    project = open_as_recorded(root, settings)
-    locator, written = Locator(project, stored.symbols), _written(project)
-    inputs, cases = Inputs(project, locator, stored), find_cases(request.failures, locator)
-    notices = list(stored.notices)
+    scene = scene_of(root, settings, request.failures)
+    written, cases, notices = scene.written(), find_cases(request.failures, scene.locator), []
     if len(cases) > _MOST_FAILURES:
         notices.append(f"the text has {len(cases)} different failures, and only the first {_MOST_FAILURES} were tried")
-    cases = inputs.with_tracebacks(cases[:_MOST_FAILURES], progress)
+    cases = scene.with_tracebacks(cases[:_MOST_FAILURES], progress)
     numbers = {frame: number for number, frame in enumerate((f for case in cases for f in case.frames), 1)}
     cases = cases if request.frame is None else [choose_frame(root, cases, request.frame)]
     known = {case: written[key] for case in cases for key in case.all_keys() if key in written}
     found: dict[Case, tuple[Reproduction, str]] = {}
     kind, offer = None, None
     if new := [case for case in cases if case not in known]:
-        evidence = inputs.gather(new, progress)
+        evidence = scene.gather(new, progress)
         if any(process.calls or process.requests for process in evidence.processes):
-            with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
-                found, offer, said = _carve(project, sandbox, evidence, new, request, progress)
+            with Sandbox(root, scene.project.files, settings.generate.sandbox) as sandbox:
+                found, offer, said = _carve(scene, sandbox, evidence, new, request, progress)
             kind, notices = sandbox.kind, [*notices, *said, *sandbox.caveats()]
-    notices += inputs.notices + [risk for each, test in found.values() for risk in _risks(each, test, request)]
+    notices += scene.notices + [risk for each, test in found.values() for risk in _risks(each, test, request)]
     outcomes = [_outcome(case, found.get(case), known.get(case), numbers) for case in cases]
     return Reproduced(outcomes, kind, list(dict.fromkeys(notices)), offer)
 
 
-def _written(project: PythonProject) -> dict[str, str]:
-    """The generated tests of the project, by key."""
-    tests: dict[str, str] = {}
-    for path in (path for path in project.files if path.endswith(".py")):
-        try:
-            if b"# carved " in (source := (project.root / path).read_bytes()):
-                tests |= {test.key: f"{path}::{test.name}" for test in carved_tests(source, path)}
-        except (OSError, UsageError):
-            continue
-    return tests
-
-
 def _carve(
-    project: PythonProject,
+    scene: PythonScene | NodeScene,
     sandbox: Sandbox,
     recorded: Evidence,
     cases: list[Case],
     request: Request,
     progress: Progress,
 ) -> tuple[dict[Case, tuple[Reproduction, str]], Offer, list[str]]:
-    visits, django = find_visits(recorded), find_django(project, recorded)
-    if not any(process.recording for process in recorded.processes) and (runs := DjangoRuns.of(project)):
-        django = runs.django
-    evidence = without_machinery(recorded) if django else recorded
-    evidence = dataclasses.replace(evidence, symbols=evidence.symbols | {v.route.id: v.route for v in visits})
-    kept = dict(zip(recorded.processes, evidence.processes, strict=True))
-    for case in cases:
-        case.runs = [kept[process] for process in case.runs]
-        for lead in case.leads:
-            lead.shown = {frame: [kept[process] for process in shown] for frame, shown in lead.shown.items()}
-    placer = Placer(project, evidence, request.destination, django)
-    with closing(PythonBench(project, evidence, placer, sandbox)) as bench:
-        services = PythonServices(project, recorded, bench, progress)
-        provoker = Provoker(bench, evidence, services.prepare(), services, visits)
+    with scene.set_up(sandbox, recorded, cases, request.destination, progress) as (bench, evidence, provoker):
         progress("reproducing the failure", 0, 0)
         offers = {case: provoker.reproductions(case) for case in cases}
         best = {case: next(offers[case], None) for case in cases}
@@ -188,7 +158,7 @@ def _chosen(found: Reproduction, evidence: Evidence, is_anonymous: bool) -> Chos
     return Chosen(Verified(found.replay, scenario, key=found.key), scenario, name, (), 0)
 
 
-def _run_final(bench: PythonBench, tests: list[Chosen]) -> tuple[Layout, dict[Chosen, str]]:
+def _run_final(bench: Bench, tests: list[Chosen]) -> tuple[Layout, dict[Chosen, str]]:
     """A test passes here if the project's runner reports it as an expected failure."""
     layout = bench.lay_out(tests)
     if layout.too_long or not tests:
@@ -233,7 +203,7 @@ def _why_not(case: Case) -> str:
     if why := case.why_not.get(None):
         return why
     if case.assertion and not case.chosen:
-        return _ONLY_EQUALITY
+        return "a failed check is its own reproduction" if case.failure.is_of_node else _ONLY_EQUALITY
     if case.frames:
         return f"{'choose another frame, or ' if case.chosen else ''}{_HOW_TO_RECORD}"
     if any(lead.place for lead in case.leads):

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from testcarve.languages.javascript import project as node_project
+from testcarve.languages.javascript.detecting import runs_in_node
+from testcarve.languages.javascript.updating import NodeUpdater
 from testcarve.languages.python.update.updater import Updater
 from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
@@ -48,6 +51,8 @@ class Update(Struct, frozen=True):
 def update(root: Path, progress: Progress = silent) -> Update:
     """Needs no recording, and writes nothing to the project."""
     settings = load_settings(root)
+    if runs_in_node(root, settings):
+        return _of_node(node_project.open_project(root, settings), progress)
     project = open_as_recorded(root, settings)
     with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
         updater = Updater(project, sandbox)
@@ -72,6 +77,21 @@ def update(root: Path, progress: Progress = silent) -> Update:
         sandbox=sandbox.kind,
         notices=[*notices, *sandbox.caveats()] if updater.files else notices,
         changes=changes,
+    )
+
+
+def _of_node(project: node_project.NodeProject, progress: Progress) -> Update:
+    with Sandbox(project.root, project.files, project.settings.generate.sandbox) as sandbox:
+        updater = NodeUpdater(project, sandbox)
+        updater.update(lambda stage: progress(stage, 0, 0))
+    return Update(
+        passing=len(updater.passing),
+        skipped=updater.skipped,
+        updated=[UpdatedTest(id, [NewValue(*pair) for pair in pairs]) for id, pairs in updater.values.items()],
+        left_alone=[LeftAlone(*pair) for pair in sorted(updater.left_alone.items())],
+        sandbox=sandbox.kind,
+        notices=[*updater.notices, *sandbox.caveats()],
+        changes=[Change(path, *texts) for path, texts in updater.files.items()],
     )
 
 

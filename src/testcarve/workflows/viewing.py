@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from testcarve.languages.javascript import buffers as node_buffers
+from testcarve.languages.javascript.suite.code import NodeCode
 from testcarve.languages.python import buffers
 from testcarve.model.buffers import Syntax
 from testcarve.model.coverage import FileCoverage
@@ -22,7 +24,8 @@ from testcarve.workflows.protecting import Explained, Reader
 from testcarve.workflows.targets import functions_in, why_not_found
 
 PAGES_TO_ROOT = "../.."
-SYNTAXES = {".py": Syntax(buffers.decode, buffers.definitions, buffers.is_same_code)}  # by the suffix of a file
+_PYTHON = {".py": Syntax(buffers.decode, buffers.definitions, buffers.is_same_code)}
+SYNTAXES = _PYTHON | node_buffers.SYNTAXES  # by the suffix of a file
 
 
 class Judged(NamedTuple):
@@ -59,9 +62,14 @@ class View:
             self.latest_run = next(reversed(inquiry.situation.suite.runs()), None)
             self.tests = list(_tests(inquiry, self.latest_run.id if self.latest_run else 0))
             self.unreadable = dict(inquiry.code.unreadable)
+        self._suffixes = tuple(node_buffers.SYNTAXES if isinstance(inquiry.code, NodeCode) else _PYTHON)
         self.can_undo = bool(last_written(root))
         self.digests = {path: stamp.digest for path, stamp in inquiry.situation.now.files.items()}
         self.notices, self.recordings = self._reader.notices, len(self._reader.usage.summaries)
+
+    def knows(self, path: str) -> bool:
+        """Whether it is in the language of the project's suite."""
+        return path.endswith(self._suffixes)
 
     def is_test_code(self, path: str) -> bool:
         return self._reader.code.is_test_code(path)

@@ -223,13 +223,14 @@ export class Prober {
       const [open, bound] = [new Set(openVariables(node)), node.params.flatMap(namesBound)];
       const within = (this.within = { index, frame, depth, open, parameters: bound, masks: [], probes: 0, outer });
       const isBlock = child.type === "BlockStatement";
-      const start = isBlock ? (child.directives.at(-1)?.end ?? child.start! + 1) : child.start!;
+      // The lines of its braces stay as they are, by which V8 knows it again in a script that is replaced.
+      const start = isBlock ? (child.body[0]?.start ?? child.end! - 1) : child.start!;
       const entry: Edit = [start, start, ""];
       this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
       this.edits.push(entry);
       if (isBlock) {
         this.visit(child);
-        this.put(child.end! - 1, exit);
+        this.put(child.body.at(-1)?.end ?? start, exit);
       } else this.around(child, `return $tr=(${this.nameless(child)}`, `)${exit}}`);
       const masks = within.masks.map((mask, at) => `,$tm${at}=${frame}.w[${mask}]`).join("");
       entry[2] =

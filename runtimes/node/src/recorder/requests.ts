@@ -63,6 +63,11 @@ export class Requests {
     return this.storage.getStore();
   }
 
+  /** Following a context slows every promise. */
+  end(): void {
+    this.storage.disable();
+  }
+
   private begin(request: IncomingMessage, response: ServerResponse): void {
     const { session, storage } = this;
     const [id, started, address, headers] = [session.tick(), now() / 1000, request.url ?? "/", request.rawHeaders];
@@ -74,7 +79,7 @@ export class Requests {
     if (hasRoom) this.kept.set(way, (this.kept.get(way) ?? 0) + 1);
     this.total += Number(hasRoom);
     storage.enterWith(exchange);
-    before(request, "emit", () => storage.enterWith(exchange));
+    before(request, "emit", () => session.hasFiles && storage.enterWith(exchange));
     before(request, "push", (chunk, encoding) => asked.add(chunk, encoding));
     for (const name of ["write", "end"]) before(response, name, (chunk, encoding) => sent.add(chunk, encoding));
     before(response, "emit", (event) => {

@@ -11,7 +11,7 @@ import type { Effects } from "./effects";
 import { Focus, type Wanted, type Written } from "./focus";
 import { type Frame, IdleFrame, ProbedFile } from "./frames";
 import { setInterval } from "./natives";
-import { disconnect } from "./promises";
+import { disconnect } from "./inspecting";
 import { Requests } from "./requests";
 import type { Kept } from "./sources";
 import { callers } from "./stacks";
@@ -59,6 +59,7 @@ export class Session {
   private readonly places = new Map<FunctionPlan, [ProbedFile, index: number]>();
   private readonly closures = new WeakSet<object>();
   private readonly notices = new Set<string>();
+  private saving?: NodeJS.Timeout;
   private ticks = 0;
   private calls = 0;
   private depth = 0;
@@ -77,11 +78,19 @@ export class Session {
   }
 
   get hasFiles(): boolean {
-    return this.files.size > 0;
+    return this.files.size > 0 && !this.trace.isOver;
   }
 
   tick(): number {
     return ++this.ticks;
+  }
+
+  /** While the program goes on. */
+  end(): void {
+    this.safely(() => this.save(true));
+    clearInterval(this.saving);
+    this.requests.end();
+    this.trace.isOver = true;
   }
 
   /** A fault of the recorder must not become the program's. */
@@ -303,7 +312,7 @@ export class Session {
   private start(): void {
     this.begin();
     this.trace.append({ r: "flow", id: "main", kind: "command", label: basename(process.argv[1] ?? "node") });
-    setInterval(() => this.safely(() => this.save(false)), SAVING_MILLISECONDS).unref();
+    this.saving = setInterval(() => this.safely(() => this.save(false)), SAVING_MILLISECONDS).unref();
     process.on("exit", () => this.safely(() => this.save(true)));
   }
 

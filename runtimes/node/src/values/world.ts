@@ -82,6 +82,7 @@ export class World {
 
   /** Of a class or a function that is the project's or the language's. */
   nameOf(value: object): string | undefined {
+    if (!this.classes.has(value)) this.recognise(value);
     const own = this.classes.get(value)?.plan.name ?? this.functionOf(value)?.name.replace(/\.constructor$/, "");
     if (own) return own;
     const name = stored(value, "name");
@@ -108,6 +109,15 @@ export class World {
       this.onType(type);
     }
     return this.kinds.get(prototype)!;
+  }
+
+  /** A class that was made before its file had probes has not announced itself. */
+  private recognise(value: object): void {
+    const text = textOf(value);
+    const [, variable, index] = (/^class\b/.test(text) && ENTRY.exec(text)) || [];
+    const plan = this.plans.get(variable ?? "");
+    const found = plan?.classes.findLast(({ name }) => plan.functions[Number(index)]!.name.startsWith(`${name}.`));
+    if (found) this.addClass(found, value);
   }
 
   private makerOf(prototype: object): { name: string; declared?: Kind["lineage"][number] }[] {

@@ -6,7 +6,7 @@ class Matcher {
   constructor(readonly holds: (actual: never) => boolean) {}
 }
 
-function equal(actual: unknown, expected: unknown, depth = 0): boolean {
+export function equal(actual: unknown, expected: unknown, depth = 0): boolean {
   if (expected instanceof Matcher) return expected.holds(actual as never);
   if (!isObject(actual) || !isObject(expected) || typeof expected === "function" || actual === expected)
     return Object.is(actual, expected);

@@ -1,5 +1,6 @@
 // Stands in for Jest, Vitest, Mocha and node:test, as far as generated tests use them. A real one takes seconds to start,
 // and a fault must cost milliseconds.
+import { rejects } from "node:assert";
 import { stopClock } from "./clock";
 import { expect } from "./expect";
 import type { Modules } from "./modules";
@@ -26,7 +27,10 @@ export class Framework {
       body();
       this.blocks = this.blocks.slice(0, -1);
     };
-    const it = (title: string, body: Body) => void this.tests.set(title, [body, this.blocks]);
+    const add = (title: string, body: Body) => void this.tests.set(title, [body, this.blocks]);
+    const fails = (title: string, body: Body) =>
+      add(title, () => rejects(async () => body(), "it passes, though it is marked as failing"));
+    const it = Object.assign(add, { fails, failing: fails });
     const hook = (when: keyof Block) => (body: Body) => void this.blocks.at(-1)![when].push(body);
     const names = { describe, it, test: it, expect, beforeEach: hook("before"), afterEach: hook("after") };
     const restore = () => this.restore();

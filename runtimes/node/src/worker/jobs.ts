@@ -7,13 +7,16 @@ import { Redactor } from "../redactor";
 import type { Surroundings } from "../values/snapshot";
 import { World } from "../values/world";
 import { shiftClock } from "./clock";
-import { FUEL } from "./faults";
+import { equal } from "./expect";
+import { FUEL } from "../outline/faults";
 import { Framework } from "./framework";
 import { guardFiles, guardNetwork, guardProcesses } from "./guard";
 import { Meter } from "./meter";
 import { Modules } from "./modules";
 import { Observer } from "./observer";
 import { compile, type Compiled, Project } from "./project";
+import { Reader } from "./readings";
+import { revised, SEE } from "./revising";
 import { failureOf, watchProcess } from "./running";
 import { Survey } from "./survey";
 
@@ -35,6 +38,7 @@ export type Request = { seconds: number } & (
   | { do: "survey"; scripts: string[]; variables: Record<string, string> }
   | { do: "faults" }
   | { do: "replay"; test: Test; reads: boolean; twice: boolean }
+  | { do: "see"; test: Test }
   | { do: "in_turn"; tests: Test[] }
   | { do: "trial"; path: string; index: number; tests: Test[] }
 );
@@ -69,6 +73,8 @@ class Jobs {
         return this.project.faults();
       case "replay":
         return this.replay(request.test, request.reads, request.twice, request.seconds);
+      case "see":
+        return this.see(request.test, request.seconds);
       case "in_turn":
         return this.inTurn(request.tests, request.seconds);
       case "trial":
@@ -91,6 +97,20 @@ class Jobs {
     return failure
       ? { failure: failure.replaceAll(`${this.project.root}/`, "") }
       : { ...own, failed_checks: failedChecks, leaks };
+  }
+
+  /** Each expected value that no longer holds, by its place, with what the check meets now. */
+  private async see(test: Test, seconds: number): Promise<object> {
+    const before = readFileSync(join(this.project.root, test.file), "utf8");
+    const [[source, places], values] = [revised(before, test.file, test.title), [] as unknown[]];
+    const reader = new Reader(this.surroundings(before), {});
+    const see = (at: number, actual: unknown, expected: unknown) => {
+      const taken = equal(actual, expected) ? undefined : [reader.spelt(actual)];
+      if (taken) values.push([...places[at]!, taken[0] === undefined ? { t: "varying" } : taken[0]]);
+    };
+    Object.defineProperty(globalThis, SEE, { value: see, configurable: true });
+    const [failure] = await this.run({ ...test, source }, new Modules(this.project), false, seconds);
+    return { failure, values };
   }
 
   /** They share their modules, as in one file. */
@@ -127,9 +147,13 @@ class Jobs {
   ): Promise<[string | undefined, Observer]> {
     const file = join(this.project.root, test.file);
     const source = test.source ?? readFileSync(file, "utf8");
-    const [framework, observer] = [new Framework(modules), new Observer(this.meter, this.surroundings(source), reads)];
+    const [framework, observer] = [
+      new Framework(modules),
+      new Observer(this.meter, this.surroundings(source), reads, this.project.root),
+    ];
     modules.provided.testcarve = { observer };
     this.meter.take();
+    this.meter.thrown = undefined;
     this.turns = this.meter.calls = 0;
     const failure = await failureOf(async () => {
       if (this.tests.size > MOST_COMPILED) this.tests.clear();

@@ -7,6 +7,8 @@ const MOST_STEPS = 30_000_000;
 
 export class Meter {
   calls = 0;
+  /** While it is set, it gets each error that leaves a function. */
+  thrown?: unknown[];
   readonly madeOnPurpose = new WeakSet<object>();
   private reached = new Set<string>();
   private steps = 0;
@@ -37,8 +39,11 @@ export class Meter {
       const a = (self: unknown) => this.world.addMade(each, self);
       return each.role === "constructor" ? { ...frame, ...ignored, on: true, a } : frame;
     });
+    const t = (error: unknown) => this.thrown?.push(error);
+    const quiet = { ...ignored, a() {}, p() {}, r() {}, y() {}, d() {} };
+    const watching = frames.map((each) => ({ ...quiet, ...each, on: true, t }));
     return {
-      e: (index: number) => (this.calls++, this.step(entries[index]!), frames[index]),
+      e: (index: number) => (this.calls++, this.step(entries[index]!), (this.thrown ? watching : frames)[index]),
       k: (index: number, made: object, read?: () => unknown[]) => this.world.addClass(plan.classes[index]!, made, read),
       m: (error: unknown) => (isObject(error) && this.madeOnPurpose.add(error), error),
     };

@@ -2,6 +2,7 @@
 import { types } from "node:util";
 import { isObject } from "../values/format";
 import { Snapshot, type Surroundings } from "../values/snapshot";
+import { crashOf } from "./crashes";
 import type { Meter } from "./meter";
 import { Reader, type Reading } from "./readings";
 
@@ -23,6 +24,7 @@ export class Observer {
     private readonly meter: Meter,
     private readonly surroundings: Surroundings,
     private readonly reads: boolean,
+    private readonly root: string,
   ) {}
 
   before(variables: Record<string, unknown>, methods: Record<string, string[]>, folder = ""): void {
@@ -35,7 +37,13 @@ export class Observer {
     }
   }
 
+  /** A framework makes a reply of an error, so only the functions that it leaves can tell of it. */
+  watchErrors(): void {
+    this.meter.thrown = [];
+  }
+
   returned(result: unknown): void {
+    this.report.crash = crashOf(this.meter.thrown?.at(-1), this.root, false);
     const isIterator = types.isGeneratorObject(result) || types.isMapIterator(result) || types.isSetIterator(result);
     const taken = new Snapshot({ ...this.surroundings, text: (text) => text }, ROOM).take(result);
     Object.assign(this.report, { result: taken, returned_iterator: isIterator });
@@ -46,6 +54,7 @@ export class Observer {
     const { type } = new Snapshot(this.surroundings, 0).error(error);
     Object.assign(this.report, {
       raised: type,
+      crash: crashOf(error, this.root, true),
       raised_on_purpose: isObject(error) && this.meter.madeOnPurpose.has(error),
     });
     this.after((reader) => reader.readError(error));

@@ -10,7 +10,7 @@ import { type Edit, edited, Lines } from "../instrument/edits";
 import type { Plan } from "../instrument/plan";
 import { Prober, type Stretch } from "../instrument/probing";
 import { isTypeScript, parsed } from "../instrument/syntax";
-import { type Break, breaksOf } from "./faults";
+import { type Break, breaksOf } from "../outline/faults";
 
 export type Compiled = (exports: unknown, require: unknown, module: unknown, file: string, folder: string) => void;
 

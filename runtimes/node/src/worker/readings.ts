@@ -80,7 +80,8 @@ export class Reader {
     if (this.room-- > 0) this.readings.push({ subject: { t: "var", name: this.name, path }, value });
   }
 
-  private spelt(value: unknown, key?: unknown): Value | undefined {
+  /** Undefined if no test can hold it. */
+  spelt(value: unknown, key?: unknown): Value | undefined {
     let isWithheld = false;
     const text = (own: string, name?: string) => ((isWithheld ||= this.surroundings.text(own, name) !== own), own);
     const taken = new Snapshot({ ...this.surroundings, text }, LITERAL_ROOM).take(

@@ -13,7 +13,9 @@ from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.confinement import Confinement
 from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.javascript.layout import Placer
+from testcarve.languages.javascript.markers import KNOWN_BUG
 from testcarve.languages.javascript.project import NodeProject
+from testcarve.languages.javascript.reading import imports_of
 from testcarve.languages.javascript.rehearsal import NodeRehearsal
 from testcarve.languages.javascript.render.blocks import TRIAL_FILE, TRIAL_TITLE, trial_file
 from testcarve.languages.javascript.render.body import Mode
@@ -26,6 +28,7 @@ from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Catch, Chosen, Fault, Layout, Verified
 from testcarve.model.scenarios import Replay, Scenario
 from testcarve.model.trace import Parameter
+from testcarve.project.files import content_of
 from testcarve.verify.sandbox import Sandbox
 from testcarve.verify.workers import Workers
 
@@ -74,7 +77,7 @@ class NodeBench:
         self.apps: dict[str, str] = {}  # those that are exported, with their frameworks
         self.project, self._evidence, self._placer, self._sandbox = project, evidence, placer, sandbox
         self._confinement = Confinement(project, sandbox)
-        self._runner = Runner(self._confinement)
+        self.runner = Runner(self._confinement)
         self._here, self._elsewhere = (Workers(partial(self._start, *place)) for place in (_HERE, _ELSEWHERE))
         self._texts: dict[Verified, dict[str, Any]] = {}
 
@@ -87,7 +90,7 @@ class NodeBench:
 
     def catalog(self) -> Catalog:
         scripts = [path for path, source in self._evidence.sources.items() if source.script]
-        found = self._ask({"do": "survey", "scripts": scripts, "variables": self.variables_at_import()}, _Survey)
+        found = self.ask({"do": "survey", "scripts": scripts, "variables": self.variables_at_import()}, _Survey)
         if found.failure:
             raise TestcarveError(f"the project cannot be loaded in the sandbox: {found.failure}")
         self.apps = found.apps
@@ -100,6 +103,7 @@ class NodeBench:
         return replace(
             found,
             public=dict.fromkeys(errors, f"{GLOBAL}:Error") | built_in | found.public,
+            any_error=f"{GLOBAL}:Error",
             constructors=dict.fromkeys(errors, message) | found.constructors,
         )
 
@@ -125,16 +129,16 @@ class NodeBench:
 
     def earlier_tests(self) -> tuple[list[Verified], set[str]]:
         files = {path: self._sandbox.project / path for path in filter(SOURCE.search, self.project.files)}
-        marked = [path for path, file in files.items() if file.is_file() and b"// carved " in file.read_bytes()]
+        marked = [(p, text) for p, file in files.items() if b"// carved " in (text := content_of(file) or b"")]
         passing, failing, keys = [], [], set()
-        for path, outline in self.project.outlines(marked).items():
+        for (path, _), outline in zip(marked, imports_of(marked), strict=True):
             self.notices += [f"{path} does not parse ({outline.problem}), so its tests were not counted"] * bool(
                 outline.problem
             )
-            for written in (each for each in outline.tests if each.key):
+            for written in (each for each in outline.tests if each.key and not each.title.startswith(KNOWN_BUG)):
                 keys.add(written.key)
                 test = {"file": path, "title": written.title}
-                replay = self._ask({"do": "replay", "test": test, "reads": False, "twice": False}, Replay)
+                replay = self.ask({"do": "replay", "test": test, "reads": False, "twice": False}, Replay)
                 if replay.failure is None:
                     passing.append(Verified(replay, key=written.key, cost=1, path=path, name=written.title))
                     self._texts[passing[-1]] = test | {"seconds": replay.seconds}
@@ -146,21 +150,21 @@ class NodeBench:
         return passing, keys
 
     def faults(self) -> list[Fault]:
-        return self._ask({"do": "faults"}, list[Fault])
+        return self.ask({"do": "faults"}, list[Fault])
 
     def trial(self, fault: Fault, tests: Sequence[Verified]) -> Catch | None:
         for test in tests:
             if test not in self._texts and test.scenario is not None:
                 self._texts[test] = self._test(test.scenario, "audit") | {"seconds": test.replay.seconds}
         request = {"do": "trial", "path": fault.path, "index": fault.index, "tests": [self._texts[t] for t in tests]}
-        caught: _Trial | None = self._ask(request, _Trial | None, elsewhere=True) if tests else None  # type: ignore[arg-type]
+        caught: _Trial | None = self.ask(request, _Trial | None, elsewhere=True) if tests else None  # type: ignore[arg-type]
         return Catch(tests[caught.test], caught.checks) if caught else None
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
         return self._placer.lay_out(tests)
 
     def run_files(self, layout: Layout) -> dict[str, str] | None:
-        with self._runner.holding(layout.files):
+        with self.runner.holding(layout.files):
             if (failures := self._mistyped(layout)) is None or failures:
                 return failures
             for path in layout.files:
@@ -171,8 +175,9 @@ class NodeBench:
 
     def _run_file(self, path: str, layout: Layout) -> dict[str, str] | None:
         """Forwards by the project's framework, and backwards by a worker."""
-        titles = [id.partition("::")[2] for id in layout.tests.values() if id.startswith(f"{path}::")]
-        report = self._runner.run(path, len(titles), _FINAL_ZONE)
+        ids = {id.split("::", 2)[2]: id for id in layout.tests.values() if id.startswith(f"{path}::")}
+        titles = list(ids)
+        report = self.runner.run(path, len(titles), _FINAL_ZONE)
         is_new = self._placer.before.get(path) is None
         if report.outcomes.keys().isdisjoint(titles):
             if is_new or path in self._placer.avoided:
@@ -183,16 +188,16 @@ class NodeBench:
             self._placer.avoided.add(path)
             return None
         request = {"do": "in_turn", "tests": [{"file": path, "title": title} for title in reversed(titles)]}
-        backwards = dict(zip(reversed(titles), self._ask(request, _InTurn, elsewhere=True).failures, strict=False))
+        backwards = dict(zip(reversed(titles), self.ask(request, _InTurn, elsewhere=True).failures, strict=False))
         # The worker knows only what generated tests use, so a file with the user's own may not load there.
         backwards = backwards if is_new or not all(backwards.values()) else {}
         failures = {title: report.outcomes.get(title, "it did not run") or backwards.get(title) for title in titles}
-        return {f"{path}::{title}": why for title, why in failures.items() if why}
+        return {ids[title]: why for title, why in failures.items() if why}
 
     def _mistyped(self, layout: Layout) -> dict[str, str] | None:
         """None if casts may help."""
         ids, failures = {test.verified.key: id for test, id in layout.tests.items()}, {}
-        for path, line, error in self._runner.type_errors([path for path in layout.files if path.endswith("ts")]):
+        for path, line, error in self.runner.type_errors([path for path in layout.files if path.endswith("ts")]):
             above = b"\n".join(layout.files[path].splitlines()[:line]).decode(errors="replace")
             if (key := "".join(re.findall(r"// carved ([0-9a-f]{6})", above)[-1:])) in ids:
                 failures[key] = f"it does not pass `tsc --strict`: {error}"
@@ -206,11 +211,11 @@ class NodeBench:
 
     def _run(self, scenario: Scenario, mode: Mode, elsewhere: bool, **options: bool) -> Replay:
         try:
-            return self._ask({"do": "replay", "test": self._test(scenario, mode), **options}, Replay, elsewhere)
+            return self.ask({"do": "replay", "test": self._test(scenario, mode), **options}, Replay, elsewhere)
         except UnwritableError as error:
             return Replay(failure=str(error))
 
-    def _ask(self, request: dict[str, Any], answer: type[T], elsewhere: bool = False) -> T:
+    def ask(self, request: dict[str, Any], answer: type[T], elsewhere: bool = False) -> T:
         workers = self._elsewhere if elsewhere else self._here
         return workers.ask(request | {"seconds": self.project.settings.generate.timeout}, answer)
 

@@ -28,6 +28,15 @@ class Confinement:
     def start(self, arguments: Sequence[object], variables: Mapping[str, str], **pipes: Any) -> subprocess.Popen[bytes]:
         return self.sandbox.popen([str(self.project.node), *map(str, arguments)], variables, self._visible, **pipes)
 
+    def guard(self, options: str = "") -> dict[str, str]:
+        """The variables that confine a runner where there is no OS sandbox. `options` are more of NODE_OPTIONS."""
+        if self.sandbox.kind is not None:
+            return {"NODE_OPTIONS": options}
+        return {
+            "NODE_OPTIONS": runtime.preloading(runtime.CONFINER, options),
+            "TESTCARVE_SANDBOX": str(self.sandbox.base),
+        }
+
     def _link(self, root: Path, package: Path, link: Path) -> None:
         """The folder itself is new, since runners write their caches there. A workspace's package is the copy's."""
         real = package.resolve()

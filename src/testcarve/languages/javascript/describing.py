@@ -5,6 +5,7 @@ import re
 from testcarve.carve.building import short_name
 from testcarve.choose.naming import subject
 from testcarve.choose.wording import words
+from testcarve.languages.javascript.markers import KNOWN_BUG
 from testcarve.languages.javascript.render.code import Code, UnwritableError, flat
 from testcarve.languages.javascript.render.expressions import CALLBACK, NULL, Expressions
 from testcarve.languages.javascript.render.scope import Exports, Scope
@@ -37,6 +38,9 @@ def sketch(value: Value) -> str:
 
 
 def title_of(test: Chosen, symbol: Symbol) -> str:
+    if test.scenario.bug:
+        own = symbol.id.partition("::")[2]
+        return f"{KNOWN_BUG}{own.partition(' ')[2] or own} throws {test.scenario.bug.title}"
     if test.scenario.service:
         rest = test.name.removeprefix(subject(symbol)).replace("_", " ")
         return symbol.id.partition("::")[2].partition(" ")[2] + rest

@@ -11,7 +11,9 @@ from textwrap import dedent
 
 from testcarve.languages.javascript.describing import title_of
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
-from testcarve.languages.javascript.project import NodeProject, Outline
+from testcarve.languages.javascript.markers import sealed
+from testcarve.languages.javascript.project import NodeProject
+from testcarve.languages.javascript.reading import Imports, imports_of
 from testcarve.languages.javascript.render.blocks import Test, block, test_text
 from testcarve.languages.javascript.render.frameworks import framework_for
 from testcarve.languages.javascript.render.scope import Exports, Scope
@@ -36,7 +38,7 @@ class Placer:
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
         self.loose: set[str] = set()  # the keys of tests that TypeScript accepts only with casts
         self._project, self._symbols, self._into = project, symbols, into
-        self._outlines: dict[str, Outline] = {}
+        self._outlines: dict[str, Imports] = {}
         if into is not None and not (SOURCE.search(into) and TEST_FILE.search(into)):
             raise UsageError(f"--into {into} is no file for JavaScript tests; name one such as test/app.test.js")
         if into is not None and (problem := self._outline(into).problem):
@@ -45,7 +47,7 @@ class Placer:
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
         by_file: dict[str, list[Chosen]] = defaultdict(list)
         for test in sorted(tests, key=lambda test: (self._symbol(test).path, self._symbol(test).first_line)):
-            by_file[self._file_for(self._symbol(test).path)].append(test)
+            by_file[self.file_for(self._symbol(test).path)].append(test)
         layouts = [self._file(path, own) for path, own in by_file.items()]
         return Layout(
             {path: content for each in layouts for path, content in each.files.items()},
@@ -58,10 +60,10 @@ class Placer:
 
     def _file(self, path: str, tests: list[Chosen]) -> Layout:
         project, existing, outline = self._project, self._read(path), self._outline(path)
-        is_module = outline.is_module or (not outline.imports and self._is_module(path, self._symbol(tests[0]).path))
+        is_module = outline.is_module or (not outline.imports and self.is_module(path, self._symbol(tests[0]).path))
         has = frozenset(filter(project.uses, _OPTIONAL))
         framework = framework_for(project.framework, is_module, bool(_TYPED.search(path)), has)
-        scope = Scope(self.exports, lambda module: self._specifier(module, path, is_module), is_module, outline)
+        scope = Scope(self.exports, lambda module: self.specifier(module, path, is_module), is_module, outline)
         titles, ids, too_long, blocks = {test.title for test in outline.tests}, {}, [], []
         for module in dict.fromkeys(self._symbol(test).path for test in tests):
             texts = []
@@ -69,13 +71,14 @@ class Placer:
                 plain, key = title_of(test, self._symbol(test)), test.verified.key
                 titles.add(title := next(t for n in count(1) if (t := plain + f" ({n})" * (n > 1)) not in titles))
                 texts.append(test_text(Test(test.scenario, title, key, key in self.loose), scope, framework))
-                ids[test] = f"{path}::{title}"
+                ids[test] = f"{path}::{_stem(module)}::{title}"
                 too_long += [test] * (texts[-1].count("\n") > _LONGEST_TEST)
             blocks.append(block(_stem(module), texts, scope, framework))
-        imports, body = (self._formatted(path, "\n".join(each)) for each in (scope.import_lines(), blocks))
-        return Layout({path: _joined(existing or b"", outline.imports_end, imports, body)}, ids, tuple(too_long))
+        imports, body = (formatted(self._project, path, "\n".join(each)) for each in (scope.import_lines(), blocks))
+        content = joined(existing or b"", outline.imports_end, imports, body)
+        return Layout({path: sealed(path, content, {test.verified.key for test in tests})}, ids, tuple(too_long))
 
-    def _file_for(self, module: str) -> str:
+    def file_for(self, module: str) -> str:
         if self._into is not None:
             return self._into
         project = self._project
@@ -104,14 +107,14 @@ class Placer:
             return ".js"
         return ".mjs" if module in self.exports.es_modules and not self._project.is_module else ".js"
 
-    def _is_module(self, path: str, module: str) -> bool:
+    def is_module(self, path: str, module: str) -> bool:
         project = self._project
         if path.endswith(".cjs"):
             return False
         is_transformed = project.framework == "vitest" or _TYPED.search(path) or module in self.exports.es_modules
         return bool(is_transformed or project.is_module or path.endswith(".mjs"))
 
-    def _specifier(self, module: str, path: str, is_module: bool) -> str:
+    def specifier(self, module: str, path: str, is_module: bool) -> str:
         """A TypeScript file is named as the project's own imports name theirs."""
         relative = posixpath.relpath(module, posixpath.dirname(path) or ".")
         stem, suffix = posixpath.splitext(relative if relative.startswith("../") else f"./{relative}")
@@ -130,29 +133,30 @@ class Placer:
             suffix if usual.endswith("ts") else suffix.replace("ts", "js").removesuffix("x") if usual else ""
         )
 
-    def _formatted(self, path: str, text: str) -> str:
-        project = self._project
-        if text and project.uses("prettier"):
-            command = [str(project.node), str(project.program("prettier")), "--stdin-filepath", path]
-            done = subprocess.run(command, cwd=project.root, input=text.encode(), capture_output=True)
-            text = done.stdout.decode() if done.stdout and not done.returncode else text
-        return text.replace("\r\n", "\n").strip("\n")
-
     def _read(self, path: str) -> bytes | None:
         if path not in self.before:
             self.before[path] = content_of(self._project.root / path)
         return self.before[path]
 
-    def _outline(self, path: str) -> Outline:
+    def _outline(self, path: str) -> Imports:
         if path not in self._outlines:
-            self._outlines |= self._project.outlines([path]) if self._read(path) else {path: Outline()}
+            content = self._read(path)
+            self._outlines[path] = imports_of([(path, content)])[0] if content else Imports()
         return self._outlines[path]
+
+
+def formatted(project: NodeProject, path: str, text: str) -> str:
+    if text and project.uses("prettier"):
+        command = [str(project.node), str(project.program("prettier")), "--stdin-filepath", path]
+        done = subprocess.run(command, cwd=project.root, input=text.encode(), capture_output=True)
+        text = done.stdout.decode() if done.stdout and not done.returncode else text
+    return text.replace("\r\n", "\n").strip("\n")
 
 
 def code_of(content: bytes, key: str) -> str:
     """The generated test that has this key."""
     found = re.search(
-        rf"^([ \t]*)// carved {key}\b.*?^\1\}}\);?", content.decode(errors="replace"), re.MULTILINE | re.DOTALL
+        rf"^([ \t]*)// carved {key}.*?^\1\}}\);?", content.decode(errors="replace"), re.MULTILINE | re.DOTALL
     )
     return dedent(found[0]) if found else ""
 
@@ -171,7 +175,7 @@ def _place(test: str, source_folder: str) -> str:
     return source_folder if top is None else "/".join(folders[: top + 1])
 
 
-def _joined(existing: bytes, imports_end: int, imports: str, body: str) -> bytes:
+def joined(existing: bytes, imports_end: int, imports: str, body: str) -> bytes:
     """Every byte of the existing file stays."""
     mark = codecs.BOM_UTF8 * existing.startswith(codecs.BOM_UTF8)
     lines = existing.removeprefix(mark).splitlines(keepends=True)

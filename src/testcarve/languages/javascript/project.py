@@ -1,37 +1,17 @@
 """A Node project, as far as it is known before anything runs."""
 
 import json
-import subprocess
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import FRAMEWORKS, NATIVE
 from testcarve.languages.javascript.scripts import Script, read_script
-from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.model.errors import UsageError
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings
-
-
-class WrittenTest(msgspec.Struct, frozen=True):
-    title: str
-    key: str  # empty unless it was generated
-
-
-class Outline(msgspec.Struct, frozen=True):
-    """What a file of tests holds."""
-
-    problem: str = ""  # why it does not parse
-    is_module: bool = False
-    names: tuple[str, ...] = ()
-    imports: tuple[tuple[str, str, str], ...] = ()  # the specifier, the export and its local name
-    imports_end: int = 0  # their last line
-    tests: tuple[WrittenTest, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,15 +44,6 @@ class NodeProject:
             raise UsageError(f"the project's tests need {package}, which is not installed; run `npm install`")
         programs = _manifest(folder).get("bin")
         return folder / str(programs[name or package] if isinstance(programs, dict) else programs)
-
-    def outlines(self, paths: Sequence[str]) -> dict[str, Outline]:
-        if not paths:
-            return {}
-        command = [self.node, runtime.OUTLINER, *(self.root / path for path in paths)]
-        done = subprocess.run(command, capture_output=True, env={})
-        if done.returncode:
-            raise TestcarveError(f"{self.node} could not read the tests: {done.stderr.decode(errors='replace')[-400:]}")
-        return dict(zip(paths, msgspec.json.decode(done.stdout, type=list[Outline]), strict=True))
 
 
 def open_project(root: Path, settings: Settings, recorded_with: str | None = None) -> NodeProject:

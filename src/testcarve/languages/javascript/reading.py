@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from testcarve.languages.javascript import runtime
+from testcarve.model.coverage import Arc
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.trace import Symbol
 
@@ -18,6 +19,29 @@ class Read(msgspec.Struct, frozen=True):
     error: str = ""
     digest: str = ""
     symbols: tuple[Symbol, ...] = ()  # as the recorder has them
+    literals: tuple[str, ...] = ()
+
+
+class Titled(msgspec.Struct, frozen=True):
+    title: str
+    key: str  # empty unless it was generated
+
+
+class Imports(msgspec.Struct, frozen=True):
+    """What a file of tests imports and declares."""
+
+    problem: str = msgspec.field(default="", name="error")  # why it does not parse
+    is_module: bool = False
+    names: tuple[str, ...] = ()
+    imports: tuple[tuple[str, str, str], ...] = ()  # the specifier, the export and its local name
+    imports_end: int = 0  # their last line
+    tests: tuple[Titled, ...] = ()
+
+
+class Arcs(msgspec.Struct):
+    error: str = ""
+    lines: frozenset[int] = frozenset()
+    branches: frozenset[Arc] = frozenset()
 
 
 def ask(what: str, sources: Sequence[tuple[str, bytes]], answer: type[T], name: str = "") -> list[T]:
@@ -37,6 +61,19 @@ def ask(what: str, sources: Sequence[tuple[str, bytes]], answer: type[T], name: 
 
 def symbols_of(root: Path, path: str) -> Read:
     return ask("symbols", [(path, (root / path).read_bytes())], Read)[0]
+
+
+def imports_of(sources: Sequence[tuple[str, bytes]]) -> list[Imports]:
+    return ask("layout", sources, Imports)
+
+
+def arcs_of(sources: Sequence[tuple[str, bytes]]) -> list[Arcs]:
+    return ask("arcs", sources, Arcs)
+
+
+def literals_in(path: str, content: bytes) -> tuple[str, ...]:
+    """Its texts and numbers."""
+    return ask("literals", [(path, content)], Read)[0].literals
 
 
 def why_no_stop(root: Path, path: str, line: int) -> str:

@@ -24,7 +24,7 @@ class NodeRehearsal:
             runner = Runner(Confinement(project, sandbox))
             with runner.holding(layout.files):
                 reports = {path: runner.run(path, len(layout.tests), "UTC") for path in layout.files}
-        places = {id: id.partition("::")[::2] for id in layout.tests.values()}
+        places = {id: id.split("::", 2)[::2] for id in layout.tests.values()}
         return {
             id: reports[path].outcomes.get(title, why_unloaded(reports[path])) for id, (path, title) in places.items()
         }

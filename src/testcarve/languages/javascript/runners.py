@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.confinement import Confinement
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.model.errors import TestcarveError
@@ -86,11 +85,7 @@ class Runner:
         file.unlink(missing_ok=True)
         arguments, read = _command(self._project, path, file)
         variables = {**self._project.script.variables, "TZ": zone, "CI": "1", "NO_COLOR": "1"}
-        if self._sandbox.kind is None:
-            variables |= {
-                "NODE_OPTIONS": runtime.preloading(runtime.CONFINER, variables.get("NODE_OPTIONS", "")),
-                "TESTCARVE_SANDBOX": str(self._sandbox.base),
-            }
+        variables |= self._confinement.guard(variables.get("NODE_OPTIONS", ""))
         said = self._output(arguments, variables, _START_SECONDS + tests * self._project.settings.generate.timeout)
         text = (content_of(file) or b"").decode(errors="replace")
         outcomes = {title: why and _first_line(why) for title, why in read(text)} if text else {}

@@ -7,8 +7,8 @@ from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.errors import UsageError
 
 _BUILT = RUNTIMES / "node" / "dist"
-RECORDER, WORKER, CONFINER, OUTLINER = (_BUILT / f"{name}.cjs" for name in ("record", "worker", "confine", "outline"))
-TRACKER, DIVIDER = _BUILT / "track.cjs", _BUILT / "units.cjs"
+RECORDER, WORKER, CONFINER = (_BUILT / f"{name}.cjs" for name in ("record", "worker", "confine"))
+TRACKER, DIVIDER, KNOCKER = (_BUILT / f"{name}.cjs" for name in ("track", "units", "knock"))
 ADAPTERS = _BUILT
 NOT_BUILT = "testcarve was installed without its Node runtime; install it again with npm on PATH"
 

@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from testcarve.ai.memory import Lesson
+from testcarve.languages.javascript.advised import texts as node_texts
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.others import files as others
 from testcarve.languages.python.advised import editing
 from testcarve.model.advice import Add, Create, Replace, Suggestion
@@ -26,6 +28,8 @@ def changes_for(root: Path, suggestions: Sequence[Suggestion]) -> list[Change]:
         if language := others.language_of(path):
             for edit in (edit for edit in own if isinstance(edit, Add)):
                 after = others.added(language, path, after, edit.text, before is None)
+        elif SOURCE.search(path):
+            after = node_texts.edited(before, own)
         else:
             after = editing.edited(project(), before, own, before is None)
         changes += [Change(path, before, after)] if after is not None and after != before else []

@@ -1,13 +1,17 @@
 """Hands a request to its task."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from testcarve.ai.gateway import Line, PromptShown
+from testcarve.languages.javascript.advised import texts as node_texts
+from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.python.advised.texts import read_source, written_tests
 from testcarve.languages.python.discovery import PYTEST_DEFAULTS
+from testcarve.languages.rewriting import Written
 from testcarve.model.errors import UsageError
 from testcarve.project.settings import AiSettings, Settings, load_settings
 from testcarve.workflows.advising import fixing, noting, rewriting, writing
@@ -41,7 +45,9 @@ def advise_an_editor(root: Path, asked: tuple[Request, str | None, bool], listen
 
 def lines_of_test(root: Path, path: str, line: int) -> tuple[int, int] | None:
     """Of the one around an editor's cursor."""
+    tests: Sequence[Written]
     tests = written_tests(read_source(root, path), PYTEST_DEFAULTS) if path.endswith(".py") else []
+    tests = node_texts.written_tests(path, node_texts.read_source(root, path)) if SOURCE.search(path) else tests
     return next(((test.first, test.last) for test in tests if test.first <= line <= test.last), None)
 
 

@@ -1,19 +1,12 @@
 """`ai fix`: a change stays only if the failing test passes, and no test that it affects breaks."""
 
 import posixpath
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import cast
 
 from testcarve.ai.replies import Fix, Substitution
-from testcarve.languages.python.advised import editing
-from testcarve.languages.python.advised.assertions import weakenings
-from testcarve.languages.python.advised.texts import MARK, read_source, written_tests
-from testcarve.languages.python.advised.trials import Trials, failure_of
-from testcarve.languages.python.advised.vetting import objection
-from testcarve.languages.python.parsing import parsed
-from testcarve.languages.python.protect.code import unit_of
+from testcarve.languages.rewriting import failure_of
 from testcarve.model.advice import Part, Rejection, Replace, Suggestion
 from testcarve.model.counting import count
 from testcarve.model.digests import content_digest
@@ -23,7 +16,6 @@ from testcarve.model.suite import FAILING, Result
 from testcarve.store import Store
 from testcarve.store.suite import SuiteStore
 from testcarve.workflows import proving
-from testcarve.workflows.advising.rewriting import reached_sources
 from testcarve.workflows.advising.session import Advice, Request, Session
 from testcarve.workflows.selecting import Situation, runner_for
 from testcarve.workflows.targets import check_targets
@@ -66,24 +58,24 @@ def _failing(session: Session, request: Request) -> list[Result]:
     with Store.open(session.root) as store:
         results = [test.result for test in SuiteStore(store).tests.all().values() if test.result.status in FAILING]
     results = [each for each in results if f"{each.path}/".startswith(f"{path}/" if path else "")]
+    kit = session.kit_for(path)
     if results and (line := request.lines[0] if request.lines else line):
-        tests = written_tests(read_source(session.root, path), session.project.stack.discovery)
+        tests = kit.tests_in(path, kit.read(path))
         name = next((test.name for test in tests if test.first <= line <= test.last), "")
-    wanted = f"{name.partition('[')[0]}." if name else ""
-    return [each for each in results if f"{unit_of(each.id).partition('::')[2]}.".startswith(wanted)]
+    return [each for each in results if not name or kit.is_within(kit.unit_of(each.id).partition("::")[2], name)]
 
 
 def _is_generated(session: Session, id: str) -> bool:
     """A file that does not load may fail at any of its lines."""
-    path, _, name = unit_of(id).partition("::")
-    text = read_source(session.root, path)
-    own = next((test for test in written_tests(text, session.project.stack.discovery) if test.name == name), None)
-    return own.is_carved if own else bool(MARK.search(text))
+    kit = session.kit_for(path := id.partition("::")[0])
+    text, name = kit.read(path), kit.unit_of(id).partition("::")[2]
+    own = next((test for test in kit.tests_in(path, text) if test.name == name), None)
+    return own.is_carved if own else kit.is_marked(text)
 
 
 def _brief(session: Session, failure: Result) -> list[Part]:
-    briefing = session.briefing
-    with closing(Trials(session.project, list(briefing.sources.values()), {}, [failure.path])) as trials:
+    kit, detail = session.kit_for(failure.path), failure.detail or failure.error
+    with closing(kit.trials({}, [failure.path], measures=True)) as trials:
         endings = trials.run(failure.id)
     if not any(map(failure_of, endings)):
         raise UsageError(
@@ -91,38 +83,31 @@ def _brief(session: Session, failure: Result) -> list[Part]:
             "test, or on this machine"
         )
     reached = {spot for each in endings for spot in each.reached}
-    imported = set(re.findall(r"[\w.]+", " ".join(n for n in briefing.reader.lines(failure.path) if "import " in n)))
-    named = [s.path for s in briefing.sources.values() if s.path in failure.detail or s.module in imported]
-    others = [path for path in named if not any(spot.startswith(f"{path}::") for spot in reached)]
     return [
-        briefing.stack(session.project.stack.framework),
-        briefing.tests(failure.path, is_needed=True),
-        *reached_sources(session, reached, _MOST_SOURCES),
-        *(
-            briefing.source(path, None, is_needed=False)
-            for path in others[:_MOST_SOURCES]
-            if briefing.reader.outline(path)
-        ),
-        Part(f"How {unit_of(failure.id)} fails", (failure.detail or failure.error)[-_LONGEST_FAILURE:], "output"),
+        kit.stack(),
+        kit.tests_part(failure.path),
+        *kit.reached_sources(reached, _MOST_SOURCES),
+        *kit.imported_by(failure.path, reached, detail),
+        Part(f"How {kit.unit_of(failure.id)} fails", detail[-_LONGEST_FAILURE:], "output"),
     ]
 
 
 def _verified(session: Session, failure: Result, fix: Fix, round: int) -> Suggestion:
     """Raises `UsageError` with the reason to reject it."""
     root, edits = session.root, tuple(_edit(session, failure, fix, each) for each in fix.edits)
-    files, warnings = {}, []
+    files, warnings, kit = {}, [], session.kit_for(failure.path)
     for path in dict.fromkeys(edit.path for edit in edits):
         own = (edit for edit in edits if edit.path == path)
-        files[path] = editing.edited(session.project, (root / path).read_bytes(), own, is_new=False)
-        old, new = read_source(root, path), read_source(root, path, files[path])
-        if why := objection(parsed(new), parsed(old)):
+        files[path] = kit.edited((root / path).read_bytes(), own)
+        old, new = kit.read(path), kit.read(path, files[path])
+        if why := kit.objection(path, new, old):
             raise UsageError(why)
-        warnings += weakenings(old, new)
+        warnings += kit.weakenings(old, new)
     if all(content == (root / path).read_bytes() for path, content in files.items()):
         raise UsageError("it changes nothing")
     session.progress("trying the fix", 0, 0)
     evidence = _no_test_breaks(session, failure, files)
-    text = read_source(root, edits[0].path)
+    text = kit.read(edits[0].path)
     line = text.count("\n", 0, max(text.find(edits[0].old), 0)) + 1
     return Suggestion(
         f"The {fix.wrong} is wrong", edits[0].path, line, fix.why, evidence, tuple(warnings), edits, round
@@ -130,29 +115,31 @@ def _verified(session: Session, failure: Result, fix: Fix, round: int) -> Sugges
 
 
 def _edit(session: Session, failure: Result, fix: Fix, given: Substitution) -> Replace:
-    path = posixpath.normpath(given.path)
-    if path not in (session.briefing.sources if fix.wrong == "source" else [failure.path]):
+    path, kit = posixpath.normpath(given.path), session.kit_for(failure.path)
+    if path not in (kit.sources if fix.wrong == "source" else [failure.path]):
         raise UsageError(f"it says that the {fix.wrong} is wrong, and so may not change {path}")
-    text = read_source(session.root, path)
+    text = kit.read(path)
     return Replace(path, session.gateway.unmasked(given.old, text), session.gateway.unmasked(given.new, text))
 
 
 def _no_test_breaks(session: Session, failure: Result, files: Mapping[str, bytes]) -> str:
-    passing = _affected(session, files)
+    passing, kit = _affected(session, files), session.kit_for(failure.path)
     collected = {failure.path, *(test.partition("::")[0] for test in passing)}
-    with closing(Trials(session.project, [], files, collected)) as trials:
+    with closing(kit.trials(files, collected, measures=False)) as trials:
         endings = trials.run(failure.id)
         if any(each.status == "missing" for each in endings):
             raise UsageError("the test is gone, or its file no longer loads")
         rows = (
-            [each for each in trials.run(unit_of(failure.id)) if each.status != "skipped"] if "[" in failure.id else []
+            [each for each in trials.run(kit.unit_of(failure.id)) if each.status != "skipped"]
+            if "[" in failure.id
+            else []
         )
         if why := next(filter(None, map(failure_of, [*endings, *rows])), ""):
             raise UsageError(f"the test still fails: {why}")
         doubtful = [each for each in trials.run_rows(passing) if each.status != "passed"]
-        session.notices += trials.rig.caveats
+        session.notices += trials.caveats
     if doubtful:
-        with closing(Trials(session.project, [], {}, collected)) as trials:
+        with closing(kit.trials({}, collected, measures=False)) as trials:
             for now, before in zip(doubtful, trials.run_rows([each.test for each in doubtful]), strict=True):
                 if before.status == "passed":
                     raise UsageError(f"it breaks {_named(session, now.test)}")
@@ -166,7 +153,7 @@ def _named(session: Session, test: str) -> str:
     """The model is told this, and a generated test is named for its values."""
     path = test.partition("::")[0]
     is_withheld = not session.gateway.allows_recorded_values and _is_generated(session, test)
-    return f"a generated test in {path}" if is_withheld else unit_of(test)
+    return f"a generated test in {path}" if is_withheld else session.kit_for(path).unit_of(test)
 
 
 def _affected(session: Session, files: Mapping[str, bytes]) -> Sequence[str]:

@@ -3,7 +3,6 @@
 from typing import cast
 
 from testcarve.ai.replies import Note
-from testcarve.languages.python.advised.texts import MARK, read_source, without_recorded_values, written_tests
 from testcarve.model.advice import Part, Rejection, Suggestion
 from testcarve.workflows.advising.rewriting import tests_place
 from testcarve.workflows.advising.session import Advice, Request, Session
@@ -13,18 +12,18 @@ _MOST_NOTES, _LONGEST_NOTE = 20, 600
 
 def insights(session: Session, request: Request) -> Advice:
     path, _, _ = tests_place(session, request)
-    text, discovery = read_source(session.root, path), session.project.stack.discovery
-    if MARK.search(text) and not session.gateway.allows_recorded_values:
-        if all(test.is_carved for test in written_tests(text, discovery)):
+    text = (kit := session.kit_for(path)).read(path)
+    if kit.is_marked(text) and not session.gateway.allows_recorded_values:
+        if all(test.is_carved for test in kit.tests_in(path, text)):
             session.gateway.require_recorded_values(f"{path} has only generated tests, which hold recorded values")
         session.notices.append("the generated tests are left out, as ai.allow_execution_data is off")
-        text = without_recorded_values(text, discovery)
+        text = kit.without_recorded_values(path, text)
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     numbered = "\n".join(f"{number}| {line}" for number, line in lines.items())
     brief = [
-        session.briefing.stack(session.project.stack.framework),
-        Part(path, numbered, "recorded" if MARK.search(text) else "source"),
-        *session.briefing.imported_by(path, in_full=True),
+        kit.stack(),
+        Part(path, numbered, "recorded" if kit.is_marked(text) else "source"),
+        *kit.imported_by(path),
         *session.recalled(text),
     ]
     complaint, notes = list[Part](), list[Suggestion]()

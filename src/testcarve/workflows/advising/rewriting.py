@@ -1,21 +1,16 @@
 """`ai speed`, `ai memory` and `ai polish`: a rewrite of a test stays only if it catches the same faults."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from msgspec import structs
 
 from testcarve.ai.replies import Rewrite
 from testcarve.health.figures import duration, size
 from testcarve.health.history import Period
-from testcarve.languages.python.advised import editing
-from testcarve.languages.python.advised.assertions import weakenings
-from testcarve.languages.python.advised.rewriting import Rewriter, Rewritten, UnfitError
-from testcarve.languages.python.advised.texts import WrittenTest, read_source
-from testcarve.languages.python.advised.trials import Trials, failure_of
-from testcarve.languages.python.stack import may_hold_tests
+from testcarve.languages.rewriting import Rewriter, Rewritten, Trials, UnfitError, Written, failure_of
 from testcarve.model.advice import Part, Rejection, Suggestion
 from testcarve.model.counting import count
 from testcarve.model.errors import UsageError
@@ -34,9 +29,9 @@ _AGAIN = "Give another version of each rewrite that was not kept, or leave it ou
 def rewrite(session: Session, request: Request) -> Advice:
     path, name, line = tests_place(session, request)
     first, last = request.lines or (line or 1, line or 10**9)
-    with closing(Rewriter(session.project, list(session.briefing.sources.values()), path, {})) as rewriter:
+    with closing((kit := session.kit_for(path)).rewriter(path, {})) as rewriter:
         tests = [test for test in rewriter.tests.values() if test.first <= last and first <= test.last]
-        tests = [test for test in tests if not name or f"{test.name}.".startswith(f"{name.partition('[')[0]}.")]
+        tests = [test for test in tests if not name or kit.is_within(test.name, name)]
         if not tests:
             raise UsageError(f"there is no test in {request.target}; name one that is there")
         return session.advice(_Rewriting(session, rewriter, path).suggestions(tests))
@@ -45,11 +40,9 @@ def rewrite(session: Session, request: Request) -> Advice:
 def polish_proposal(session: Session, proposal: Proposal) -> tuple[Proposal, Advice]:
     """For tests that are not written yet."""
     offer = proposal.offer
-    if not all(path.endswith(".py") for path in (id.partition("::")[0] for id in offer.layout.tests.values())):
-        raise UsageError("--polish knows only Python; leave it out")
     files, ids, suggestions = dict(offer.layout.files), dict(offer.layout.tests), []
     for path in dict.fromkeys(id.partition("::")[0] for id in offer.layout.tests.values()):
-        with closing(Rewriter(session.project, list(session.briefing.sources.values()), path, files)) as rewriter:
+        with closing(session.kit_for(path).rewriter(path, files)) as rewriter:
             rewriting = _Rewriting(session, rewriter, path)
             suggestions += rewriting.suggestions(
                 [t for t in rewriter.tests.values() if f"{path}::{t.name}" in ids.values()]
@@ -73,25 +66,26 @@ def tests_place(session: Session, request: Request) -> tuple[str, str, int]:
     if request.target is None and request.task in _LEAST_GAIN:
         status = reporting.overview(session.root, 1, Period(1)).status
         for test in status.slowest if request.task == "speed" else status.hungriest:
-            path, _, name = test.id.partition("::")
-            return path, name.partition("[")[0].replace("::", "."), 0
+            path, _, name = session.kit_for(test.id.partition("::")[0]).unit_of(test.id).partition("::")
+            return path, name, 0
     if request.target is None:
         measured = ", or first run `testcarve test --memory`" * (request.task in _LEAST_GAIN)
         raise UsageError(f"`ai {request.task}` needs a TARGET: name a file of tests{measured}")
     (place,) = check_targets(session.root, [request.target])
-    if not (place[0].endswith(".py") and may_hold_tests(session.root, place[0])):
-        raise UsageError(f"{request.target} is no file of Python tests; name one such as tests/test_app.py")
+    if not (kit := session.kit_for(place[0])).holds_tests(place[0]):
+        raise UsageError(f"{request.target} is no file of tests; name one such as {kit.example_file}")
     return place
 
 
 class _Rewriting:
-    def __init__(self, session: Session, rewriter: Rewriter, path: str) -> None:
+    def __init__(self, session: Session, rewriter: Rewriter[Any], path: str) -> None:
         self.content, self.renamed = rewriter.content, dict[str, str]()
         self._session, self._rewriter, self._path = session, rewriter, path
+        self._kit = session.kit_for(path)
         self._costs: dict[str, float] = {}
         self._reached: set[str] = set()
 
-    def suggestions(self, tests: list[WrittenTest]) -> list[Suggestion]:
+    def suggestions(self, tests: list[Written]) -> list[Suggestion]:
         session, kept = self._session, list[Suggestion]()
         waiting = {test.name: test for test in self._chosen(tests)}
         brief = list(self._brief(waiting))
@@ -115,10 +109,10 @@ class _Rewriting:
             if not (feedback or complaint):
                 break
             follow_up = complaint or [*feedback, Part("What to do now", _AGAIN)]
-        session.notices += self._rewriter.old.rig.caveats
+        session.notices += self._rewriter.old.caveats
         return kept
 
-    def _chosen(self, tests: list[WrittenTest]) -> list[WrittenTest]:
+    def _chosen(self, tests: list[Written]) -> list[Written]:
         session, old, passing = self._session, self._rewriter.old, []
         if all(test.is_carved for test in tests):
             session.gateway.require_recorded_values("these are generated tests, which hold recorded values")
@@ -141,16 +135,15 @@ class _Rewriting:
         session.notices += [f"only {most} of its {len(passing)} tests were asked about"] if passing[most:] else []
         return sorted(passing, key=lambda test: -self._costs.get(test.name, 0))[:most]
 
-    def _brief(self, tests: Mapping[str, WrittenTest]) -> Iterator[Part]:
-        session, briefing = self._session, self._session.briefing
-        yield briefing.stack(session.project.stack.framework)
-        yield briefing.tests(self._path, is_needed=True, content=self._rewriter.content)
-        yield from reached_sources(session, self._reached, _MOST_SOURCES)
-        yield from briefing.neighbours(self._path, but=self._path)
+    def _brief(self, tests: Mapping[str, Written]) -> Iterator[Part]:
+        yield self._kit.stack()
+        yield self._kit.tests_part(self._path, self._rewriter.content)
+        yield from self._kit.reached_sources(self._reached, _MOST_SOURCES)
+        yield from self._kit.neighbours(self._path, but=self._path)
         costs = {name: f" ({self._figure(self._costs[name])})" for name in tests if name in self._costs}
         yield Part("The tests to rewrite", "\n".join(name + costs.get(name, "") for name in tests))
 
-    def _verified(self, old: WrittenTest, item: Rewrite, round: int) -> Suggestion:
+    def _verified(self, old: Written, item: Rewrite, round: int) -> Suggestion:
         rewriter = self._rewriter
         new = rewriter.rewritten(old, self._session.gateway.unmasked(item.code, old.text))
         if f"{self._path}::{new.name}" in self.renamed.values():
@@ -159,17 +152,19 @@ class _Rewriting:
             evidence = rewriter.same_faults(old, new, trials)
             lost = len(rewriter.old.rows(f"{self._path}::{old.name}")) - len(trials.rows(f"{self._path}::{new.name}"))
             evidence = "; ".join([*self._gain(old, new, trials), evidence])
-        together = editing.edited(self._session.project, self.content, new.edits, is_new=False)
+        together = self._kit.edited(self.content, new.edits)
         if broken := rewriter.broken_by(together):
             raise UnfitError(broken)
         self.content, self.renamed[f"{self._path}::{old.name}"] = together, f"{self._path}::{new.name}"
         title = old.name if new.name == old.name else f"{old.name} → {new.name}"
-        texts = (read_source(self._session.root, self._path, content) for content in (rewriter.content, new.content))
-        warnings = tuple(each for each in weakenings(*texts) if "deletes" in each)  # the faults vouch for the others
+        texts = (self._kit.read(self._path, content) for content in (rewriter.content, new.content))
+        warnings = tuple(
+            each for each in self._kit.weakenings(*texts) if "deletes" in each
+        )  # the faults vouch for the others
         warnings += (f"it drops {count(lost, 'case')}, and with that an assertion",) * (lost > 0)
         return Suggestion(title, self._path, old.first, item.why, evidence, warnings, new.edits, round)
 
-    def _gain(self, old: WrittenTest, new: Rewritten, trials: Trials) -> list[str]:
+    def _gain(self, old: Written, new: Rewritten, trials: Trials) -> list[str]:
         """The old one is measured again beside the new, and goes by its better figure."""
         task = self._session.task
         if task not in _LEAST_GAIN:
@@ -183,13 +178,3 @@ class _Rewriting:
 
     def _figure(self, cost: float) -> str:
         return size(int(cost)) if self._session.task == "memory" else duration(cost)
-
-
-def reached_sources(session: Session, spots: Collection[str], most: int) -> list[Part]:
-    """The files in which a test spends most, with the bodies of the functions that it runs."""
-    briefing, paths = session.briefing, [spot.partition("::")[0] for spot in spots]
-    symbols, parts = {spot.rpartition("@")[0] for spot in spots}, []
-    for path in sorted(set(paths), key=lambda path: (-paths.count(path), path))[:most]:
-        lines = [symbol.last_line for symbol in briefing.reader.functions(path) if symbol.id in symbols]
-        parts.append(briefing.source(path, lines, is_needed=False))
-    return parts

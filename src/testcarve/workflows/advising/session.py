@@ -14,10 +14,15 @@ from testcarve.ai.gateway import Gateway, Line
 from testcarve.ai.memory import Lesson
 from testcarve.ai.replies import MalformedReplyError
 from testcarve.ai.scanning import without_secrets
+from testcarve.languages.javascript.advised.kit import NodeKit
+from testcarve.languages.javascript.detecting import SOURCE, runs_in_node
+from testcarve.languages.javascript.project import open_project
+from testcarve.languages.javascript.reading import literals_in
+from testcarve.languages.kits import Kit
 from testcarve.languages.python.advised.briefing import Briefing
+from testcarve.languages.python.advised.kit import PythonKit
 from testcarve.languages.python.advised.texts import read_source
 from testcarve.languages.python.failures.literals import new_redactor
-from testcarve.languages.python.launching import LANGUAGE
 from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.project_secrets import learn_from_files
@@ -75,9 +80,18 @@ class Session:
         return Briefing(self.project, self.gateway.allows_recorded_values)
 
     @cached_property
+    def node_kit(self) -> NodeKit:
+        return NodeKit(open_project(self.root, self.settings), self.gateway.allows_recorded_values)
+
+    def kit_for(self, path: str) -> Kit:
+        """That of the file's language, or else of the suite's."""
+        is_node = SOURCE.search(path) or (not path.endswith(".py") and runs_in_node(self.root, self.settings))
+        return self.node_kit if is_node else PythonKit(self.project, self.briefing)
+
+    @cached_property
     def evidence(self) -> Evidence:
         with Store.open(self.root) as store:
-            return load_evidence(self.root, store, language=LANGUAGE)
+            return load_evidence(self.root, store)
 
     def ask(self, parts: Sequence[Part], round: int, has_something: bool = False) -> tuple[list[object], list[Part]]:
         """The reply's items, and a complaint for the next round if there is none that fits.
@@ -130,9 +144,11 @@ class Session:
         """Those of the recordings, and of the generated tests, which outlive them."""
         records = [each for process in self.evidence.processes for each in (*process.calls.values(), *process.requests)]
         values = [part for record in records for part in walk(record)]
-        for path in (path for path in project_files(self.root) if path.endswith(".py")):
+        for path in (path for path in project_files(self.root) if path.endswith(".py") or SOURCE.search(path)):
             try:
-                if b"# carved " in (content := (self.root / path).read_bytes()):
+                if b"// carved " in (content := (self.root / path).read_bytes()) and SOURCE.search(path):
+                    values += literals_in(path, content)
+                elif b"# carved " in content:
                     tree = parsed(read_source(self.root, path, content))
                     values += [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
             except (OSError, UsageError):

@@ -1,11 +1,14 @@
 """`ai write` and `ai cover`: generate, run, feed the errors back, and repair."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import cast
 
 from testcarve.ai.replies import NewTest
+from testcarve.languages.javascript.advised.workshop import NodeWorkshop
+from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.javascript.reading import symbols_of
 from testcarve.languages.others.files import language_of
 from testcarve.languages.others.workshop import OtherWorkshop, check_can_run
 from testcarve.languages.python.advised.gaps import covered_already
@@ -13,6 +16,7 @@ from testcarve.languages.python.advised.workshop import PythonWorkshop
 from testcarve.model.advice import Draft, Part, Rejection, Suggestion, Tried, Workshop
 from testcarve.model.counting import count
 from testcarve.model.errors import UsageError
+from testcarve.model.trace import Symbol
 from testcarve.project.files import project_files
 from testcarve.workflows.advising.session import Advice, Request, Session
 from testcarve.workflows.targets import check_targets
@@ -39,18 +43,26 @@ class UnconfirmedError(UsageError):
 
 def write(session: Session, request: Request, is_only_shown: bool) -> Advice:
     path, name, line = _place(session, request)
-    with closing(_other(session, request, is_only_shown) or _python(session, request, path, name, line)) as workshop:
+    make = _node if SOURCE.search(path) else _python
+    with closing(_other(session, request, is_only_shown) or make(session, request, path, name, line)) as workshop:
         return _converse(session, workshop, workshop.brief(), lambda tried: "")
 
 
 def cover(session: Session, request: Request) -> Advice:
-    workshop = _python(session, request, *_place(session, request))
+    path, name, line = _place(session, request)
     session.progress("measuring the project's tests", 0, 0)
-    briefing, path = session.briefing, workshop.path
+    if SOURCE.search(path):
+        with closing(_node(session, request, path, name, line)) as node:
+            return _cover(session, node, *node.covered_already())
+    workshop, briefing = _python(session, request, path, name, line), session.briefing
     known, missed, notices = covered_already(
         session.project, briefing.sources[path], workshop.symbols, briefing.reader.lines(path)
     )
     session.notices += notices
+    return _cover(session, workshop, known, missed)
+
+
+def _cover(session: Session, workshop: Workshop, known: Tried, missed: Part) -> Advice:
     if not missed.text:
         return session.advice(nothing_to_do="the project's tests take every branch of it, and catch every seeded fault")
     branches, faults = set(known.branches), set(known.faults)
@@ -76,19 +88,32 @@ def _place(session: Session, request: Request) -> tuple[str, str, int]:
 
 def _python(session: Session, request: Request, path: str, name: str, line: int) -> PythonWorkshop:
     if not path.endswith(".py"):
-        known = "Python, Go and Rust" if request.task == "write" else "Python"
+        known = "Python, JavaScript, Go and Rust" if request.task == "write" else "Python and JavaScript"
         raise UsageError(f"`ai {request.task}` knows {known}, and {path} is none of that")
     briefing = session.briefing
     if path not in briefing.sources:
         raise UsageError(f"{path} is no module that a test could import; name the code that is to be tested")
     briefing.source(path, None)  # says so if it does not parse
+    found = _wanted(briefing.reader.functions(path), request, name, line)
+    return PythonWorkshop(session.project, briefing, found, session.evidence)
+
+
+def _node(session: Session, request: Request, path: str, name: str, line: int) -> NodeWorkshop:
+    if path not in session.node_kit.sources:
+        raise UsageError(f"{path} is no module that a test could import; name the code that is to be tested")
+    session.node_kit.read(path)  # says so if it does not parse
+    found = _wanted(symbols_of(session.root, path).symbols, request, name, line)
+    return NodeWorkshop(session.node_kit, found, session.evidence)
+
+
+def _wanted(functions: Iterable[Symbol], request: Request, name: str, line: int) -> list[Symbol]:
     first, last = request.lines or (line or 1, line or 10**9)
-    found = [each for each in briefing.reader.functions(path) if each.first_line <= last and first <= each.last_line]
+    found = [each for each in functions if each.first_line <= last and first <= each.last_line]
     own = {each: each.id.partition("::")[2].partition("#")[0] for each in found}
     found = [each for each in found if not name or f"{own[each]}.".startswith(f"{name}.")]
     if not found:
         raise UsageError(f"there is no function in {request.target}; name one that is there")
-    return PythonWorkshop(session.project, briefing, found, session.evidence)
+    return found
 
 
 def _other(session: Session, request: Request, is_only_shown: bool) -> OtherWorkshop | None:

@@ -42,7 +42,8 @@ def test_text(test: Test, scope: Scope, framework: Framework, mode: Mode = "fina
         re.search(r"\bawait ", re.sub(r"""(["'])(?:\\.|(?!\1).)*\1""", "", flat(tuple(each)))) for each in paragraphs
     )
     lines = ["\n".join(laid_out((each, ";"), INDENT * 2) for each in paragraph) for paragraph in paragraphs]
-    head = f"{INDENT}{framework.word(scope, 'it')}({quoted(test.title)}, {'async ' * waits}() => {{"
+    mark = {"jest": ".failing", "vitest": ".fails"}.get(framework.name, "") * (mode == "final" and bool(scenario.bug))
+    head = f"{INDENT}{framework.word(scope, 'it')}{mark}({quoted(test.title)}, {'async ' * waits}() => {{"
     return f"{INDENT}// carved {test.key}\n{head}\n" + "\n\n".join(lines) + f"\n{INDENT}}});"
 
 

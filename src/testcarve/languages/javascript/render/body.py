@@ -52,7 +52,9 @@ class Body:
             spy = self._framework.spy(self._scope, "console", method, "() => {}")
             setup.append(steps.constant(f"console.{method}", spy, f"{method}_mock"))
         first, act, is_awaited = steps.invocation(scenario.act)
-        ending = self._observed(act, is_awaited) if self._mode == "observe" else self._checked(act, is_awaited)
+        is_marked = self._mode == "final" and scenario.bug is not None
+        write = self._observed if self._mode == "observe" else self._failing if is_marked else self._checked
+        ending = write(act, is_awaited)
         return first_of_all, [each for each in ([*setup, *first], list(ending)) if each]
 
     def _earlier(self, step: Invoke) -> Iterator[Code]:
@@ -73,12 +75,27 @@ class Body:
         listed = record((f"{quoted(name)}: ", array(map(quoted, own))) for name, own in methods.items())
         observer = self._scope.imported("testcarve", "observer", "theObserver")
         yield call(f"{observer}.before", variables, listed, *["folder"] * ("folder" in self._scope.needs))
+        if self._scenario.bug and self._scenario.service:
+            yield f"{observer}.watchErrors()"
         done = f"result = {'await ' * is_awaited}{flat(act)}"
         yield f"let result; try {{ {done}; }} catch (error) {{ return {observer}.threw(error); }}"
         for number, probe in enumerate(self._scenario.probes):
             if probe.name == RESULT:
                 yield f"{observer}.probe({number}, () => {flat(self._steps.expressions.follow('result', probe.path))})"
         yield f"{observer}.returned({'' if self._scenario.service else 'result'})"
+
+    def _failing(self, act: Code, is_awaited: bool) -> Iterator[Code]:
+        """Where a test cannot be marked as failing, it expects the failure."""
+        assert self._scenario.bug is not None
+        if self._scenario.service:
+            word = self._framework.word(self._scope, "expect" if self._framework.has_expect else "assert")
+            yield "const response = await ", act
+            is_marked = self._framework.has_expect
+            yield f"{word}(response.status).toBeLessThan(500)" if is_marked else f"{word}.equal(response.status, 500)"
+        elif self._framework.has_expect:
+            yield "await " * is_awaited, act
+        else:
+            yield self._checks.throws(act, is_awaited, self._checks.error_parts(self._scenario.bug.raises, []))
 
     def _checked(self, act: Code, is_awaited: bool) -> Iterator[Code]:
         raises, checks, is_final = self._scenario.act.raises, self._scenario.checks, self._mode == "final"

@@ -1,14 +1,16 @@
 """Spells checks, with `expect` or with Node's `assert`."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, record
+from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, flat, record
 from testcarve.languages.javascript.render.expressions import NULL, Expressions, entry, is_primitive, member, regex
-from testcarve.languages.javascript.render.frameworks import Framework
+from testcarve.languages.javascript.render.frameworks import NODE, Framework
 from testcarve.languages.javascript.render.scope import GLOBAL, Scope, quoted
 from testcarve.model.scenarios import Check
 from testcarve.model.values import Items, Known, Named, Number, Table, Value, Var, Varying, walk
 
+_EACH_CALL = NODE.calls.removeprefix(".mock.calls")
 _ANY_ERROR = f"{GLOBAL}:Error"
 
 
@@ -86,7 +88,8 @@ class Checks:
                 yield from self._equal((subject, member(key)), item)
         elif isinstance(expected, Items | Known):
             items = expected.items if isinstance(expected, Items) else expected.args
-            yield from self._equal((subject, ".length"), len(items))
+            if isinstance(expected, Items):
+                yield from self._equal((subject, ".length"), len(items))
             for at, item in enumerate(items):
                 yield from self._equal((subject, member(at)), item)
 
@@ -111,12 +114,18 @@ class Checks:
         return call(f"{self._word('assert')}.ok", claim)
 
     def _that(self, subject: Code, matcher: str, assertion: str, *expected: Code) -> Code:
+        if _EACH_CALL in flat(subject):  # of one call, or their number
+            subject = re.sub(rf"{re.escape(_EACH_CALL)}(?:(\[\d+\])|(?=\.length))", _of_one_call, flat(subject))
         if self._framework.has_expect:
             return call((call(self._word("expect"), subject), f".{matcher}"), *expected)
         return call(f"{self._word('assert')}.{assertion}", subject, *expected)
 
     def _word(self, name: str) -> str:
         return self._framework.word(self._scope, name)
+
+
+def _of_one_call(found: re.Match[str]) -> str:
+    return f"{found[1]}.arguments" if found[1] else ""
 
 
 def error_field(check: Check) -> str:

@@ -53,8 +53,11 @@ def client_text(scope: Scope, is_typed: bool) -> str:
     return indent(text, INDENT)
 
 
-def listener_of(app: Code, client: str) -> Code:
-    return ("(await ", app, ".ready()).routing") if client == "fastify" else app
+def connecting(app: Code, client: str) -> list[Code]:
+    """The statements that give a test its `send`."""
+    is_fastify = client == "fastify"
+    ready: list[Code] = [("await ", app, ".ready()")] * is_fastify
+    return [*ready, ("const send = ", call(CLIENT, (app, ".routing" * is_fastify)))]
 
 
 def request(send: str, ask: Ask, write: Callable[[Value], Code]) -> Code:

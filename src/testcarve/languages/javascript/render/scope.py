@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from testcarve.languages.javascript.project import Outline
+from testcarve.languages.javascript.reading import Imports
 from testcarve.languages.javascript.render.code import UnwritableError
 
 GLOBAL = "globalThis"
@@ -29,7 +29,7 @@ class Exports:
 
 class Scope:
     def __init__(
-        self, exports: Exports, specifier: Callable[[str], str], is_module: bool, existing: Outline | None = None
+        self, exports: Exports, specifier: Callable[[str], str], is_module: bool, existing: Imports | None = None
     ) -> None:
         """`specifier` says how the file names a module of the project."""
         self.exports, self.is_module = exports, is_module

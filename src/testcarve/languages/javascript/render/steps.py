@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator
 from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, flat, record
 from testcarve.languages.javascript.render.expressions import CALLBACK, Expressions, entry, is_primitive, member
 from testcarve.languages.javascript.render.frameworks import JEST, Framework
-from testcarve.languages.javascript.render.requests import CLIENT, listener_of, request
+from testcarve.languages.javascript.render.requests import connecting, request
 from testcarve.languages.javascript.render.scope import RESERVED, Scope
 from testcarve.model.scenarios import (
     Ask,
@@ -173,7 +173,7 @@ class Steps:
         if "@client" not in self.variables:
             self._scope.needs.add("client")
             self.variables["@client"] = "send"
-            first.append(("const send = ", call(CLIENT, listener_of(self._write(service.app), service.client))))
+            first = connecting(self._write(service.app), service.client)
         return first, request("send", ask, self._write), True
 
     def _argument(self, value: Value) -> Code:

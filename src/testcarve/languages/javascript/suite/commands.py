@@ -1,15 +1,18 @@
 """The command that starts each runner with its adapter in it."""
 
 import glob
+import os
 import re
-from collections.abc import Callable, Sequence
+import subprocess
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from testcarve.languages.javascript import runtime
-from testcarve.languages.javascript.detecting import NATIVE
+from testcarve.languages.javascript.confinement import Confinement
+from testcarve.languages.javascript.detecting import NATIVE, SOURCE, TEST_FILE
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.model.impact import Plan
 
@@ -22,7 +25,24 @@ class Start(NamedTuple):
     project: NodeProject
     arguments: Sequence[str]  # the user's
     spared: Sequence[str]  # files of tests that need not be loaded
-    is_quick: bool = False  # few tests run, and nobody reads what it prints
+    tests: Collection[str] = ()  # if there are any, only these tests or files run, and nobody reads what it prints
+
+
+def only(project: NodeProject, tests: Collection[str], arguments: Sequence[str] = ()) -> Start:
+    files = {test.partition("::")[0] for test in tests}
+    others = [path for path in project.files if SOURCE.search(path) and TEST_FILE.search(path) and path not in files]
+    return Start(project, arguments, others, tests)
+
+
+def start_confined(
+    confinement: Confinement, start: Start, folder: Path, given: Mapping[str, str], **more: Any
+) -> subprocess.Popen[bytes]:
+    """`given` are its variables, with a NODE_OPTIONS."""
+    sandbox, nowhere = confinement.sandbox, subprocess.DEVNULL
+    plan = Plan({test: 0 for test in start.tests if "::" in test}, [test for test in start.tests if "::" not in test])
+    places = {"root": os.path.join(sandbox.project, ""), "cache": str(folder), "runtime": ""}
+    own = variables(start, folder, plan, given["NODE_OPTIONS"], **places, **more)
+    return confinement.start(command(start), {**given, **own}, stdout=nowhere, stderr=nowhere)
 
 
 def command(start: Start) -> list[str]:
@@ -54,7 +74,7 @@ def variables(start: Start, folder: Path, plan: Plan, options: str, **more: Any)
 def _jest(start: Start) -> list[object]:
     own = [f"--testRunner={runtime.ADAPTERS / 'jest.cjs'}"]
     own += [f"--filter={runtime.ADAPTERS / 'jestFilter.cjs'}", "--passWithNoTests"] * bool(start.spared)
-    own += ["--ci", "--watchman=false", "--forceExit"] * start.is_quick
+    own += ["--ci", "--watchman=false", "--forceExit"] * bool(start.tests)
     return [start.project.program("jest"), *_less_checks(start), *start.arguments, *own, *_no_coverage(start, "")]
 
 
@@ -68,7 +88,7 @@ def _vitest(start: Start) -> list[object]:
 
 
 def _mocha(start: Start) -> list[object]:
-    own = [f"--require={runtime.ADAPTERS / 'mocha.cjs'}", *["--exit"] * start.is_quick]
+    own = [f"--require={runtime.ADAPTERS / 'mocha.cjs'}", *["--exit"] * bool(start.tests)]
     return [start.project.program("mocha"), *start.project.script.arguments, *start.arguments, *own]
 
 
@@ -88,7 +108,8 @@ def _native(start: Start) -> list[object]:
     }
     has_own = any((project.root / word).exists() for word in start.arguments)
     files = [] if has_own else [path for path in expanded if path in named]
-    wanted = [path for path in files if path not in start.spared] or files[:1]
+    asked = sorted({test.partition("::")[0] for test in start.tests})
+    wanted = asked or [path for path in files if path not in start.spared] or files[:1]
     return [*loaders, "--test", *(word for word in expanded if word not in named), *start.arguments, *wanted]
 
 

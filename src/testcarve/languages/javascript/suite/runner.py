@@ -7,12 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE, is_for_tests
 from testcarve.languages.javascript.project import open_project
-from testcarve.languages.javascript.reading import ask
+from testcarve.languages.javascript.reading import arcs_of
 from testcarve.languages.javascript.suite import commands
 from testcarve.languages.javascript.suite.code import NodeCode
 from testcarve.languages.javascript.suite.index import Index
@@ -21,7 +19,7 @@ from testcarve.languages.javascript.suite.ripples import SETTINGS, NodeRipples
 from testcarve.languages.javascript.suite.trails import add_trails
 from testcarve.languages.journals import Journals
 from testcarve.languages.watching import Launch, outcome, watch
-from testcarve.model.coverage import Arc, FileArcs, FileCoverage
+from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import UsageError
 from testcarve.model.impact import DependencyMap, Difference, Measures, Observed, Plan, Ripples, Stamp
@@ -41,12 +39,6 @@ _LINE = -1
 _INSTALLED = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 _RUNNING_NOTHING = re.compile(r"-h|--(help|version|listTests|showConfig|clearCache|dry-run|watch(All)?|ui)")
 _OF_THE_OUTCOME = re.compile(r"-[cr]|--(config|root|env|require|import|loader|experimental|setup|.*[tT]imeout|mode).*")
-
-
-class _Arcs(msgspec.Struct):
-    error: str = ""
-    lines: frozenset[int] = frozenset()
-    branches: frozenset[Arc] = frozenset()
 
 
 class NodeRunner:
@@ -125,7 +117,7 @@ class NodeRunner:
 
     def coverage(self, files: Mapping[str, FileArcs]) -> list[FileCoverage]:
         sources = [(path, content_of(self._root / path) or b"") for path in files]
-        found = zip(files.items(), ask("arcs", sources, _Arcs), strict=True)
+        found = zip(files.items(), arcs_of(sources), strict=True)
         return [
             FileCoverage(
                 path,
@@ -180,8 +172,7 @@ class NodeRunner:
     def rig(self, code: Code, collected: Sequence[str], read: Collection[str]) -> "NodeRig":
         from testcarve.languages.javascript.suite.rig import NodeRig
 
-        known = [*collected, *(self._listed.get() or ())]
-        return NodeRig(commands.Start(self.project, self._arguments, known, is_quick=True), code.checks, read)
+        return NodeRig(self.project, self._arguments, code.checks, read)
 
     def _index(self, files: Mapping[str, Stamp], gone: Collection[str] = ()) -> Index:
         linked = (self.project.installed(name) for name in self.project.declared)

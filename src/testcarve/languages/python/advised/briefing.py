@@ -5,10 +5,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from testcarve.choose.describing import describe_call
 from testcarve.languages.python.advised.dependencies import dependencies
 from testcarve.languages.python.advised.texts import MARK, Function, closed_up, read_source, without_recorded_values
-from testcarve.languages.python.describing import sketch
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.parsing import parsed
 from testcarve.languages.python.project import PythonProject
@@ -17,11 +15,10 @@ from testcarve.languages.python.tool_settings import ToolSettings
 from testcarve.languages.python.unrecorded.reading import SourceReader
 from testcarve.model.advice import Part
 from testcarve.model.errors import UsageError
-from testcarve.model.evidence import Evidence
 from testcarve.model.trace import Source
 
 _WHOLE_UP_TO, _LONGEST_NEIGHBOUR = 12_000, 5000
-_MOST_CALLS, _MOST_PACKAGES, _MOST_IMPORTED = 12, 40, 4
+_MOST_PACKAGES, _MOST_IMPORTED = 40, 4
 
 
 class Briefing:
@@ -87,18 +84,6 @@ class Briefing:
                 yield self.tests(path)
             except UsageError:
                 continue
-
-
-def recorded_calls(evidence: Evidence, symbols: Collection[str]) -> Part:
-    """One for each way through a function."""
-    ways = {
-        (call.symbol, tuple(call.branches)): call
-        for process in evidence.processes
-        for call in process.calls.values()
-        if call.symbol in symbols and not call.lacks_outcome
-    }
-    lines = ["{}({}) {}".format(call.symbol.partition("::")[2], *describe_call(call, sketch)) for call in ways.values()]
-    return Part("Calls from real runs", "\n".join(lines[:_MOST_CALLS]), "recorded", is_needed=False)
 
 
 def _abridged(text: str, wanted: Collection[int]) -> str:

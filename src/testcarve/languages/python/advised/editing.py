@@ -9,8 +9,8 @@ from testcarve.languages.python.markers import seal
 from testcarve.languages.python.merging import merge
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.style import read_style
+from testcarve.languages.replacing import replaced
 from testcarve.model.advice import Add, Edit, Replace
-from testcarve.model.errors import UsageError
 
 
 def formatted(project: PythonProject, path: str, text: str, like: bytes | None, seals: bool = True) -> str:
@@ -22,7 +22,7 @@ def edited(project: PythonProject, content: bytes | None, edits: Iterable[Edit],
     """The edits are of one file. One that `is_new` is all ours, so its imports are kept in order."""
     for edit in edits:
         if isinstance(edit, Replace):
-            content = _replaced(content or b"", edit)
+            content = replaced(content or b"", edit, _encoding(content or b""))
         elif content is None:
             content = edit.text.encode()
         elif isinstance(edit, Add):
@@ -31,15 +31,5 @@ def edited(project: PythonProject, content: bytes | None, edits: Iterable[Edit],
     return content or b""
 
 
-def _replaced(content: bytes, edit: Replace) -> bytes:
-    """In the file's own encoding and line ends."""
-    encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")
-    try:
-        old, new = (text.replace("\r\n", "\n").encode(encoding) for text in (edit.old, edit.new))
-    except UnicodeError as error:
-        raise UsageError(f"{edit.path} is in {encoding}, which cannot hold the new text") from error
-    if b"\r\n" in content and (b"\n" not in old or old not in content):
-        old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
-    if not old or (times := content.count(old)) != 1:
-        raise UsageError(f"{edit.path} has the text to replace {times if old else 0} times, not once")
-    return content.replace(old, new)
+def _encoding(content: bytes) -> str:
+    return tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
-from testcarve.languages.python.advised.trials import Trials, key_of
+from testcarve.languages.python.advised.trials import Trials
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.stack import may_hold_tests
+from testcarve.languages.rewriting import key_of
 from testcarve.model.advice import Part, Tried
 from testcarve.model.trace import Source, Symbol
 from testcarve.protect.crediting import Credit

@@ -8,6 +8,7 @@ from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.protect.code import unit_of
 from testcarve.languages.python.protect.rig import PythonRig, Setup
 from testcarve.languages.python.stack import is_test_file
+from testcarve.languages.rewriting import failure_of, key_of
 from testcarve.model.advice import Tried
 from testcarve.model.outcomes import Fault
 from testcarve.model.trace import Source
@@ -16,22 +17,6 @@ from testcarve.model.trials import Break, Ending
 _MOST_FAULTS, _MOST_AT_IMPORT = 60, 6
 _SLOWER, _LEAST_SECONDS = 5, 0.5
 _REPEATS = 5
-_WORDS = {
-    "skipped": "it is skipped",
-    "missing": "the test runner does not collect it",
-    "hung": "it hangs, or ends its process",
-    "stopped": "the sandbox stopped it",
-}
-
-
-def failure_of(ending: Ending) -> str:
-    if ending.status == "passed":
-        return ""
-    return ": ".join(filter(None, (_WORDS.get(ending.status), ending.detail or ending.error))) or "it fails"
-
-
-def key_of(fault: Fault) -> str:
-    return f"{fault.path}:{fault.line}#{fault.index}"
 
 
 class Trials:
@@ -47,6 +32,10 @@ class Trials:
         )
         self._seconds = project.settings.generate.timeout
         self._faults: dict[str, list[Fault]] = {}
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.rig.caveats
 
     def close(self) -> None:
         self.rig.close()

@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
+from testcarve.choose.describing import recorded_calls
 from testcarve.languages.python.advised import editing
-from testcarve.languages.python.advised.briefing import Briefing, recorded_calls
+from testcarve.languages.python.advised.briefing import Briefing
 from testcarve.languages.python.advised.snippets import Cutter, import_lines
 from testcarve.languages.python.advised.texts import first_line, read_source, written_tests
 from testcarve.languages.python.advised.trials import Trials
+from testcarve.languages.python.describing import sketch
 from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.merging import merge
 from testcarve.languages.python.parsing import parsed
@@ -53,7 +55,7 @@ class PythonWorkshop:
         return [
             self._briefing.stack(framework),
             self._briefing.source(self.path, lines),
-            recorded_calls(self._recorded, self.symbols),
+            recorded_calls(self._recorded, self.symbols, sketch),
             *self._briefing.neighbours(self._file),
             *self._briefing.imported_by(self.path),
             Part("The target", f"{self._target}. Import it from {self._source.module}. The tests go to {self._file}."),

@@ -6,7 +6,8 @@ import stat
 import subprocess
 from pathlib import Path
 
-from testcarve.languages.python.attach.processes import NO_PTRACE, OR_THE_HOOK, Running, program_of
+from testcarve.languages.processes import Running
+from testcarve.languages.python.attach.processes import NO_PTRACE, OR_THE_HOOK, program_of
 from testcarve.languages.runtimes import RUNTIMES
 from testcarve.model.errors import TestcarveError
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from testcarve.languages.python.failures.literals import Literals, last_name, statement
-from testcarve.languages.python.failures.locating import Frame, Locator
+from testcarve.languages.python.failures.locating import Locator
+from testcarve.model.failures import Frame
 from testcarve.model.values import Value
 
 _EQUALITIES = ("assertEqual", "assertIs", "assertListEqual", "assertDictEqual", "assertTupleEqual")

@@ -11,9 +11,10 @@ from itertools import count, islice
 from msgspec import UNSET, UnsetType
 
 from testcarve.languages.python.borrowing import Redactor
-from testcarve.languages.python.failures.locating import Frame, Locator
-from testcarve.languages.python.failures.tracebacks import Entry, Raised, expression
+from testcarve.languages.python.failures.locating import Locator
+from testcarve.languages.python.failures.tracebacks import expression
 from testcarve.languages.python.parsing import parsed
+from testcarve.model.failures import Entry, Frame, Raised
 from testcarve.model.trace import Call, Source, Symbol, Type
 from testcarve.model.values import Bytes, Instance, Items, Known, Named, Number, Table, Text, Value
 

@@ -4,32 +4,16 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
-from testcarve.languages.python.failures.tracebacks import Entry, FailedTest, Failure, Raised
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.stack import is_test_file
 from testcarve.languages.python.unrecorded.reading import SourceReader
+from testcarve.model.failures import Entry, FailedTest, Failure, Frame, Raised
 from testcarve.model.trace import Symbol
 
 _INSTALLED = re.compile(r".*(?:site|dist)-packages/")
 _STANDARD = re.compile(r"/lib(?:64)?/python3[\d.t]*/|/Python3\d+/Lib/", re.IGNORECASE)
 _INLINE = ("", "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A frame in a file of the project."""
-
-    path: str
-    line: int  # where it is now; 0 if that line has changed since
-    symbol: Symbol | None  # None at module level
-    entry: Entry
-    caller: Entry | None
-
-    @property
-    def function(self) -> str:
-        return self.symbol.id.partition("::")[2].partition("#")[0] if self.symbol else "<module>"
 
 
 class Locator(SourceReader):
@@ -38,6 +22,9 @@ class Locator(SourceReader):
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in project.files:
             self._by_name[posixpath.basename(path)].append(path)
+
+    def is_test_code(self, path: str) -> bool:
+        return is_test_file(path)
 
     def frames(self, raised: Raised) -> list[Frame]:
         """The innermost first, those of tests too."""

@@ -9,6 +9,7 @@ _ESCAPES = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|(?:\x1b|\\x1b|\\u001b|
 _ODD_CHARACTERS = {0xA0: " ", 0xFEFF: None, 0x200B: None}
 _CURLY_PATH = re.compile(r"File \u201c(.*?)\u201d")
 _JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
+_PACKED = re.compile(r"most recent call last\):\\n|\\n +at ")
 _FRAME = re.compile(r'File "[^"]+", line \d+')
 # Each of these starts its line, so whatever stands before it is a margin.
 _AT_THE_MARGIN = re.compile(
@@ -37,9 +38,7 @@ def plain_lines(data: bytes) -> list[str]:
 
 def _unpacked(line: str) -> Iterator[str]:
     """A structured log has the whole traceback in one string."""
-    packed = (
-        [text for text in _JSON_TEXT.findall(line) if r"most recent call last):\n" in text] if r"\n" in line else []
-    )
+    packed = [text for text in _JSON_TEXT.findall(line) if _PACKED.search(text)] if r"\n" in line else []
     try:
         yield from "\n".join(map(json.loads, packed)).splitlines() if packed else [line]
     except ValueError:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import msgspec
 
 from testcarve.languages.python.failures.pasted import plain_lines
-from testcarve.languages.python.failures.tracebacks import Failure, read_failures
+from testcarve.languages.python.failures.tracebacks import read_failures
 from testcarve.languages.python.launching import recorder_variables
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.running_django import DjangoRuns
 from testcarve.languages.python.suite_runs import Suite, SuiteStoppedError
 from testcarve.languages.python.worker_launch import HERE, Launcher
 from testcarve.model.evidence import Evidence
+from testcarve.model.failures import Failure
 from testcarve.record.reading import read_evidence
 from testcarve.verify.sandbox import Sandbox
 

@@ -4,7 +4,8 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from testcarve.model.failures import Entry, FailedTest, Failure, Raised
 
 _FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>\S+))?')
 _PLACE = re.compile(
@@ -21,45 +22,6 @@ _VARIABLE = re.compile(r"([A-Za-z_]\w*) += (.*)")
 _NEXT_VARIABLE = re.compile(r", (?=[A-Za-z_]\w* = )")
 _DEFINITION = re.compile(r"\s+(?:async )?def (\w+)")
 _DECORATION = re.compile(r"[\s~^]*$|\s*(?:\.\.\.<\d+ lines?>\.\.\.|\[Previous line repeated)")
-
-
-@dataclass
-class Entry:
-    """One frame, as the text has it. `variables` are the reprs that it shows."""
-
-    path: str = ""
-    line: int = 0
-    function: str = ""
-    source: list[str] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class Raised:
-    """An exception and its frames, the innermost last."""
-
-    entries: list[Entry] = field(default_factory=list)
-    error: str = ""
-    message: str = ""
-
-    @property
-    def name(self) -> str:
-        return self.error.rpartition(".")[2]
-
-
-@dataclass
-class FailedTest:
-    name: str  # `Class.name` or `name`
-    case: str = ""  # the id of its parameters, in brackets
-    path: str = ""
-
-
-@dataclass
-class Failure:
-    """`chain` starts with the exception that was seen. Its causes, its group, and what its test logged come after."""
-
-    chain: list[Raised]
-    test: FailedTest | None = None
 
 
 def read_failures(lines: list[str]) -> list[Failure]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from testcarve.languages.python.borrowing import Redactor
 from testcarve.languages.python.failures.literals import Literals
 from testcarve.languages.python.failures.locating import Locator
-from testcarve.languages.python.failures.tracebacks import Entry, Raised
+from testcarve.model.failures import Entry, Raised
 from testcarve.model.trace import Call, Source, Symbol, Type
 
 _RECEIVERS = ("self", "cls")

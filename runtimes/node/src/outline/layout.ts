@@ -1,8 +1,7 @@
-// Prints what the files of tests on the command line hold, without running them.
+// What a file of tests imports and declares, so that more can be added to it.
 import type * as t from "@babel/types";
-import { readFileSync } from "node:fs";
-import { Lines } from "./instrument/edits";
-import { childrenOf, keyOf, namesBound, parsed, pathOf } from "./instrument/syntax";
+import { Lines } from "../instrument/edits";
+import { childrenOf, keyOf, namesBound, pathOf } from "../instrument/syntax";
 
 type Import = [specifier: string, exported: string, local: string];
 
@@ -49,9 +48,7 @@ function* testsIn(node: t.Node, source: string): Generator<{ title: string; key:
   for (const child of childrenOf(node)) yield* testsIn(child, source);
 }
 
-function outline(path: string) {
-  const source = readFileSync(path, "utf8");
-  const program = parsed(source, path);
+export function layoutOf(program: t.Program, source: string): object {
   const isImport = (each: t.Node) => each.type === "ImportDeclaration" || importsOf(each).length > 0;
   const firstOther = program.body.findIndex((each) => !isImport(each));
   const last =
@@ -67,12 +64,3 @@ function outline(path: string) {
     tests: [...testsIn(program, source)],
   };
 }
-
-const outlines = process.argv.slice(2).map((path) => {
-  try {
-    return outline(path);
-  } catch (error) {
-    return { problem: (error as Error).message };
-  }
-});
-process.stdout.write(JSON.stringify(outlines));

@@ -1,0 +1,1 @@
+"""Briefs a model on a Node project, and tries what it answers."""
