@@ -35,6 +35,7 @@ def serving(*command, program=sys.executable, **variables):
                     break
             time.sleep(0.05)
         yield port
+        time.sleep(0.5)  # a request is written down after its reply, and the signal ends a worker at once
     finally:
         os.killpg(server.pid, signal.SIGTERM)
         server.wait()

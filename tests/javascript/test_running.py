@@ -1,7 +1,9 @@
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
+from lsp_client import eventually
 from node_projects import NODES, node_variables, with_packages
 from node_suites import MOSTLY_SLOW, RUNNERS, Suite, shop, short
 from testcarve.impact.sharding import is_in_shard
@@ -138,6 +140,7 @@ def test_a_test_that_never_ends_is_timed_out(package, runner):
     suite = Suite(package, runner).tests("test/stuck.test.js", 'it("spins", () => {\n  for (;;);\n});')
 
     assert suite.run(status=1, TESTCARVE_TEST_TIMEOUT="1") == {"spins": "timed-out"}
+    eventually(lambda: [p.pid for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(package.root)], [])
 
 
 @pytest.mark.slow

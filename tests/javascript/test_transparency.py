@@ -107,6 +107,63 @@ def test_a_crash_reads_the_same(package, body, node):
     assert len(package.records("call")) == 2
 
 
+_BUSY = """
+    const tools = {}
+    function Scanner () {}
+    Scanner.prototype.next = function (n) {
+      if (n < 0) throw new RangeError('below zero')
+      return n > 5e6 ? 'rare' : n % 3
+    }
+    tools.scan = function (n) {
+      try {
+        return new Scanner().next(n)
+      } catch (error) {
+        return error.stack.split('\\n').slice(0, 6)
+      }
+    }
+    function counter () {
+      let total = 0
+      return function add (step) {
+        for (const each of [step]) total += each || 1
+        return total
+      }
+    }
+    class Base {
+      constructor (n) {
+        this.n = n
+      }
+    }
+    class Box extends Base {
+      #add = counter()
+      constructor (n) {
+        super(n)
+        this.seen = [n].map((each) => (this.#add(1), tools.scan(each)))
+      }
+    }
+    const add = counter()
+    function step (n) {
+      return [add(1), new Box(n).seen]
+    }
+    for (let n = 0; n < 1e6; n++) step(n)
+    console.log(JSON.stringify([step(-1), step(6e6), tools.scan.name, Box.length]))
+    """
+
+
+@pytest.mark.parametrize("node", NODES)
+@pytest.mark.parametrize("name", ["app.js", "app.mjs"])
+def test_busy_functions_shed_their_probes_and_go_on_as_before(package, name, node):
+    bare, recorded = both(package.write({name: _BUSY}), "node", name, **node_variables(node))
+
+    assert "below zero" in bare[1]
+    assert recorded == bare
+    (counts,) = package.records("counts")
+    assert f"{name}::Scanner.next" in counts["at_least"]
+    assert counts["calls"][f"{name}::Scanner.next"] < 1e6
+    assert {f"{name}::Scanner.next@{number}" for number in (1, 3)} < {
+        each["branch"] for each in package.records("reached")
+    }
+
+
 def test_the_program_and_its_tools_read_the_sources_as_they_are(package):
     source = "function size() { return require('node:fs').readFileSync(__filename).length; }\nconsole.log(size());\n"
 

@@ -40,4 +40,4 @@ def test_from_a_recording_to_protection_and_from_a_failure_to_its_test(project, 
     project.write({"test/crash.test.js": _CRASHING})
     ((test, frames),) = editor.command("runTests", tests=["test/crash.test.js"])["frames"].items()
     assert (frames[0]["path"], frames[0]["line"], frames[0]["number"]) == (PRICES, 2, 1)
-    assert "known bug" in editor.command("propose", test=test, frame=1)["tests"][0]["code"]
+    assert "known bug" in editor.command("propose", failure={"test": test, "frame": 1})["tests"][0]["code"]

@@ -37,6 +37,12 @@ export function instrumentLoaded(source: string, path: string, line: number, whe
   return { plan, attempts: [...attempts, without([...tight, ...waiting], `${short}, ${long}`)] };
 }
 
+/** With these functions left only those of their probes. */
+export function lightened(source: string, path: string, shed: Map<number, Set<number>>) {
+  const { plan, edits } = new Prober(source, path, false, undefined, shed).probe(parsed(source, path));
+  return { code: edited(source, edits), shifts: plan.shifts };
+}
+
 function probed(source: string, path: string, line: number, when: string): Prober {
   const program = parsed(source, path);
   const stop: Stop | undefined = line ? [stopAt(program, new Lines(source), line), when] : undefined;

@@ -2,7 +2,7 @@
 import inspector from "node:inspector";
 import { dirname, join } from "node:path";
 import { watchFiles } from "./recorder/files";
-import { disconnect, post } from "./recorder/inspecting";
+import { disconnect, replaceScript, sourceOf, withDebugger } from "./recorder/inspecting";
 import { appendFileSync, existsSync, readFileSync, setInterval } from "./recorder/natives";
 import { watchPrograms } from "./recorder/programs";
 import { Session, type Settings } from "./recorder/session";
@@ -23,21 +23,6 @@ export interface Order {
   closes: boolean;
 }
 
-/** V8 refuses while a function that would change is running or waiting. */
-function replace(scriptId: string, scriptSource: string): boolean {
-  return post<{ status: string }>("Debugger.setScriptSource", { scriptId, scriptSource }).status === "Ok";
-}
-
-function withDebugger<T>(work: (scripts: Map<string, string>) => T): T {
-  const scripts = new Map<string, string>();
-  post("Debugger.enable", {}, ({ scriptId, url }) => scripts.set(scriptId, url));
-  try {
-    return work(scripts);
-  } finally {
-    post("Debugger.disable", {});
-  }
-}
-
 /** Returns the text that each changed script had. */
 function probe(session: Session, settings: Settings, when: string): Map<string, string> {
   const sources = new Sources(settings, parser().instrument, () => {});
@@ -47,14 +32,14 @@ function probe(session: Session, settings: Settings, when: string): Map<string, 
       const file = sources.find(url);
       if (!file) continue;
       const path = file.slice(settings.root.length);
-      const source = post<{ scriptSource: string }>("Debugger.getScriptSource", { scriptId }).scriptSource;
+      const source = sourceOf(scriptId);
       const refuse = (why: string) => session.notice(`${path} is not recorded, as ${why}`, path);
       if (source.replace(/^\ufeff/, "") !== readFileSync(file, "utf8").replace(/^\ufeff/, "")) {
         refuse("it was compiled as it loaded, or has changed since");
         continue;
       }
       const { plan, attempts } = parser().instrumentLoaded(source, path, path === through?.[0] ? through[1] : 0, when);
-      const taken = attempts.find(({ text }) => replace(scriptId, text));
+      const taken = attempts.find(({ text }) => replaceScript(scriptId, text));
       if (taken?.leftOut)
         session.notice(`the ${taken.leftOut} of ${path} are not recorded, as V8 will not replace them`);
       if (!taken) {
@@ -96,7 +81,7 @@ function stay(order: Order, folder: string): void {
     }
     // Without their variables the probes are off. They go once none of their functions is waiting.
     if (looks++ % LOOKS_BETWEEN_TRIES) return;
-    withDebugger(() => changed.forEach((source, script) => replace(script, source) && changed.delete(script)));
+    withDebugger(() => changed.forEach((source, script) => replaceScript(script, source) && changed.delete(script)));
     disconnect();
     if (!changed.size) clearInterval(timer);
   }, LOOK_MILLISECONDS).unref();

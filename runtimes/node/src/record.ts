@@ -24,6 +24,7 @@ if (file && existsSync(file) && !(HOOK in process)) {
     );
     const hook = (path: string, digest: string) => session.safely(() => session.load(sources.planOf(path, digest)));
     Object.defineProperty(process, HOOK, { value: hook });
+    session.shedProbes(sources);
     watchFiles(session);
     watchPrograms(session);
     interceptLoading(sources, false);

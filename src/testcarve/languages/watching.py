@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ def watch(launch: Launch, journals: Journals, tick: Callable[[int, int], None]) 
             longest = max((seconds for _, seconds in journals.running()), default=0)
         tick(len(journals.results), len(journals.chosen))
         if 0 < launch.patience < longest:
+            _kill_stuck(journals)
             raise _OverdueError
 
     status: int | None
@@ -48,6 +50,17 @@ def watch(launch: Launch, journals: Journals, tick: Callable[[int, int], None]) 
         status = None
     journals.catch_up(with_children=True)
     return status
+
+
+def _kill_stuck(journals: Journals) -> None:
+    """A worker that is stuck in a test would outlive its runner. A journal's name begins with the id of its process."""
+    import psutil
+
+    stuck = {name.partition("-")[0] for name, journal in journals.leaders.items() if journal.running}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if str(process.pid) in stuck:
+                process.kill()
 
 
 def outcome(journals: Journals, status: int | None, name: str, no_tests: int = 1) -> Observed:

@@ -24,6 +24,8 @@ export interface FunctionPlan {
   parameters: Parameter[];
   branches: [line: number, outcome: Outcome, condition: string][];
   private: boolean;
+  /** What V8 calls it in a stack trace, if it has no name but that of the member that it is assigned to. */
+  assigned?: string;
   /** The function around it, or -1. */
   outer: number;
 }

@@ -7,13 +7,14 @@ import type * as t from "@babel/types";
 import { classPlan, enumMembers } from "./declarations";
 import { digestOf, linesOf } from "./digests";
 import { type Edit, Lines } from "./edits";
-import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
+import { assignedName, isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
 import { parametersOf } from "./parameters";
 import { type FunctionPlan, HOOK, type Outcome, type Plan, type Site } from "./plan";
 import { methodsIn, openVariables, siteOf, variablesRead } from "./sites";
 import { bare, childrenOf, isClass, isFunction, isWrapper, keyOf, namesBound, pathOf } from "./syntax";
 
 const LONGEST_CONDITION = 80;
+const OFF = "0";
 const BITS = 30; // V8 keeps a number of so many in a register
 const DRIVES = [
   ["plain", "iterate"],
@@ -30,6 +31,7 @@ interface Within {
   /** The numbers of its masks. */
   masks: number[];
   probes: number;
+  kept?: Set<number>;
   outer?: Within;
 }
 
@@ -65,6 +67,8 @@ export class Prober {
     path: string,
     private readonly isMetered: boolean,
     private readonly stop?: Stop,
+    /** The functions that have no frame, each with the probes that it keeps. */
+    private readonly shed?: Map<number, Set<number>>,
   ) {
     [this.lines, this.texts] = [new Lines(source), linesOf(source)];
     const [digest, variable] = [digestOf(this.texts), `$tc_${digestOf([path]).slice(0, 8)}`];
@@ -144,6 +148,10 @@ export class Prober {
     if (this.isMetered && /^(BlockStatement|SwitchCase)$/.test(parent.type) && node.type.match(/Statement|Variable/)) {
       this.put(node.start!, `;${this.hit(`s${node.start}`, node)};`);
     }
+    if (within.kept && /^(Return|Expression)Statement$/.test(node.type)) {
+      this.statementStart = node.start!;
+      return this.inside(node);
+    }
     switch (node.type) {
       case "ExpressionStatement":
         this.statementStart = node.start!;
@@ -160,7 +168,9 @@ export class Prober {
       case "LogicalExpression":
         return this.inside(node, (child) => {
           if (child === node.left) return this.visit(child);
-          this.around(child, `(${this.branch(child, "evaluated", child)},`, ")");
+          const hit = this.branch(child, "evaluated", child);
+          if (hit === OFF) this.visit(child);
+          else this.around(child, `(${hit},`, ")");
         });
       case "ForInStatement":
       case "ForOfStatement":
@@ -172,7 +182,10 @@ export class Prober {
         });
       case "CatchClause": {
         const error = node.param?.type === "Identifier" ? node.param.name : "";
-        this.put(node.body.start! + 1, `${frame}.on&&${frame}.c(${error});${this.branch(node, "caught")};`);
+        this.put(
+          node.body.start! + 1,
+          `${within.kept ? "" : `${frame}.on&&${frame}.c(${error});`}${this.branch(node, "caught")};`,
+        );
         return this.inside(node);
       }
       case "ReturnStatement":
@@ -206,6 +219,7 @@ export class Prober {
       parameters,
       private: isPrivate(node, this.above, role, own),
       outer: outer?.index ?? -1,
+      assigned: assignedName(node, this.above),
     });
     const depth = (outer?.depth ?? 0) + 1;
     const [frame, file] = [`$tc${depth}`, this.plan.variable];
@@ -221,12 +235,23 @@ export class Prober {
       this.within = undefined;
       if (child !== node.body) return this.visit(child);
       const [open, bound] = [new Set(openVariables(node)), node.params.flatMap(namesBound)];
-      const within = (this.within = { index, frame, depth, open, parameters: bound, masks: [], probes: 0, outer });
+      const within = (this.within = {
+        index,
+        frame,
+        depth,
+        open,
+        parameters: bound,
+        masks: [],
+        probes: 0,
+        kept: this.shed?.get(index),
+        outer,
+      });
       const isBlock = child.type === "BlockStatement";
       // The lines of its braces stay as they are, by which V8 knows it again in a script that is replaced.
       const start = isBlock ? (child.body[0]?.start ?? child.end! - 1) : child.start!;
       const entry: Edit = [start, start, ""];
       this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
+      if (within.kept) return this.frameless(child, start, within);
       this.edits.push(entry);
       if (isBlock) {
         this.visit(child);
@@ -241,10 +266,18 @@ export class Prober {
     [this.within, this.names, this.isInPattern] = [outer, names, wasInPattern];
   }
 
+  /** It goes on naming the frames, as V8 keeps the old code of a closure whose variables have changed. */
+  private frameless(body: t.Node, start: number, { frame, outer }: Within): void {
+    const named = `var ${frame};${outer ? `if(0)${outer.frame};` : ""}`;
+    if (body.type !== "BlockStatement") return this.around(body, `{${named}return (`, ")}");
+    this.put(start, `;${named}`);
+    this.visit(body);
+  }
+
   private declare(
     node: t.Function,
     name: string,
-    known: Pick<FunctionPlan, "role" | "parameters" | "private" | "outer">,
+    known: Pick<FunctionPlan, "role" | "parameters" | "private" | "outer" | "assigned">,
   ) {
     const [first_line, last_line, nth] = [
       this.lines.at(node.start!),
@@ -288,6 +321,7 @@ export class Prober {
     }
     if (node.type.endsWith("Literal")) return this.visit(node);
     const [yes, no] = [this.branch(node, "true", node), this.branch(node, "false", node)];
+    if (yes === OFF && no === OFF) return this.visit(node);
     this.around(node, "((", `)?(${yes},!0):(${no},!1))`);
   }
 
@@ -336,6 +370,7 @@ export class Prober {
     if (!site) return this.inside(node);
 
     const [probe, isOn, switchOff] = this.newProbe({ site });
+    if (within.kept) return this.inside(node);
     const on = `${isOn}&&${frame}`;
     const isPlain = node.arguments.every(({ type }) => /^(Identifier|(String|Numeric|Boolean)Literal)$/.test(type));
     const given = isPlain ? node.arguments.map((each) => this.textOf(each)).join() : "";
@@ -362,6 +397,8 @@ export class Prober {
     const { frame, index } = this.within!;
     const [probe, isOn, switchOff] = this.newProbe({ spot });
     if (covered) this.stretches.push([covered.start!, covered.end!, `${this.plan.functions[index]!.id}@${spot}`]);
+    const [kept, file] = [this.within!.kept, this.plan.variable];
+    if (kept) return kept.has(probe) ? `typeof ${file}=="object"&&${file}.l(${probe})` : OFF;
     return `${isOn}&&${frame}.h(${probe})&&${switchOff}`;
   }
 

@@ -8,7 +8,7 @@ import { milliseconds, stringify } from "./natives";
 import { peek } from "./promises";
 import type { Session } from "./session";
 
-const [OUTER_ROOM, INNER_ROOM, MOST_YIELDED] = [4000, 400, 50];
+const [OUTER_ROOM, INNER_ROOM, SAMPLE_ROOM, MOST_YIELDED] = [4000, 400, 100, 50];
 
 type Inputs = { receiver?: Value; args: Fields };
 
@@ -197,6 +197,7 @@ export class Call {
   }
 
   private snapshot() {
-    return this.session.snapshot(this.isOutermost ? OUTER_ROOM : INNER_ROOM, this.effects, this.hasWholeHistory);
+    const room = this.isOutermost ? OUTER_ROOM : this.hasWholeHistory ? INNER_ROOM : SAMPLE_ROOM;
+    return this.session.snapshot(room, this.effects, this.hasWholeHistory);
   }
 }

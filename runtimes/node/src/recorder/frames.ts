@@ -18,6 +18,8 @@ export class ProbedFile {
   readonly watched: Int32Array;
   readonly all: Int32Array;
   idle: IdleFrame;
+  /** The functions that are no longer counted, each with the probes that it has kept. */
+  shed = new Map<number, Set<number>>();
 
   constructor(
     readonly session: Session,
@@ -32,6 +34,11 @@ export class ProbedFile {
   /** Enter a function. */
   e(index: number): IdleFrame | Frame {
     return --this.left[index]! < 0 ? this.consider(index) : this.idle;
+  }
+
+  /** A function that has shed its other probes takes a branch. */
+  l(probe: number): void {
+    this.idle.h(probe);
   }
 
   count(index: number): number {

@@ -27,3 +27,23 @@ export function disconnect(): void {
   session?.disconnect();
   session = undefined;
 }
+
+/** V8 refuses while a function that would change is running or waiting. */
+export function replaceScript(scriptId: string, scriptSource: string): boolean {
+  return post<{ status: string }>("Debugger.setScriptSource", { scriptId, scriptSource }).status === "Ok";
+}
+
+/** The work gets the address of each script, by its id. */
+export function withDebugger<T>(work: (scripts: Map<string, string>) => T): T {
+  const scripts = new Map<string, string>();
+  post("Debugger.enable", {}, ({ scriptId, url }) => scripts.set(scriptId, url));
+  try {
+    return work(scripts);
+  } finally {
+    post("Debugger.disable", {});
+  }
+}
+
+export function sourceOf(scriptId: string): string {
+  return post<{ scriptSource: string }>("Debugger.getScriptSource", { scriptId }).scriptSource;
+}

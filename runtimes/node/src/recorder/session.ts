@@ -13,7 +13,8 @@ import { type Frame, IdleFrame, ProbedFile } from "./frames";
 import { setInterval } from "./natives";
 import { disconnect } from "./inspecting";
 import { Requests } from "./requests";
-import type { Kept } from "./sources";
+import { HOT, Shedder, WARM } from "./shedding";
+import type { Kept, Sources } from "./sources";
 import { callers } from "./stacks";
 import { Trace } from "./trace";
 
@@ -30,7 +31,7 @@ export interface Settings extends Kept {
 // project. Once it has been called often, only a call now and then is kept.
 const [CHEAP_CALLS, CHEAP_BYTES, MOST_CHEAP, MOST_CONSIDERED] = [1000, 700_000, 100, 1000];
 const ALLOWANCES = { outer: 30, inner: 4, cut: 2 };
-const [MOST_OF_A_REQUEST, RARER] = [100, 30];
+const [MOST_OF_A_REQUEST, RARER, MOST_SAMPLED] = [100, 30, 150_000];
 const [MOST_LATE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 200, 6, 2000];
 const SAVING_MILLISECONDS = 500;
 
@@ -59,6 +60,7 @@ export class Session {
   private readonly places = new Map<FunctionPlan, [ProbedFile, index: number]>();
   private readonly closures = new WeakSet<object>();
   private readonly notices = new Set<string>();
+  private shedder?: Shedder;
   private saving?: NodeJS.Timeout;
   private ticks = 0;
   private calls = 0;
@@ -75,6 +77,11 @@ export class Session {
     this.trace = new Trace(folder, this.redactor, settings.switch);
     this.focus = settings.focus && new Focus(settings.focus);
     if (isMainThread) this.begin();
+  }
+
+  /** A recording with a focus may want any call. */
+  shedProbes(sources: Sources<Plan>): void {
+    if (!this.focus) this.shedder = new Shedder(this.settings.root, sources, this.files);
   }
 
   get hasFiles(): boolean {
@@ -148,6 +155,10 @@ export class Session {
     }
     if (this.focus?.needs(plan, count)) return true;
     if (count >= MOST_CONSIDERED) file.rest(index, RARER * count);
+    if (count > WARM || this.shedder?.isWaiting) {
+      if (this.safely(() => this.shedder?.notice(file, index)) && count > MOST_CONSIDERED) file.rest(index, HOT);
+      if (count > MOST_SAMPLED) return (this.hasKeptAll = false);
+    }
     if (exchange?.isWhole && exchange.calls++ < MOST_OF_A_REQUEST) return true;
     const isCheap = this.calls < CHEAP_CALLS && this.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
     const mayBeOuter = !this.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
@@ -321,7 +332,15 @@ export class Session {
     const counts = [...this.files.values()].flatMap((file) =>
       file.plan.functions.map(({ id }, at) => [id, file.count(at)]),
     );
-    this.trace.replaceCounts({ r: "counts", calls: Object.fromEntries(counts.filter(([, count]) => count)), final });
+    const at_least = [...this.files.values()].flatMap(({ plan, shed }) =>
+      [...shed.keys()].map((at) => plan.functions[at]!.id),
+    );
+    this.trace.replaceCounts({
+      r: "counts",
+      calls: Object.fromEntries(counts.filter(([, count]) => count)),
+      final,
+      at_least,
+    });
     if (final) disconnect();
   }
 }

@@ -75,7 +75,8 @@ export class Sources<Plan extends { digest: string }> {
       writeFileSync(partial, stringify(found));
       renameSync(partial, file);
     }
-    this.plans.set(join(this.settings.root, path), found.plan);
+    const whole = join(this.settings.root, path);
+    if (this.plans.get(whole)?.digest !== found.plan.digest) this.plans.set(whole, found.plan);
     return found;
   }
 }

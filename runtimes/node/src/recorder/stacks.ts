@@ -19,8 +19,13 @@ export const rethrown = new WeakSet<object>();
 
 /** The files of the frames on the stack that are not ours, innermost first. */
 export function callers(most = 16): string[] {
+  return places(most).map(([file]) => file);
+}
+
+/** With their lines. */
+export function places(most = Infinity): [file: string, line: number][] {
   const [holder, limit, usual] = [{ stack: [] }, Error.stackTraceLimit, Error.prepareStackTrace];
-  [Error.prepareStackTrace, Error.stackTraceLimit] = [filesOf, most];
+  [Error.prepareStackTrace, Error.stackTraceLimit] = [placesOf, most];
   try {
     captureStackTrace(holder);
     return Array.isArray(holder.stack) ? holder.stack : [];
@@ -29,18 +34,18 @@ export function callers(most = 16): string[] {
   }
 }
 
-const filesOf: Prepare = (_, frames) =>
-  frames.flatMap((each) => each.getFileName() ?? []).filter((file) => file !== __filename);
+const placesOf: Prepare = (_, frames) =>
+  frames.map((each) => [each.getFileName(), each.getLineNumber()]).filter(([file]) => file && file !== __filename);
 
 export function keepStacks(sources: Sources<Plan>): void {
   const usual: Prepare =
     Error.prepareStackTrace ?? ((error, frames) => [Error.prototype.toString.call(error), ...frames].join("\n    at "));
-  const wrappers = new WeakSet([filesOf]);
+  const wrappers = new WeakSet([placesOf]);
   let depth = 0; // a library's formatter may call the one that it replaced
 
   const wrapped = (prepare: Prepare): Prepare => {
     const wrapper: Prepare = function (this: unknown, error, all) {
-      const frames = all.filter((each) => each.getFileName() !== __filename);
+      const frames = all.filter((each) => each.getFileName() !== __filename).map((each) => named(each, sources));
       depth++;
       try {
         const stack = prepare.call(this, error, frames);
@@ -63,6 +68,27 @@ export function keepStacks(sources: Sources<Plan>): void {
     const isFatal = !process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback();
     if (isFatal && isObject(error)) showOwnLine(error, origin === "uncaughtException", sources);
   });
+}
+
+/** A function whose text has been replaced loses a name that V8 had only inferred. */
+function named(frame: NodeJS.CallSite, sources: Sources<Plan>): NodeJS.CallSite {
+  const [file, line] = [!frame.getFunctionName() && sources.find(frame.getFileName()), frame.getEnclosingLineNumber()];
+  const starting = (file && sources.loaded(file)?.functions.filter((each) => each.first_line === line)) || [];
+  const name = starting.length === 1 && starting[0]!.assigned;
+  if (!name) return frame;
+  const [method, type] = [
+    frame.getMethodName(),
+    frame.isToplevel() || name.includes(".") ? "" : `${frame.getTypeName()}.`,
+  ];
+  const alias = method && !`.${name}`.endsWith(`.${method}`) ? ` [as ${method}]` : "";
+  const place = `${frame.getFileName()}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
+  const own: Record<PropertyKey, unknown> = {
+    getFunctionName: () => name,
+    toString: () => `${frame.isConstructor() ? "new " : type}${name}${alias} (${place})`,
+  };
+  const get = (_: object, key: PropertyKey) =>
+    Object.hasOwn(own, key) ? own[key] : Reflect.get(frame, key)?.bind?.(frame);
+  return new Proxy<NodeJS.CallSite>(frame, { get });
 }
 
 function restored(stack: string, sources: Sources<Plan>): string {
