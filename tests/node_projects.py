@@ -15,6 +15,7 @@ NODES = [None, *(pytest.param(version, marks=pytest.mark.slow) for version in ("
 _VERSIONS = {
     "@jest/globals": "29.7.0",
     "@types/node": "20.19.43",
+    "axios": "1.12.2",
     "express": "5.1.0",
     "fastify": "5.6.1",
     "jest": "29.7.0",

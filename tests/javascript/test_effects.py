@@ -41,3 +41,52 @@ def test_programs_waits_and_variables_that_a_module_reads_as_it_loads(package, r
     command = ("node", "node_modules/vitest/vitest.mjs", "run") if runner == "vitest" else ("node", "--test")
     breaks = (".trim()", ""), ("150 *", "100 *"), ("cat ", "tac ")
     assert missed(package.hand_over(), command, "tools.js", *breaks) == []
+
+
+@pytest.mark.parametrize("client", ["http", pytest.param("axios", marks=pytest.mark.slow)])
+def test_a_reply_through_http_is_given_again_and_the_request_is_checked(package, client):
+    sources = {
+        "axios": 'exports.stock = async (base) => (await require("axios").get(`${base}/stock`)).data.count * 2;',
+        "http": """
+            const { get } = require("node:http");
+            const { json } = require("node:stream/consumers");
+            exports.stock = async (base) => (await json(await new Promise((r) => get(`${base}/stock`, r)))).count * 2;
+            """,
+    }
+    with_packages(package, *["axios"] * (client == "axios")).write({"stock.js": sources[client]})
+    driver = """
+        const server = require("node:http").createServer((_, reply) =>
+          reply.writeHead(200, { "content-type": "application/json", connection: "close" }).end('{"count": 4}'));
+        server.listen(0, "127.0.0.1", () =>
+          own("stock.js").stock(`http://127.0.0.1:${server.address().port}`).then(() => server.close()));
+        """
+    assert skipped(carve(package, driver, NO_PROXY="*")) == {}
+
+    assert missed(package.hand_over(), ("node", "--test"), "stock.js", ("* 2", "* 3"), ("/stock`", "/other`")) == []
+
+
+def test_data_that_contains_itself_is_closed_by_an_assignment(package):
+    package.write({"ring.js": "exports.isRing = (node) => node.next[0] === node;"})
+
+    report = carve(package, 'const node = { next: [] }; node.next.push(node); own("ring.js").isRing(node);')
+
+    assert "node.next[0] = node;" in report["diff"]
+
+
+@pytest.mark.slow
+def test_a_constructor_without_new_and_a_setting_of_its_class(package):
+    source = """
+        function Money(cents) {
+          if (!(this instanceof Money)) return new Money(cents);
+          this.cents = cents;
+        }
+        Money.digits = 2;
+        Money.prototype.show = function () {
+          return Money.digits ? (this.cents / 100).toFixed(Money.digits) : "about " + Math.round(this.cents / 100);
+        };
+        module.exports = Money;
+        """
+    driver = 'const Money = own("money.js"), fee = Money(250); fee.show(); Money.digits = 0; fee.show();'
+    carve(package.write({"money.js": source}), driver)
+
+    assert missed(package.hand_over(), ("node", "--test"), "money.js", ('"about "', '"near "'), ("toFixed", "at")) == []

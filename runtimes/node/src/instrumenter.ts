@@ -1,6 +1,6 @@
 // The parser's bundle. It is loaded only for a file that has not been met before.
 import { edited, Lines } from "./instrument/edits";
-import type { Instrumented } from "./instrument/plan";
+import type { FunctionPlan, Instrumented } from "./instrument/plan";
 import { Prober, type Stop } from "./instrument/probing";
 import { stopAt } from "./instrument/stops";
 import { parsed } from "./instrument/syntax";
@@ -35,6 +35,43 @@ export function instrumentLoaded(source: string, path: string, line: number, whe
   const [short, long] = ["one-line functions", "async functions and generators"];
   const attempts = [without([], ""), without(tight, short), without(waiting, long)];
   return { plan, attempts: [...attempts, without([...tight, ...waiting], `${short}, ${long}`)] };
+}
+
+/**
+ * A function of the output counts as the source's that starts on the line which `lineOf` gives, if it has the same
+ * branches. Any other, such as a compiler's helper, gets no probes and no id.
+ */
+export function instrumentCompiled(
+  text: string,
+  source: string,
+  path: string,
+  lineOf: (line: number, column: number) => number,
+): Instrumented {
+  const [{ plan: own }, program] = [probed(source, path, 0, ""), parsed(text, "output.js")];
+  const { plan: first, nodes } = new Prober(text, path, false).probe(program);
+  const free = new Set(own.functions);
+  const ways = ({ branches }: FunctionPlan) => branches.map(([, outcome]) => outcome).join();
+  const origins = nodes.map(({ body }, at) => {
+    const line = lineOf(body.loc!.start.line, body.loc!.start.column);
+    const fitting = [...free].filter((each) => each.first_line <= line && line <= each.last_line);
+    const latest = Math.max(...fitting.map((each) => each.first_line));
+    const found = fitting.find((each) => each.first_line === latest && ways(each) === ways(first.functions[at]!));
+    free.delete(found!);
+    return found;
+  });
+  const prober = new Prober(
+    text,
+    path,
+    false,
+    undefined,
+    new Map(origins.flatMap((each, at) => (each ? [] : [[at, new Set()]]))),
+  );
+  prober.plan.digest = own.digest;
+  const { plan, edits } = prober.probe(program);
+  const functions = plan.functions.map((each, at) => ({ ...each, ...(origins[at] ?? { id: "" }), outer: each.outer }));
+  const hidden = (name: string) => own.classes.find((each) => each.name === name)?.hidden ?? [];
+  const classes = plan.classes.map((each) => ({ ...each, hidden: hidden(each.name) }));
+  return { code: edited(text, edits), plan: { ...plan, functions, classes, enums: own.enums } };
 }
 
 /** With these functions left only those of their probes. */

@@ -4,9 +4,10 @@ import { dirname, join } from "node:path";
 import { watchFiles } from "./recorder/files";
 import { disconnect, replaceScript, sourceOf, withDebugger } from "./recorder/inspecting";
 import { appendFileSync, existsSync, readFileSync, setInterval } from "./recorder/natives";
+import { watchOutgoing } from "./recorder/outgoing";
 import { watchPrograms } from "./recorder/programs";
 import { Session, type Settings } from "./recorder/session";
-import { parser, Sources } from "./recorder/sources";
+import { parser } from "./recorder/sources";
 
 const [LOOK_MILLISECONDS, LOOKS_BETWEEN_TRIES] = [100, 50];
 
@@ -25,13 +26,12 @@ export interface Order {
 
 /** Returns the text that each changed script had. */
 function probe(session: Session, settings: Settings, when: string): Map<string, string> {
-  const sources = new Sources(settings, parser().instrument, () => {});
   const [changed, through] = [new Map<string, string>(), settings.focus?.through];
   withDebugger((scripts) => {
     for (const [scriptId, url] of scripts) {
-      const file = sources.find(url);
-      if (!file) continue;
-      const path = file.slice(settings.root.length);
+      const path = session.sources.pathOf(url);
+      if (!path) continue;
+      const file = join(settings.root, path);
       const source = sourceOf(scriptId);
       const refuse = (why: string) => session.notice(`${path} is not recorded, as ${why}`, path);
       if (source.replace(/^\ufeff/, "") !== readFileSync(file, "utf8").replace(/^\ufeff/, "")) {
@@ -70,6 +70,7 @@ function stay(order: Order, folder: string): void {
   const tell = (word: string) => existsSync(folder) && appendFileSync(join(folder, `${process.pid}.${word}`), "");
   watchFiles(session);
   watchPrograms(session);
+  watchOutgoing(session);
   tell("joined");
   let looks = 0;
   const timer = setInterval(() => {

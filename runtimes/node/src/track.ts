@@ -40,7 +40,7 @@ function track(folder: string, settings: Settings): void {
     settings,
     (source, path) => parser().mark(source, path, settings.coverage),
     (why, path) => {
-      journal.fact("notice", `${path} does not parse (${why}), so any edit of it selects all tests that load it`);
+      journal.fact("notice", `any edit of ${path} selects all tests that load it, as ${why}`);
       trails.linkForAll(`file:${path}`);
     },
   );

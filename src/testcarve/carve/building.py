@@ -8,6 +8,7 @@ from string import Formatter
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from testcarve.carve.loops import without_loops
 from testcarve.carve.parts import public_parts, returned_texts
 from testcarve.carve.stand_ins import replies
 from testcarve.model.catalog import Catalog
@@ -114,9 +115,11 @@ class Builder:
             case str() | Bytes() if value in self.texts:
                 return self.texts[value]
             case Items() | Table() | Known():
-                built = self._container(value, hint)
+                opened, loops = without_loops(value, value.label) if value.label else (value, [])
+                built = self._container(opened, hint)
                 if value.label:
                     self.labels[value.label] = variable = self.let(hint, built)
+                    self.steps += (Assign(Var(variable.name, path), variable) for path in loops)
                     return variable
                 return built
             case Same(label):

@@ -8,7 +8,7 @@ import { milliseconds, stringify } from "./natives";
 import { peek } from "./promises";
 import type { Session } from "./session";
 
-const [OUTER_ROOM, INNER_ROOM, SAMPLE_ROOM, MOST_YIELDED] = [4000, 400, 100, 50];
+const [OUTER_ROOM, INNER_ROOM, SAMPLE_ROOM, MOST_YIELDED, MOST_SETTINGS] = [4000, 400, 100, 50, 12];
 
 type Inputs = { receiver?: Value; args: Fields };
 
@@ -28,6 +28,7 @@ export class Call {
   private before: Inputs = { args: [] };
   private after: Partial<Inputs> = {};
   private ending?: { end: number; seconds: number; result?: Value; raised?: Tagged; abandoned?: boolean };
+  private state: Fields = [];
   private isCut = false;
   /** What its outcome waits for: the promise that it returned, or the function that it is to call back. */
   private promise?: object;
@@ -45,6 +46,10 @@ export class Call {
     [this.replacedBefore, this.hasWholeHistory] = [session.redactor.replaced, session.hasKeptAll];
   }
 
+  get isWaiting(): boolean {
+    return !this.ending || this.promise !== undefined || this.callback !== undefined;
+  }
+
   private get isOver(): boolean {
     return this.ending !== undefined && !this.promise && (this.parent?.isOver ?? true);
   }
@@ -53,12 +58,13 @@ export class Call {
     const self = this.receiverIn(given);
     if (this.plan.role === "constructor") this.session.world.addMade(this.plan, self);
     this.given = [self, args];
+    if (this.isOutermost && isObject(self)) this.state = this.settingsOf(self);
     this.before = this.inputs(this.plan.role === "constructor" ? undefined : self, args);
   }
 
-  /** The constructor of a subclass has its object only by its end. */
-  made(self: unknown): void {
-    if (this.plan.role === "constructor" && this.given) this.given[0] = self;
+  /** The constructor of a subclass has its object only by its end. One that is called without `new` may return it. */
+  made(self: unknown, result: unknown): void {
+    if (this.plan.role === "constructor" && this.given) this.given[0] = isObject(result) ? result : self;
   }
 
   /** Without a value, it has passed on those of another generator. */
@@ -144,6 +150,7 @@ export class Call {
       branches: [...this.branches],
       novel: this.novel,
       effects: this.effects.finished,
+      state: this.state,
       closure: this.closure,
       outermost: this.isOutermost,
       // A test makes the subclass, and not its base.
@@ -161,6 +168,15 @@ export class Call {
     if (!isInherited || session.world.kindOf(self).origin !== "project") return undefined;
     session.revise(plan, { role: "method" });
     return self;
+  }
+
+  /** The static fields of its class that a program may set, as in `Decimal.precision = 5`. */
+  private settingsOf(self: object): Fields {
+    const { world } = this.session;
+    const maker = [self, ...prototypesOf(self)].map((each) => stored(each, "constructor")).find(Boolean);
+    const name = isObject(maker) && world.kindOf(self).origin === "project" && world.nameOf(maker);
+    const keys = name ? Object.keys(maker).filter((key) => !isObject(stored(maker, key))) : [];
+    return keys.slice(0, MOST_SETTINGS).map((key) => [`${name}.${key}`, this.snapshot().take(stored(maker, key), key)]);
   }
 
   private isMaking(receiver?: Value): boolean {

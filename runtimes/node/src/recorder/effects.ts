@@ -82,10 +82,10 @@ export class Effects {
     else Object.assign(effect, { answer: this.take(value, path.at(-1)) });
   }
 
-  /** A program has run to its end. */
-  ran(target: string, given: unknown, error?: unknown): void {
+  /** From a program or a server. */
+  got(kind: "process" | "network", target: string, given: unknown, error?: unknown): void {
     const thrown = error && this.session.snapshot(ROOM).error(error);
-    this.add({ kind: "process", target, ...(thrown ? { raised: thrown as Tagged } : { answer: this.take(given) }) });
+    this.add({ kind, target, ...(thrown ? { raised: thrown as Tagged } : { answer: this.take(given) }) });
   }
 
   /** The last call that was asked for has thrown. */

@@ -257,7 +257,7 @@ export class Frame {
     const isAbandoned = this.isPaused && this.call!.plan.drive.endsWith("iterate");
     this.r();
     session.safely(() => {
-      this.call!.made(self);
+      this.call!.made(self, result);
       this.call!.return(result, isAbandoned, file.plan.functions[index + 1]?.outer === index);
       session.leave(this);
     });

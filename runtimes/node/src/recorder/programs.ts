@@ -13,11 +13,13 @@ export function watchPrograms(session: Session): void {
       try {
         given = run();
       } catch (error) {
-        session.safely(() => call.effects.ran(target, undefined, error));
+        session.safely(() => call.effects.got("process", target, undefined, error));
         throw error;
       }
       const { status, stdout, stderr } = Object(given);
-      session.safely(() => call.effects.ran(target, name === "spawnSync" ? { status, stdout, stderr } : given));
+      session.safely(() =>
+        call.effects.got("process", target, name === "spawnSync" ? { status, stdout, stderr } : given),
+      );
       return given;
     });
   }

@@ -5,10 +5,11 @@ import { subscribe } from "node:diagnostics_channel";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { cut, type Fields, type Value } from "../values/format";
 import { stored } from "../values/world";
+import { before, Body } from "./messages";
 import { now, parse } from "./natives";
 import type { Session } from "./session";
 
-const [MOST_KEPT, MOST_OF_A_ROUTE, LARGEST_BODY, ROOM] = [300, 40, 100_000, 5000];
+const [MOST_KEPT, MOST_OF_A_ROUTE, ROOM] = [300, 40, 5000];
 const NOT_CHOSEN = /^(date|connection|keep-alive|content-length|transfer-encoding|etag|x-powered-by|set-cookie)$/;
 
 /** A request that is being answered. */
@@ -25,22 +26,6 @@ export interface Exchange {
 }
 
 type Pairs = [name: string, value: string][];
-
-class Body {
-  private readonly chunks: Buffer[] = [];
-  private size = 0;
-
-  add(chunk: unknown, encoding: unknown): void {
-    if (this.size > LARGEST_BODY || !(typeof chunk === "string" || chunk instanceof Uint8Array)) return;
-    const named = typeof encoding === "string" ? (encoding as BufferEncoding) : undefined;
-    this.chunks.push(typeof chunk === "string" ? Buffer.from(chunk, named) : Buffer.from(chunk));
-    this.size += this.chunks.at(-1)!.length;
-  }
-
-  get whole(): Buffer | undefined {
-    return this.size > LARGEST_BODY ? undefined : Buffer.concat(this.chunks);
-  }
-}
 
 export class Requests {
   private readonly storage = new AsyncLocalStorage<Exchange>();
@@ -161,13 +146,4 @@ export class Requests {
       .map((each) => this.session.redactor.text(each, "cookie").split(/=(.*)/s, 2))
       .map(([name, value = ""]) => [name!, value]);
   }
-}
-
-/** On the object itself, as a framework may give it another prototype. */
-function before(owner: object, name: string, look: (...args: unknown[]) => void): void {
-  const value = function (this: unknown, ...args: unknown[]) {
-    look(...args);
-    return Reflect.apply(Object.getPrototypeOf(owner)[name], this, args);
-  };
-  Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 }

@@ -1,5 +1,5 @@
 // One thread's recording: which calls to keep, which are under way, and what has been written.
-import { basename, join, relative } from "node:path";
+import { basename } from "node:path";
 import { isMainThread } from "node:worker_threads";
 import type { FunctionPlan, Plan } from "../instrument/plan";
 import { Redactor } from "../redactor";
@@ -7,6 +7,7 @@ import type { Value } from "../values/format";
 import { Snapshot } from "../values/snapshot";
 import { World } from "../values/world";
 import { Call } from "./call";
+import { CompiledSources } from "./compiled";
 import type { Effects } from "./effects";
 import { Focus, type Wanted, type Written } from "./focus";
 import { type Frame, IdleFrame, ProbedFile } from "./frames";
@@ -14,7 +15,7 @@ import { setInterval } from "./natives";
 import { disconnect } from "./inspecting";
 import { Requests } from "./requests";
 import { HOT, Shedder, WARM } from "./shedding";
-import type { Kept, Sources } from "./sources";
+import { type Kept, parser } from "./sources";
 import { callers } from "./stacks";
 import { Trace } from "./trace";
 
@@ -38,6 +39,7 @@ const SAVING_MILLISECONDS = 500;
 export class Session {
   readonly redactor: Redactor;
   readonly trace: Trace;
+  readonly sources: CompiledSources;
   readonly world = new World((type) => {
     this.lineages.set(type.name, [type.name, ...type.bases]);
     this.trace.append({ r: "type", ...type });
@@ -72,7 +74,15 @@ export class Session {
     private readonly settings: Settings,
     folder: string,
     salt: string,
+    when = "",
   ) {
+    const through = settings.focus?.through;
+    this.sources = new CompiledSources(
+      settings,
+      (source, path) => parser().instrument(source, path, path === through?.[0] ? through[1] : 0, when),
+      (why, path) => this.notice(`${path} ran unrecorded: ${why}`, path),
+      through?.[0],
+    );
     this.redactor = new Redactor(salt, settings.secret_names);
     this.trace = new Trace(folder, this.redactor, settings.switch);
     this.focus = settings.focus && new Focus(settings.focus);
@@ -80,8 +90,8 @@ export class Session {
   }
 
   /** A recording with a focus may want any call. */
-  shedProbes(sources: Sources<Plan>): void {
-    if (!this.focus) this.shedder = new Shedder(this.settings.root, sources, this.files);
+  shedProbes(): void {
+    if (!this.focus) this.shedder = new Shedder(this.settings.root, this.sources, this.files);
   }
 
   get hasFiles(): boolean {
@@ -125,9 +135,9 @@ export class Session {
     if (!plan) return undefined;
     if (this.files.get(plan.path)?.plan.digest === plan.digest) return this.files.get(plan.path);
     if (!this.files.size) this.start();
-    const script = process.argv[1] === join(this.settings.root, plan.path);
+    const script = this.sources.pathOf(process.argv[1]) === plan.path;
     this.trace.append({ r: "source", path: plan.path, module: plan.path, digest: plan.digest, script });
-    this.trace.append(...plan.functions.map((each) => ({ r: "symbol", ...each })));
+    this.trace.append(...plan.functions.filter(({ id }) => id).map((each) => ({ r: "symbol", ...each })));
     for (const target of plan.variables) {
       const answer = this.snapshot(0).take(process.env[target], target);
       this.trace.append({
@@ -251,6 +261,11 @@ export class Session {
     }
   }
 
+  latestWaiting(): Call | undefined {
+    this.settle();
+    return [...this.unwritten].findLast((call) => call.isWaiting && !this.trace.isOver);
+  }
+
   /** Whether a long call has asked so often in vain that it should stop. */
   hasWasted(): boolean {
     return ++this.idleQuestions > MOST_IDLE_QUESTIONS;
@@ -258,8 +273,7 @@ export class Session {
 
   /** Unrecorded calls leave no frame, so only the stack can tell. */
   isCalledFromOutside(): boolean {
-    const isOwn = (file: string) =>
-      this.files.has(relative(this.settings.root, decodeURI(file.replace(/^file:\/\//, ""))));
+    const isOwn = (file: string) => this.files.has(this.sources.pathOf(file) ?? "");
     return this.hasKeptAll || !callers().slice(1).some(isOwn);
   }
 

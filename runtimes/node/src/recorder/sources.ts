@@ -22,13 +22,13 @@ export function parser(): typeof import("../instrumenter") {
 export class Sources<Plan extends { digest: string }> {
   /** By absolute path: those that a line has been put in front of. */
   readonly lowered = new Set<string>();
-  private readonly paths: Map<string, string>;
-  private readonly plans = new Map<string, Plan>();
+  protected readonly paths: Map<string, string>;
+  protected readonly plans = new Map<string, Plan>();
 
   constructor(
-    private readonly settings: Kept,
+    protected readonly settings: Kept,
     private readonly probe: (source: string, path: string) => Probed<Plan>,
-    private readonly refuse: (why: string, path: string) => void,
+    protected readonly refuse: (why: string, path: string) => void,
     /** Its probes hold the condition of `--through`, which may be a secret. */
     private readonly unkept?: string,
   ) {
@@ -37,9 +37,8 @@ export class Sources<Plan extends { digest: string }> {
 
   /** Its absolute path, if it is one of the recorded files. */
   find(place: unknown): string | undefined {
-    const isAddress = place instanceof URL || (typeof place === "string" && place.startsWith("file:"));
-    const file = isAddress && String(place).startsWith("file:///") ? fileURLToPath(place) : place;
-    return typeof file === "string" && this.paths.has(file) ? file : undefined;
+    const file = this.fileOf(place);
+    return file && this.paths.has(file) ? file : undefined;
   }
 
   /** The text to run. One that does not parse runs untouched. */
@@ -48,7 +47,7 @@ export class Sources<Plan extends { digest: string }> {
     try {
       return this.kept(path, source).code;
     } catch (error) {
-      this.refuse((error as Error).message, path);
+      this.refuse(`it does not parse (${(error as Error).message})`, path);
       return source;
     }
   }
@@ -62,6 +61,11 @@ export class Sources<Plan extends { digest: string }> {
 
   loaded(file: string): Plan | undefined {
     return this.plans.get(file);
+  }
+
+  protected fileOf(place: unknown): string | undefined {
+    const text = typeof place === "string" || place instanceof URL ? String(place) : undefined;
+    return text?.startsWith("file:///") ? fileURLToPath(text) : text;
   }
 
   private kept(path: string, source: string): Probed<Plan> {

@@ -92,6 +92,7 @@ export class Survey {
       for (const [key, { value: part }] of isNamespace && names.length < DEEPEST
         ? Object.entries(Object.getOwnPropertyDescriptors(value))
         : []) {
+        if (name && !isObject(part) && this.public[name] === spelt) this.public[`${name}.${key}`] = `${spelt}.${key}`;
         if (key !== "prototype") queue.push([[...names, key], part]);
       }
     }

@@ -1,6 +1,7 @@
 """Puts calls into words: their values for the preview, and the titles of their tests."""
 
 import re
+from pathlib import PurePosixPath
 
 from testcarve.carve.building import short_name
 from testcarve.choose.naming import subject
@@ -46,6 +47,10 @@ def title_of(test: Chosen, symbol: Symbol) -> str:
         return symbol.id.partition("::")[2].partition(" ")[2] + rest
     name = symbol.name.rpartition(":")[2].removesuffix(".constructor").replace("<anonymous>", "function")
     name = name.rpartition(".")[2] if symbol.role == "constructor" else name
+    receiver = test.verified.call and test.verified.call.receiver
+    if symbol.role == "method" and isinstance(receiver, Instance):  # its prototype may have been filled by another name
+        name = f"{short_name(receiver.type)}.{symbol.member}"
+    name = re.sub(r"^default\b", PurePosixPath(symbol.path).stem, name)
     rest = test.name.removeprefix(subject(symbol)).replace("_", " ")
     if raises := test.scenario.act.raises:
         verb = "rejects with" if test.scenario.act.drive == "await" else "throws"

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from textwrap import dedent
 
+from testcarve.languages.javascript.aliases import aliases_in_tests
 from testcarve.languages.javascript.describing import title_of
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.markers import sealed
@@ -38,6 +39,7 @@ class Placer:
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
         self.loose: set[str] = set()  # the keys of tests that TypeScript accepts only with casts
         self._project, self._symbols, self._into = project, symbols, into
+        self._aliases = aliases_in_tests(project)
         self._outlines: dict[str, Imports] = {}
         if into is not None and not (SOURCE.search(into) and TEST_FILE.search(into)):
             raise UsageError(f"--into {into} is no file for JavaScript tests; name one such as test/app.test.js")
@@ -117,7 +119,9 @@ class Placer:
     def specifier(self, module: str, path: str, is_module: bool) -> str:
         """A TypeScript file is named as the project's own imports name theirs."""
         relative = posixpath.relpath(module, posixpath.dirname(path) or ".")
-        stem, suffix = posixpath.splitext(relative if relative.startswith("../") else f"./{relative}")
+        relative = relative if relative.startswith("../") else f"./{relative}"
+        aliased = (alias + module.removeprefix(to) for to, alias in self._aliases.items() if module.startswith(to))
+        stem, suffix = posixpath.splitext(next(aliased, relative))
         if not _TYPED.search(module):
             return stem if suffix == ".js" and not is_module else stem + suffix
         sources = (self._project.root / each for each in self._project.files if _TYPED.search(each))

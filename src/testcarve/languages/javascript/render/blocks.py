@@ -7,9 +7,11 @@ from typing import NamedTuple
 from testcarve.languages.javascript.render.body import Body, Mode, before_importing
 from testcarve.languages.javascript.render.code import INDENT, Code, flat, laid_out
 from testcarve.languages.javascript.render.frameworks import TRIAL, Framework
+from testcarve.languages.javascript.render.replies import answering_text
 from testcarve.languages.javascript.render.requests import client_text
 from testcarve.languages.javascript.render.scope import Exports, Scope, pattern, quoted
-from testcarve.model.scenarios import Scenario
+from testcarve.model.scenarios import Assign, Scenario
+from testcarve.model.values import Named
 
 TRIAL_FILE, TRIAL_TITLE = "carved.test.mjs", "trial"
 
@@ -31,7 +33,8 @@ def trial_file(scenario: Scenario, exports: Exports, mode: Mode) -> str:
 def test_text(test: Test, scope: Scope, framework: Framework, mode: Mode = "final") -> str:
     scenario, is_served = test.scenario, bool(test.scenario.service and test.scenario.service.is_fresh)
     # A worker loads the modules anew for each test anyway.
-    is_fresh = before_importing(scenario) or (mode == "final" and (scenario.fresh_modules or is_served))
+    sets = any(isinstance(step, Assign) and isinstance(step.target, Named) for step in scenario.steps)
+    is_fresh = before_importing(scenario) or (mode == "final" and (scenario.fresh_modules or is_served or sets))
     scope.private = {} if is_fresh else None
     early, paragraphs = Body(scenario, scope, framework, mode, test.is_loose).paragraphs()
     if is_fresh and (first := [*early, *_fresh_imports(scope, framework, test.key, is_served)]):
@@ -92,6 +95,8 @@ def _hooks(scope: Scope, framework: Framework) -> Iterator[str]:
     )
     if "builtins" in needs:
         after.append(f"{scope.imported('node:module', 'syncBuiltinESMExports')}();")
+    if "answering" in needs:
+        yield answering_text(scope, framework)
     if "client" in needs:
         yield client_text(scope, framework.is_typed)
     if declarations:

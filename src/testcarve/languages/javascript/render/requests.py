@@ -22,8 +22,9 @@ _CLIENT = """
         await {once}(server, "listening");
         const cookie = Object.entries(cookies).map((pair) => pair.join("="));
         const type = json === undefined ? {{}} : {{ "content-type": "application/json" }};
-        const options = {{ host: "127.0.0.1", port: server.address().port, method, path, agent: false }};
-        const request = {http}.request({{ ...options, headers: {{ cookie, ...type, ...headers }} }});
+        const createConnection = () => {connect}(server.address().port, "127.0.0.1");
+        const options = {{ createConnection, method, path, headers: {{ cookie, ...type, ...headers }} }};
+        const request = {http}.request(options);
         const [reply] = await {once}(request.end(body ?? JSON.stringify(json)), "response");
         const text = await {read}(reply);
         server.close();
@@ -45,6 +46,7 @@ def client_text(scope: Scope, is_typed: bool) -> str:
         .format(
             client=CLIENT,
             http=scope.imported("node:http", "*", "http"),
+            connect=scope.imported("node:net", "connect"),
             once=scope.imported("node:events", "once"),
             read=scope.imported("node:stream/consumers", "text", "textOf"),
             **{name: spelt * is_typed for name, spelt in types.items()},

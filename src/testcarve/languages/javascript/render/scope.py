@@ -13,7 +13,7 @@ RESERVED = frozenset(
     false finally for function if implements import in instanceof interface let new null package private protected
     public return static super switch this throw true try typeof undefined var void while with yield
     afterEach assert beforeEach console describe environment error expect exports fetch folder it jest mock module
-    observer process require resolve response result send clientOf sinon vi""".split()  # noqa: SIM905
+    observer process require resolve response result send clientOf answerWith sinon vi""".split()  # noqa: SIM905
 )
 _OURS = frozenset({"afterEach", "assert", "beforeEach", "describe", "expect", "it", "jest", "mock", "sinon", "vi"})
 
@@ -33,8 +33,10 @@ class Scope:
     ) -> None:
         """`specifier` says how the file names a module of the project."""
         self.exports, self.is_module = exports, is_module
-        self.needs: set[str] = set()  # of builtins, client, clock, environment, folder, mocks and working folder
-        self._specifier = specifier
+        self.needs: set[str] = (
+            set()
+        )  # of answering, builtins, client, clock, environment, folder, mocks and working folder
+        self._specifier, self._own = specifier, set[str]()
         self._had = {(source, name): local for source, name, local in existing.imports} if existing else {}
         self._locals = dict(self._had)
         self.taken = set(existing.names if existing else ())
@@ -46,10 +48,10 @@ class Scope:
         if (source, name) not in self._locals:
             wanted = wanted or name
             choices = (f"{wanted}{number if number > 1 else ''}" for number in range(1, 10_000))
-            reserved = RESERVED if source.startswith(".") else RESERVED - _OURS
+            reserved = RESERVED if source in self._own else RESERVED - _OURS
             self._locals[source, name] = next(n for n in choices if n not in self.taken and n not in reserved)
             self.taken.add(self._locals[source, name])
-        (self.private if self.private is not None and source.startswith(".") else self._shared)[source, name] = None
+        (self.private if self.private is not None and source in self._own else self._shared)[source, name] = None
         return self._locals[source, name]
 
     def named(self, name: str) -> str:
@@ -58,16 +60,15 @@ class Scope:
         if not all(map(is_identifier, (first, *rest))) or not (module == GLOBAL or "." in posixpath.basename(module)):
             raise UnwritableError(f"it needs {dotted}, which has no public name")
         if module != GLOBAL:
-            first = self.imported(
-                self._specifier(module), "default" if self.exports.defaults.get(module) == first else first, first
-            )
+            self._own.add(source := self._specifier(module))
+            first = self.imported(source, "default" if self.exports.defaults.get(module) == first else first, first)
         return ".".join((first, *rest))
 
     def import_lines(self) -> list[str]:
         """Node's modules, then libraries, then the project's."""
         new = (each for each in self._shared if each not in self._had)
         groups = self.grouped(
-            sorted(new, key=lambda each: (each[0].startswith("."), not each[0].startswith("node:"), each))
+            sorted(new, key=lambda each: (each[0] in self._own, not each[0].startswith("node:"), each))
         )
         return [line for source, names in groups.items() for line in self._lines(source, names)]
 

@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, flat, record
 from testcarve.languages.javascript.render.expressions import CALLBACK, Expressions, entry, is_primitive, member
 from testcarve.languages.javascript.render.frameworks import JEST, Framework
+from testcarve.languages.javascript.render.replies import ANSWERING, CLIENTS
 from testcarve.languages.javascript.render.requests import connecting, request
 from testcarve.languages.javascript.render.scope import RESERVED, Scope
 from testcarve.model.scenarios import (
@@ -95,7 +96,7 @@ class Steps:
                 self.variables[name] = self._write(value)
             case Let(name, value):
                 yield self.constant(name, self._write(value))
-            case Assign(Var() as target, value):
+            case Assign(target, value):
                 yield self._write(target), " = ", self._write(value)
             case Patch(name, target, StandIn((reply,))) if target in _PATCHABLE:
                 implementation = yield from self._implementation(reply, name)
@@ -114,6 +115,12 @@ class Steps:
                 if scope.is_module:
                     scope.needs.add("builtins")
                     yield call(scope.imported("node:module", "syncBuiltinESMExports"))
+            case Patch(name, target, StandIn((reply,))) if target in CLIENTS:
+                implementation = yield from self._implementation(reply, "server")
+                scope.needs.update(("answering", "mocks"))
+                yield self.constant(name, call(self._function(), implementation), "server")
+                client = scope.imported(target, "*", target.removeprefix("node:"))
+                yield "await ", call(ANSWERING, client, self.variables[name])
             case Clock(_, moment):
                 yield self._clock(self._write(moment))
             case Variable(name, value):
