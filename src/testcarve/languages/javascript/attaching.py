@@ -54,7 +54,7 @@ def join(pid: int, variables: Mapping[str, str]) -> None:
         "visitor": os.getpid(),
         "closes": not was_open,
     }
-    command = [runtime.find_node(), "--experimental-websocket", "--no-warnings", runtime.KNOCKER, str(port)]
+    command = [str(runtime.find_node()), "--experimental-websocket", "--no-warnings", str(runtime.KNOCKER), str(port)]
     try:
         done = subprocess.run(
             command, input=msgspec.json.encode(order), capture_output=True, env={}, timeout=_SECONDS_TO_ANSWER
