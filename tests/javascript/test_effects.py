@@ -90,3 +90,27 @@ def test_a_constructor_without_new_and_a_setting_of_its_class(package):
     carve(package.write({"money.js": source}), driver)
 
     assert missed(package.hand_over(), ("node", "--test"), "money.js", ('"about "', '"near "'), ("toFixed", "at")) == []
+
+
+@pytest.mark.slow
+def test_a_setting_is_made_before_the_earlier_call_that_needs_it(package):
+    source = """
+        class Share {
+          static parts = 2;
+          #cents;
+          constructor(cents) { this.#cents = cents; }
+          split() { return new Share(Math.floor(this.#cents / Share.parts)); }
+          size() { return this.#cents < 30 ? "small" : "large"; }
+        }
+        module.exports = Share;
+        """
+    driver = """
+        const Share = own("share.js");
+        new Share(100).split().size();
+        Share.parts = 5;
+        new Share(100).split().size();
+        """
+    report = carve(package.write({"share.js": source}), driver)
+
+    assert report["skipped"] == []
+    assert missed(package.hand_over(), ("node", "--test"), "share.js", ('"small"', '"tiny"'), ('"large"', '""')) == []

@@ -19,7 +19,20 @@ from testcarve.model.catalog import Catalog
 from testcarve.model.evidence import Evidence, Process
 from testcarve.model.scenarios import RESULT, Assign, Scenario, Variable
 from testcarve.model.trace import Call, Effect
-from testcarve.model.values import Bytes, Closure, Foreign, Instance, Items, Named, Table, Var, fingerprint, size, walk
+from testcarve.model.values import (
+    Bytes,
+    Closure,
+    Foreign,
+    Instance,
+    Items,
+    Named,
+    Table,
+    Value,
+    Var,
+    fingerprint,
+    size,
+    walk,
+)
 
 _LONGEST_HISTORY = 700
 _RECENT = 40
@@ -43,6 +56,7 @@ class Draft:
 class _Way(NamedTuple):
     history: list[Call]
     mends: bool = False  # set the public fields and variables that the history does not account for
+    mends_history: bool = False  # set those variables for the earlier calls too
     follows: tuple[str | Bytes, ...] = ()  # texts to take from the calls that returned them
     replaces_closures: bool = False  # a closure that the history does not make becomes a stand-in
     moves_paths: bool = False  # point the variables that hold paths at the temporary folder
@@ -108,6 +122,8 @@ class Drafter:
         yield _Way([])
         yield _Way(lean[-_LONGEST_HISTORY:], mends=True)
         yield _Way([], mends=True)
+        if any(not timeline.changing.isdisjoint(timeline.state(step)) for step in lean):
+            yield _Way(lean[-_LONGEST_HISTORY:], mends=True, mends_history=True)
         if call.outermost or len(timeline.ancestors(call)) == 1:
             yield _Way(timeline.own_history(call)[:_RECENT])
             yield _Way(lean[-_LONGEST_HISTORY:], replaces_closures=True)
@@ -162,13 +178,17 @@ class Drafter:
         pins = Pins(builder, self._catalog, everything)
         at_import = self._import_variables(timeline.process, builder)
         builder.steps += self._moved_paths(timeline, calls, everything, way.moves_paths)
+        assigned: dict[str, Value] = {}
         for call, start, depth in placed:
             is_last = call is last
             if call.id > last.id and last.yielded and isinstance(handed := last.yielded[0], Instance):
                 builder.bound.setdefault(handed.id, Var(RESULT))
             try:
-                if mends and is_last:
-                    self._set_state(timeline, call, builder)
+                if mends and (is_last or way.mends_history):
+                    state = timeline.state(call).items()
+                    wanted = {name: value for name, value in state if is_last or name in timeline.changing}
+                    self._set_state({k: v for k, v in wanted.items() if assigned.get(k, UNSET) != v}, builder)
+                    assigned |= wanted
                 step = self.invoker.add(call, builder)
                 pins.add(effects[call.id])
             except UnbuildableError:
@@ -223,8 +243,8 @@ class Drafter:
         found = {setup.effect.target: setup.effect.answer for setup in process.setups}
         return [Variable(name, builder.value(value)) for name, value in found.items() if value not in (UNSET, None)]
 
-    def _set_state(self, timeline: Timeline, call: Call, builder: Builder) -> None:
-        for name, value in timeline.state(call).items():
+    def _set_state(self, state: dict[str, Value], builder: Builder) -> None:
+        for name, value in state.items():
             if name in self._catalog.public and not isinstance(value, Instance | Foreign) and not absolute_path(value):
                 try:
                     builder.steps.append(
