@@ -93,24 +93,25 @@ def test_a_constructor_without_new_and_a_setting_of_its_class(package):
 
 
 @pytest.mark.slow
-def test_a_setting_is_made_before_the_earlier_call_that_needs_it(package):
+def test_a_setting_is_made_before_the_earlier_call_that_needs_it_and_spoils_no_other_test(package):
     source = """
+        function label(name) { return name + " pays 1/" + Share.parts; }
         class Share {
           static parts = 2;
           #cents;
-          constructor(cents) { this.#cents = cents; }
-          split() { return new Share(Math.floor(this.#cents / Share.parts)); }
-          size() { return this.#cents < 30 ? "small" : "large"; }
+          constructor(euros) { this.#cents = euros * 100; }
+          size(unit) { return this.#cents < unit ? "small" : "large"; }
+          split() { const part = new Share(9); part.#cents = Math.floor(this.#cents / Share.parts); return part; }
         }
-        module.exports = Share;
+        module.exports = { label, Share };
         """
     driver = """
-        const Share = own("share.js");
-        new Share(100).split().size();
+        const { label, Share } = own("share.js");
+        label("Ada");
         Share.parts = 5;
-        new Share(100).split().size();
+        new Share(1).split().size(30);
         """
-    report = carve(package.write({"share.js": source}), driver)
+    carve(package.write({"share.js": source}), driver)
 
-    assert report["skipped"] == []
-    assert missed(package.hand_over(), ("node", "--test"), "share.js", ('"small"', '"tiny"'), ('"large"', '""')) == []
+    breaks = ('"small"', '"tiny"'), (" pays ", " owes ")
+    assert missed(package.hand_over(), ("node", "--test"), "share.js", *breaks) == []

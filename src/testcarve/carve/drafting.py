@@ -122,14 +122,14 @@ class Drafter:
         yield _Way([])
         yield _Way(lean[-_LONGEST_HISTORY:], mends=True)
         yield _Way([], mends=True)
-        if any(not timeline.changing.isdisjoint(timeline.state(step)) for step in lean):
-            yield _Way(lean[-_LONGEST_HISTORY:], mends=True, mends_history=True)
         if call.outermost or len(timeline.ancestors(call)) == 1:
             yield _Way(timeline.own_history(call)[:_RECENT])
             yield _Way(lean[-_LONGEST_HISTORY:], replaces_closures=True)
             yield _Way(lean[-_LONGEST_HISTORY:], moves_paths=True)
             # It may depend on state that no snapshot showed.
             yield _Way(timeline.earlier(call)[:_RECENT][::-1], is_guess=True)
+            if any(map(timeline.state, lean)):
+                yield _Way(lean[-_LONGEST_HISTORY:], mends=True, mends_history=True)
 
     def _block(self, timeline: Timeline, manager: Call) -> list[Call]:
         """Merely making an object gives the manager nothing to commit or undo."""
@@ -185,10 +185,9 @@ class Drafter:
                 builder.bound.setdefault(handed.id, Var(RESULT))
             try:
                 if mends and (is_last or way.mends_history):
-                    state = timeline.state(call).items()
-                    wanted = {name: value for name, value in state if is_last or name in timeline.changing}
-                    self._set_state({k: v for k, v in wanted.items() if assigned.get(k, UNSET) != v}, builder)
-                    assigned |= wanted
+                    state = timeline.state(call)
+                    self._set_state({k: v for k, v in state.items() if assigned.get(k, UNSET) != v}, builder)
+                    assigned |= state
                 step = self.invoker.add(call, builder)
                 pins.add(effects[call.id])
             except UnbuildableError:

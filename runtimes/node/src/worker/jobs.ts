@@ -119,6 +119,7 @@ class Jobs {
     for (const [at, test] of tests.entries()) {
       process.send!({ at });
       failures.push((await this.run(test, modules, false, seconds))[0] ?? null);
+      modules.restore();
     }
     return { failures };
   }

@@ -5,6 +5,7 @@ import type { Compiled, Project } from "./project";
 
 export class Modules {
   private readonly cache: Record<string, { exports: unknown }> = Object.create(null);
+  private readonly earliest: Modules["cache"] = {};
   /** What stands in for a test framework. */
   provided: Record<string, unknown> = {};
 
@@ -15,6 +16,11 @@ export class Modules {
 
   reset(): void {
     for (const file of Object.keys(this.cache)) delete this.cache[file];
+  }
+
+  /** A file of tests keeps the modules that it imported, though one of its tests has loaded them anew. */
+  restore(): void {
+    Object.assign(this.cache, this.earliest);
   }
 
   load(file: string, compiled?: Compiled): unknown {
@@ -34,6 +40,7 @@ export class Modules {
         delete this.cache[file];
         throw error;
       }
+      this.earliest[file] ??= module;
       return module.exports;
     }
     return this.cache[file].exports;
