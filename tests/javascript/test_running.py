@@ -107,7 +107,7 @@ def test_shards_split_the_suite(package, runner):
 
 @pytest.mark.parametrize("runner", MOSTLY_SLOW)
 def test_tests_see_no_argument_of_ours(package, runner):
-    test = 'it("looks", () => assert.deepEqual(process.argv.filter((word) => word.startsWith("-")), []));'
+    test = 'it("looks", () => assert.equal(process.argv.filter((word) => word.startsWith("-")).join(), ""));'
 
     assert Suite(package, runner).tests("test/a.test.js", test).run() == {"looks": "passed"}
 
