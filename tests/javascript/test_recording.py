@@ -133,3 +133,16 @@ def test_doctor_asks_nothing_of_python_in_a_node_project(package):
     assert "interpreter" not in [each["topic"] for each in findings]
     package.write({"package.json": '{"devDependencies": {"jest": "29"}}'})
     assert "run `npm install`" in package.testcarve("doctor", status=2).stdout
+
+
+def test_a_rare_branch_whose_call_came_too_late_is_waited_for_in_the_next_recording(package):
+    source = "exports.drain = (queue) => { const size = queue.splice(0)[0]; return size === 4000 ? 'rare' : size; };"
+    driver = "const { drain } = require('./queue');\nfor (let n = 0; n < 5000; n++) drain([n]);"
+    package.write({"queue.js": source, "app.js": driver})
+
+    first, second = (package.json("generate", "--", "node", "app.js") for _ in range(2))
+
+    assert first["lost_branches"]
+    assert "drain([4000])" not in first["diff"]
+    assert "[4000]" in second["diff"]
+    assert len(package.records("call")) < 400

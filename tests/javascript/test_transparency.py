@@ -151,14 +151,15 @@ _BUSY = """
 
 @pytest.mark.parametrize("node", NODES)
 @pytest.mark.parametrize("name", ["app.js", "app.mjs"])
-def test_busy_functions_shed_their_probes_and_go_on_as_before(package, name, node):
+def test_busy_functions_go_on_as_before_with_their_probes_off(package, name, node):
     bare, recorded = both(package.write({name: _BUSY}), "node", name, **node_variables(node))
 
     assert "below zero" in bare[1]
     assert recorded == bare
     (counts,) = package.records("counts")
-    assert f"{name}::Scanner.next" in counts["at_least"]
-    assert counts["calls"][f"{name}::Scanner.next"] < 1e6
+    assert counts["calls"][f"{name}::Scanner.next"] == 1_000_002
+    late = {each["symbol"] for each in package.records("call") if f"{name}::Scanner.next@3" in each["novel"]}
+    assert {f"{name}::Scanner.next", f"{name}::Box.constructor", f"{name}::step"} <= late
     assert {f"{name}::Scanner.next@{number}" for number in (1, 3)} < {
         each["branch"] for each in package.records("reached")
     }

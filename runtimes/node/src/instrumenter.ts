@@ -3,15 +3,16 @@ import { edited, Lines } from "./instrument/edits";
 import type { FunctionPlan, Instrumented } from "./instrument/plan";
 import { Prober, type Stop } from "./instrument/probing";
 import { stopAt } from "./instrument/stops";
-import { parsed } from "./instrument/syntax";
+import { checkEdited, parsed } from "./instrument/syntax";
 
 export { mark } from "./suite/marking";
 
 /** Throws if the file does not parse, with its probes or without. `line` and `when` are those of `--through`. */
 export function instrument(source: string, path: string, line = 0, when = ""): Instrumented {
-  const { plan, edits } = probed(source, path, line, when);
+  const program = parsed(source, path);
+  const { plan, edits } = probed(source, path, line, when, program);
   const code = edited(source, edits);
-  parsed(code, path);
+  checkEdited(code, path, program);
   return { code, plan };
 }
 
@@ -59,13 +60,7 @@ export function instrumentCompiled(
     free.delete(found!);
     return found;
   });
-  const prober = new Prober(
-    text,
-    path,
-    false,
-    undefined,
-    new Map(origins.flatMap((each, at) => (each ? [] : [[at, new Set()]]))),
-  );
+  const prober = new Prober(text, path, false, undefined, new Set(origins.flatMap((each, at) => (each ? [] : at))));
   prober.plan.digest = own.digest;
   const { plan, edits } = prober.probe(program);
   const functions = plan.functions.map((each, at) => ({ ...each, ...(origins[at] ?? { id: "" }), outer: each.outer }));
@@ -74,14 +69,7 @@ export function instrumentCompiled(
   return { code: edited(text, edits), plan: { ...plan, functions, classes, enums: own.enums } };
 }
 
-/** With these functions left only those of their probes. */
-export function lightened(source: string, path: string, shed: Map<number, Set<number>>) {
-  const { plan, edits } = new Prober(source, path, false, undefined, shed).probe(parsed(source, path));
-  return { code: edited(source, edits), shifts: plan.shifts };
-}
-
-function probed(source: string, path: string, line: number, when: string): Prober {
-  const program = parsed(source, path);
+function probed(source: string, path: string, line: number, when: string, program = parsed(source, path)): Prober {
   const stop: Stop | undefined = line ? [stopAt(program, new Lines(source), line), when] : undefined;
   return new Prober(source, path, false, stop).probe(program);
 }

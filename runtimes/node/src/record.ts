@@ -19,7 +19,6 @@ if (file && existsSync(file) && !(HOOK in process)) {
     const { sources } = session;
     const hook = (path: string, digest: string) => session.safely(() => session.load(sources.planOf(path, digest)));
     Object.defineProperty(process, HOOK, { value: hook });
-    session.shedProbes();
     watchFiles(session);
     watchPrograms(session);
     watchOutgoing(session);

@@ -20,4 +20,4 @@ def recorder_variables(
 ) -> dict[str, str]:
     variables = python.recorder_variables(root, settings, folder, cache, armed, focus, is_switched)
     switch = variables["TESTCARVE_RECORDING"] if is_switched else ""
-    return variables | javascript.recorder_variables(root, settings, folder, cache, focus, switch)
+    return variables | javascript.recorder_variables(root, settings, folder, cache, focus, switch, armed)

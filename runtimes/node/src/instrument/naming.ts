@@ -48,12 +48,6 @@ export function ownName(node: t.Function | t.Class, whole: t.Node[]): string[] {
   return [isExport || parent?.type === "ExportDefaultDeclaration" ? "default" : ANONYMOUS];
 }
 
-export function assignedName(node: t.Function, whole: t.Node[]): string | undefined {
-  const parent = parentsOf(whole).at(-1);
-  const path = parent?.type === "AssignmentExpression" && !("id" in node && node.id) ? pathOf(parent.left) : undefined;
-  return path?.[1] && path.filter((each) => each !== "prototype" && each !== "this").join(".");
-}
-
 /** The class member that the function is, or is the value of. */
 function memberOf(node: t.Function, above: t.Node[]): t.Node | undefined {
   const member = "key" in node ? node : parentsOf(above).at(-1);

@@ -24,8 +24,6 @@ export interface FunctionPlan {
   parameters: Parameter[];
   branches: [line: number, outcome: Outcome, condition: string][];
   private: boolean;
-  /** What V8 calls it in a stack trace, if it has no name but that of the member that it is assigned to. */
-  assigned?: string;
   /** The function around it, or -1. */
   outer: number;
 }
@@ -37,7 +35,7 @@ export interface Site {
 }
 
 /** Its `spot` is a branch's number, or `s` and a statement's place. */
-export type Probe = { of: number; mask: number; bit: number } & ({ spot: string } | { site: Site });
+export type Probe = { of: number } & ({ spot: string } | { site: Site });
 
 export interface ClassPlan {
   name: string;
@@ -54,7 +52,6 @@ export interface Plan {
   variable: string;
   functions: FunctionPlan[];
   probes: Probe[];
-  masks: number;
   classes: ClassPlan[];
   enums: Record<string, [member: string, value: string | number][]>;
   /** Every name that it reads as a property. */
@@ -74,4 +71,4 @@ export interface Instrumented {
 export const HOOK = "$testcarve";
 
 /** Finds a function's own entry probe in its text. */
-export const ENTRY = /(\$tc_[0-9a-f]{8})\.e\((\d+)\)/;
+export const ENTRY = /(\$tc_[0-9a-f]{8})\.g(\d+)/;

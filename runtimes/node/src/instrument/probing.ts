@@ -1,21 +1,20 @@
 // Puts probes into a file's text.
 //
-// A function asks the file's variable for a frame, and takes from that a mask with one bit for each of its probes. A probe
-// is `mask & bit && frame.something(n)`, which costs one test of a register while it is off. Where that variable is
-// missing, as in a function that was sent to a browser, all are off.
+// A function takes its gate (gates.ts) from the file's variable, and asks that for a frame. A probe is
+// `gate.p5 || gate.h(frame, 5)`. Where the variable is missing, as in a function that was sent to a browser, all are off.
 import type * as t from "@babel/types";
 import { classPlan, enumMembers } from "./declarations";
 import { digestOf, linesOf } from "./digests";
 import { type Edit, Lines } from "./edits";
-import { assignedName, isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
+import type { Listener } from "./gates";
+import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
 import { parametersOf } from "./parameters";
 import { type FunctionPlan, HOOK, type Outcome, type Plan, type Site } from "./plan";
 import { methodsIn, openVariables, siteOf, variablesRead } from "./sites";
 import { bare, childrenOf, isClass, isFunction, isWrapper, keyOf, namesBound, pathOf } from "./syntax";
 
 const LONGEST_CONDITION = 80;
-const OFF = "0";
-const BITS = 30; // V8 keeps a number of so many in a register
+const ALL_OFF = "new globalThis.Proxy({},{get:globalThis.Boolean})";
 const DRIVES = [
   ["plain", "iterate"],
   ["await", "async_iterate"],
@@ -28,10 +27,6 @@ interface Within {
   depth: number;
   open: Set<string>;
   parameters: string[];
-  /** The numbers of its masks. */
-  masks: number[];
-  probes: number;
-  kept?: Set<number>;
   outer?: Within;
 }
 
@@ -67,8 +62,8 @@ export class Prober {
     path: string,
     private readonly isMetered: boolean,
     private readonly stop?: Stop,
-    /** The functions that have no frame, each with the probes that it keeps. */
-    private readonly shed?: Map<number, Set<number>>,
+    /** The functions that get no probes. */
+    private readonly spared?: Set<number>,
   ) {
     [this.lines, this.texts] = [new Lines(source), linesOf(source)];
     const [digest, variable] = [digestOf(this.texts), `$tc_${digestOf([path]).slice(0, 8)}`];
@@ -78,7 +73,6 @@ export class Prober {
       variable,
       functions: [],
       probes: [],
-      masks: 0,
       classes: [],
       enums: {},
       members: [],
@@ -130,7 +124,7 @@ export class Prober {
   }
 
   private stopText(frame: string): string {
-    return `try{(${this.stop![1] || "true"})&&${frame}.u?.()}catch($te){${frame}.u?.($te)}`;
+    return `try{(${this.stop![1] || "true"})&&${frame}?.u?.()}catch($te){${frame}?.u?.($te)}`;
   }
 
   private propertyOf(node: t.Node): string {
@@ -148,10 +142,6 @@ export class Prober {
     if (this.isMetered && /^(BlockStatement|SwitchCase)$/.test(parent.type) && node.type.match(/Statement|Variable/)) {
       this.put(node.start!, `;${this.hit(`s${node.start}`, node)};`);
     }
-    if (within.kept && /^(Return|Expression)Statement$/.test(node.type)) {
-      this.statementStart = node.start!;
-      return this.inside(node);
-    }
     switch (node.type) {
       case "ExpressionStatement":
         this.statementStart = node.start!;
@@ -168,9 +158,7 @@ export class Prober {
       case "LogicalExpression":
         return this.inside(node, (child) => {
           if (child === node.left) return this.visit(child);
-          const hit = this.branch(child, "evaluated", child);
-          if (hit === OFF) this.visit(child);
-          else this.around(child, `(${hit},`, ")");
+          this.around(child, `(${this.branch(child, "evaluated", child)},`, ")");
         });
       case "ForInStatement":
       case "ForOfStatement":
@@ -182,10 +170,7 @@ export class Prober {
         });
       case "CatchClause": {
         const error = node.param?.type === "Identifier" ? node.param.name : "";
-        this.put(
-          node.body.start! + 1,
-          `${within.kept ? "" : `${frame}.on&&${frame}.c(${error});`}${this.branch(node, "caught")};`,
-        );
+        this.put(node.body.start! + 1, `${frame}?.on&&${frame}.c(${error});${this.branch(node, "caught")};`);
         return this.inside(node);
       }
       case "ReturnStatement":
@@ -200,8 +185,8 @@ export class Prober {
       case "MemberExpression": {
         const path = variablesRead(node, parent);
         if (!path.length) return this.inside(node);
-        const [probe, isOn] = this.newProbe({ site: { kind: "environment", path } });
-        return this.around(node, `(${isOn}&&${frame}.q(${probe}),`, ")", () => {});
+        const probe = this.newProbe({ site: { kind: "environment", path } });
+        return this.around(node, `(${this.firing("q", probe)},`, ")", () => {});
       }
       default:
         return this.inside(node);
@@ -219,7 +204,6 @@ export class Prober {
       parameters,
       private: isPrivate(node, this.above, role, own),
       outer: outer?.index ?? -1,
-      assigned: assignedName(node, this.above),
     });
     const depth = (outer?.depth ?? 0) + 1;
     const [frame, file] = [`$tc${depth}`, this.plan.variable];
@@ -227,7 +211,8 @@ export class Prober {
     const isLoose = (role === "function" || role === "closure") && !usesThis(node);
     // Before the base's constructor has returned there is no `this`, so one is noted then.
     const self = isDerived ? "$ts" : isLoose ? "void 0" : "this";
-    const exit = `}catch($te){${frame}.on&&${frame}.t($te);throw $te}finally{${frame}.on&&${frame}.x($tr,${index},${self},${given})}`;
+    const isHeard = `($tv=${frame}??$tg.l)?.on&&$tv`;
+    const exit = `}catch($te){${isHeard}.t($te);throw $te}finally{${isHeard}.x($tr,${index},${self},${given})}`;
     const wasInPattern = this.isInPattern;
 
     [this.names, this.isInPattern] = [dotted, false];
@@ -235,49 +220,30 @@ export class Prober {
       this.within = undefined;
       if (child !== node.body) return this.visit(child);
       const [open, bound] = [new Set(openVariables(node)), node.params.flatMap(namesBound)];
-      const within = (this.within = {
-        index,
-        frame,
-        depth,
-        open,
-        parameters: bound,
-        masks: [],
-        probes: 0,
-        kept: this.shed?.get(index),
-        outer,
-      });
+      if (this.spared?.has(index)) return this.visit(child);
+      this.within = { index, frame, depth, open, parameters: bound, outer };
       const isBlock = child.type === "BlockStatement";
       // The lines of its braces stay as they are, by which V8 knows it again in a script that is replaced.
       const start = isBlock ? (child.body[0]?.start ?? child.end! - 1) : child.start!;
-      const entry: Edit = [start, start, ""];
       this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
-      if (within.kept) return this.frameless(child, start, within);
-      this.edits.push(entry);
+      this.put(
+        start,
+        `${isBlock ? ";" : "{"}var $tg=typeof ${file}=="object"?${file}.g${index}:${ALL_OFF},${frame},$tr,$tv${isDerived ? ",$ts" : ""};` +
+          `$tg.c++;$tg.k||(${frame}=$tg.e(${index})).on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
+          (child === this.stop?.[0] ? this.stopText(frame) : ""),
+      );
       if (isBlock) {
         this.visit(child);
         this.put(child.body.at(-1)?.end ?? start, exit);
       } else this.around(child, `return $tr=(${this.nameless(child)}`, `)${exit}}`);
-      const masks = within.masks.map((mask, at) => `,$tm${at}=${frame}.w[${mask}]`).join("");
-      entry[2] =
-        `${isBlock ? ";" : "{"}var ${frame}=typeof ${file}=="object"?${file}.e(${index}):{w:[]}${masks},$tr,$tv${isDerived ? ",$ts" : ""};` +
-        `${frame}.on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
-        (child === this.stop?.[0] ? this.stopText(frame) : "");
     });
     [this.within, this.names, this.isInPattern] = [outer, names, wasInPattern];
-  }
-
-  /** It goes on naming the frames, as V8 keeps the old code of a closure whose variables have changed. */
-  private frameless(body: t.Node, start: number, { frame, outer }: Within): void {
-    const named = `var ${frame};${outer ? `if(0)${outer.frame};` : ""}`;
-    if (body.type !== "BlockStatement") return this.around(body, `{${named}return (`, ")}");
-    this.put(start, `;${named}`);
-    this.visit(body);
   }
 
   private declare(
     node: t.Function,
     name: string,
-    known: Pick<FunctionPlan, "role" | "parameters" | "private" | "outer" | "assigned">,
+    known: Pick<FunctionPlan, "role" | "parameters" | "private" | "outer">,
   ) {
     const [first_line, last_line, nth] = [
       this.lines.at(node.start!),
@@ -321,12 +287,11 @@ export class Prober {
     }
     if (node.type.endsWith("Literal")) return this.visit(node);
     const [yes, no] = [this.branch(node, "true", node), this.branch(node, "false", node)];
-    if (yes === OFF && no === OFF) return this.visit(node);
     this.around(node, "((", `)?(${yes},!0):(${no},!1))`);
   }
 
   private loop(node: t.ForXStatement, frame: string): void {
-    const pause = node.type === "ForOfStatement" && node.await ? `${frame}.on&&${frame}.p()` : "";
+    const pause = node.type === "ForOfStatement" && node.await ? `${frame}?.on&&${frame}.p()` : "";
     this.inside(node, (child) => {
       if (child === node.body)
         this.around(child, `{${pause.replace(".p()", ".r()")};${this.branch(node, "loop")};`, `;${pause}}`);
@@ -337,14 +302,14 @@ export class Prober {
 
   private suspension(node: t.AwaitExpression | t.YieldExpression, frame: string): void {
     const given = node.type === "AwaitExpression" ? "p()" : node.delegate ? "d()" : "y($tv)";
-    const resumed = `${frame}.on&&${frame}.r()`;
+    const resumed = `${frame}?.on&&${frame}.r()`;
     this.around(
       node,
       "($tv=",
-      `${node.argument ? "" : ` ($tv=void 0,${frame}.on&&${frame}.${given},$tv)`},${resumed},$tv)`,
+      `${node.argument ? "" : ` ($tv=void 0,${frame}?.on&&${frame}.${given},$tv)`},${resumed},$tv)`,
       () =>
         this.inside(node, (child) =>
-          this.around(child, `($tv=(${this.nameless(child)}`, `),${frame}.on&&${frame}.${given},$tv)`),
+          this.around(child, `($tv=(${this.nameless(child)}`, `),${frame}?.on&&${frame}.${given},$tv)`),
         ),
     );
   }
@@ -369,17 +334,16 @@ export class Prober {
     const [site, root] = (!this.isMetered && !isInChain && siteOf(node, isOpen, this.privates, this.methods)) || [];
     if (!site) return this.inside(node);
 
-    const [probe, isOn, switchOff] = this.newProbe({ site });
-    if (within.kept) return this.inside(node);
-    const on = `${isOn}&&${frame}`;
+    const probe = this.newProbe({ site });
     const isPlain = node.arguments.every(({ type }) => /^(Identifier|(String|Numeric|Boolean)Literal)$/.test(type));
     const given = isPlain ? node.arguments.map((each) => this.textOf(each)).join() : "";
     const owner = scopes.find(({ open }) => open.has(callee[0]!));
     const isCallback = callee.length === 1 && owner !== within && owner?.parameters.includes(callee[0]!);
-    const asked = root ? `${on}.q(${probe},${root})&&${switchOff},` : "";
-    this.around(node, `(${asked}$tv=`, `,${on}.g(${probe},$tv,[${/[\r\n]/.test(given) ? "" : given}]),$tv)`, () => {
+    const asked = root ? `${this.firing("q", probe, root)},` : "";
+    const answered = this.firing("g", probe, "$tv", `[${/[\r\n]/.test(given) ? "" : given}]`);
+    this.around(node, `(${asked}$tv=`, `,${answered},$tv)`, () => {
       const [first, last] = [node.arguments[0], node.arguments.at(-1)];
-      const told = `],${on}.b(${root},$tv),$tv)`;
+      const told = `],${frame}?.on&&${frame}.b(${root},$tv),$tv)`;
       if (isCallback) this.put(first?.start ?? node.end! - 1, "...($tv=[");
       this.inside(node);
       if (isCallback) this.put(last?.end ?? node.end! - 1, told);
@@ -394,21 +358,17 @@ export class Prober {
   }
 
   private hit(spot: string, covered?: t.Node): string {
-    const { frame, index } = this.within!;
-    const [probe, isOn, switchOff] = this.newProbe({ spot });
-    if (covered) this.stretches.push([covered.start!, covered.end!, `${this.plan.functions[index]!.id}@${spot}`]);
-    const [kept, file] = [this.within!.kept, this.plan.variable];
-    if (kept) return kept.has(probe) ? `typeof ${file}=="object"&&${file}.l(${probe})` : OFF;
-    return `${isOn}&&${frame}.h(${probe})&&${switchOff}`;
+    const { id } = this.plan.functions[this.within!.index]!;
+    if (covered) this.stretches.push([covered.start!, covered.end!, `${id}@${spot}`]);
+    return this.firing("h", this.newProbe({ spot }));
   }
 
-  /** Its number, the test of its bit, and what clears that for the rest of the call. */
-  private newProbe(kind: { spot: string } | { site: Site }): [number, isOn: string, switchOff: string] {
-    const within = this.within!;
-    const [at, bit] = [Math.floor(within.probes / BITS), 1 << (within.probes++ % BITS)];
-    const mask = (within.masks[at] ??= this.plan.masks++);
-    const probe = this.plan.probes.push({ ...kind, of: within.index, mask, bit }) - 1;
-    return [probe, `$tm${at}&${bit}`, `($tm${at}^=${bit})`];
+  private newProbe(kind: { spot: string } | { site: Site }): number {
+    return this.plan.probes.push({ ...kind, of: this.within!.index }) - 1;
+  }
+
+  private firing(method: keyof Listener<unknown>, probe: number, ...more: string[]): string {
+    return `$tg.p${probe}||$tg.${method}(${[this.within!.frame, probe, ...more]})`;
   }
 
   /** A function would take the name of the variable that it is assigned to. */

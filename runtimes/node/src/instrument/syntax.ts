@@ -1,6 +1,7 @@
 // Parses JavaScript and TypeScript, and answers small questions about the tree.
 import { parse, type ParserPlugin } from "@babel/parser";
 import type * as t from "@babel/types";
+import { compileFunction } from "node:vm";
 
 const NOT_CODE = new Set(["loc", "extra", "typeAnnotation", "returnType", "typeParameters", "typeArguments"]);
 const FUNCTIONS = new Set(
@@ -26,6 +27,16 @@ export function parsed(text: string, path: string): t.Program {
     createParenthesizedExpressions: true,
     attachComment: false,
   }).program;
+}
+
+/** Throws if the text that was made of this program does not parse. V8 tells far sooner, of a plain script. */
+export function checkEdited(text: string, path: string, { sourceType }: t.Program): void {
+  try {
+    if (sourceType === "script") return void compileFunction(text);
+  } catch {
+    // It may be TypeScript or JSX.
+  }
+  parsed(text, path);
 }
 
 const CHILDREN = Symbol("children");

@@ -1,81 +1,11 @@
 // What the probes of a running function talk to. instrument/probing.ts writes the calls; their names are short because
 // they are repeated in every function.
-import type { Plan, Site } from "../instrument/plan";
 import { isObject } from "../values/format";
 import type { Call } from "./call";
+import type { Effects } from "./effects";
+import type { ProbedFile } from "./probed";
 import type { Session } from "./session";
 import { rethrown } from "./stacks";
-
-const ALL_BITS = 2 ** 30 - 1;
-
-/** The variable of an instrumented file. A frame's `h` and `q` answer true to switch their probe off for the call. */
-export class ProbedFile {
-  /** For each function, how many more calls go by before the session is asked whether to record one. */
-  private readonly left: Int32Array;
-  /** And how many there will have been by then. */
-  private readonly due: Float64Array;
-  /** The probes that unrecorded calls still fire: of branches not yet taken, and of sites that reach outside. */
-  readonly watched: Int32Array;
-  readonly all: Int32Array;
-  idle: IdleFrame;
-  /** The functions that are no longer counted, each with the probes that it has kept. */
-  shed = new Map<number, Set<number>>();
-
-  constructor(
-    readonly session: Session,
-    readonly plan: Plan,
-  ) {
-    [this.left, this.due] = [new Int32Array(plan.functions.length), new Float64Array(plan.functions.length)];
-    [this.watched, this.all] = [new Int32Array(plan.masks), new Int32Array(plan.masks).fill(ALL_BITS)];
-    plan.probes.forEach((probe, at) => this.watch(at, "spot" in probe || probe.site.kind !== "member"));
-    this.idle = new IdleFrame(this);
-  }
-
-  /** Enter a function. */
-  e(index: number): IdleFrame | Frame {
-    return --this.left[index]! < 0 ? this.consider(index) : this.idle;
-  }
-
-  /** A function that has shed its other probes takes a branch. */
-  l(probe: number): void {
-    this.idle.h(probe);
-  }
-
-  count(index: number): number {
-    return this.due[index]! - this.left[index]!;
-  }
-
-  /** So many of its next calls are only counted. */
-  rest(index: number, calls: number): void {
-    const count = this.count(index);
-    this.left[index] = Math.min(calls, ALL_BITS);
-    this.due[index] = count + this.left[index];
-  }
-
-  isWatched(probe: number): boolean {
-    const { mask, bit } = this.plan.probes[probe]!;
-    return Boolean(this.watched[mask]! & bit);
-  }
-
-  watch(probe: number, isOn: boolean): void {
-    const { mask, bit } = this.plan.probes[probe]!;
-    this.watched[mask] = isOn ? this.watched[mask]! | bit : this.watched[mask]! & ~bit;
-  }
-
-  private consider(index: number): IdleFrame | Frame {
-    this.rest(index, 0);
-    return this.session.keeps(this, index) ? new Frame(this, index) : this.idle;
-  }
-
-  /** A class has been made. */
-  k(index: number, made: object, read?: (instance: object) => unknown[]): void {
-    this.session.world.addClass(this.plan.classes[index]!, made, read);
-  }
-
-  siteAt(probe: number): Site {
-    return (this.plan.probes[probe] as { site: Site }).site;
-  }
-}
 
 /** What the unrecorded calls that are running have met: a new branch, or what `--through` or `--target` asks for. */
 export interface Late {
@@ -86,29 +16,21 @@ export interface Late {
 /** All unrecorded calls in a file share one. It is `on` only if a new branch was taken while they ran. */
 export class IdleFrame {
   on = false;
-  readonly w: Int32Array;
   late?: Late;
   private thrown?: [unknown];
 
-  constructor(private readonly file: ProbedFile) {
-    this.w = file.watched;
-  }
+  constructor(private readonly file: ProbedFile) {}
 
-  h(probe: number): boolean {
-    const { session } = this.file;
-    if (this.file.isWatched(probe)) session.safely(() => session.recordLate(session.reach(this.file, probe)));
-    return true;
+  h(probe: number): void {
+    if (this.file.isWatched(probe)) this.reach(probe);
   }
 
   q(probe: number, root?: unknown): void {
-    const { session } = this.file;
-    if (session.current) session.safely(() => session.current!.effects.ask(probe, this.file.siteAt(probe), root));
+    if (this.isAsked(probe)) this.tell((effects) => effects.ask(probe, this.file.siteAt(probe), root));
   }
 
   g(probe: number, value: unknown, args: unknown[]): void {
-    const { session } = this.file;
-    if (session.current)
-      session.safely(() => session.current!.effects.answer(probe, this.file.siteAt(probe), value, args));
+    if (this.isAsked(probe)) this.tell((effects) => effects.answer(probe, this.file.siteAt(probe), value, args));
   }
 
   t(error: unknown): void {
@@ -139,15 +61,31 @@ export class IdleFrame {
   p(): void {}
   r(): void {}
   y(): void {}
+
+  private reach(probe: number): void {
+    const { session } = this.file;
+    session.safely(() => session.recordLate(session.reach(this.file, probe)));
+  }
+
+  /** What it asks of the outside belongs to the recorded call above it. */
+  private isAsked(probe: number): boolean {
+    return this.file.session.current !== undefined && this.file.isWatched(probe);
+  }
+
+  private tell(work: (effects: Effects) => unknown): void {
+    const { session } = this.file;
+    session.safely(() => work(session.current!.effects));
+  }
 }
 
 /** Of a call that is being recorded. */
 export class Frame {
   on = true;
-  readonly w: Int32Array;
   call?: Call;
   /** The serials of the closures that it has made, by function. */
   readonly closures = new Map<number, number>();
+  /** The probes that have no more to say in this call. */
+  private readonly done = new Set<number>();
   private below?: Call;
   private isPaused = false;
   private readonly session: Session;
@@ -156,7 +94,7 @@ export class Frame {
     readonly file: ProbedFile,
     readonly index: number,
   ) {
-    [this.w, this.session] = [file.all, file.session];
+    this.session = file.session;
   }
 
   /** Arguments. `outer` is the frame that made this function. */
@@ -179,20 +117,20 @@ export class Frame {
   }
 
   /** Hit a branch. */
-  h(probe: number): boolean {
+  h(probe: number): void {
+    if (this.done.has(probe)) return;
     if (this.isPaused) this.r();
-    const { spot } = this.file.plan.probes[probe] as { spot: string };
-    this.call?.branches.add(Number(spot));
+    this.done.add(probe);
+    this.call?.branches.add(Number((this.file.plan.probes[probe] as { spot: string }).spot));
     if (this.file.isWatched(probe)) this.session.safely(() => this.session.reach(this.file, probe));
-    return true;
   }
 
   /** A question: before the call at a site. */
-  q(probe: number, root?: unknown): boolean | undefined {
-    return this.session.safely(() => {
-      if (!this.call?.effects.ask(probe, this.file.siteAt(probe), root)) return this.session.hasWasted();
-      this.file.watch(probe, true);
-      return false;
+  q(probe: number, root?: unknown): void {
+    if (this.done.has(probe)) return;
+    this.session.safely(() => {
+      if (this.call?.effects.ask(probe, this.file.siteAt(probe), root)) this.file.watch(probe, true);
+      else if (this.session.hasWasted()) this.done.add(probe);
     });
   }
 
@@ -203,6 +141,7 @@ export class Frame {
 
   /** Got an answer. */
   g(probe: number, value: unknown, args: unknown[]): void {
+    if (this.done.has(probe)) return;
     if (this.isPaused) this.r();
     this.session.safely(() => this.call?.effects.answer(probe, this.file.siteAt(probe), value, args));
   }

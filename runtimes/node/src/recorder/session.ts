@@ -10,13 +10,13 @@ import { Call } from "./call";
 import { CompiledSources } from "./compiled";
 import type { Effects } from "./effects";
 import { Focus, type Wanted, type Written } from "./focus";
-import { type Frame, IdleFrame, ProbedFile } from "./frames";
+import type { Frame } from "./frames";
 import { setInterval } from "./natives";
 import { disconnect } from "./inspecting";
+import { ProbedFile } from "./probed";
 import { Requests } from "./requests";
-import { HOT, Shedder, WARM } from "./shedding";
 import { type Kept, parser } from "./sources";
-import { callers } from "./stacks";
+import { callers, places } from "./stacks";
 import { Trace } from "./trace";
 
 export interface Settings extends Kept {
@@ -24,15 +24,18 @@ export interface Settings extends Kept {
   max_events: number;
   max_bytes: number;
   focus?: Wanted;
+  /** The functions whose rare branches an earlier recording was too late for. */
+  armed: string[];
   /** A file whose removal ends the recording. */
   switch?: string;
 }
 
 // A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
-// project. Once it has been called often, only a call now and then is kept.
+// project. Once it has been called often, it is closed.
 const [CHEAP_CALLS, CHEAP_BYTES, MOST_CHEAP, MOST_CONSIDERED] = [1000, 700_000, 100, 1000];
 const ALLOWANCES = { outer: 30, inner: 4, cut: 2 };
-const [MOST_OF_A_REQUEST, RARER, MOST_SAMPLED] = [100, 30, 150_000];
+const BYTES_OF_A_CALL = 5000; // a bigger one counts as several
+const [MOST_OF_A_REQUEST, MOST_AWAITED, MOST_ABOVE] = [100, 1_000_000, 30];
 const [MOST_LATE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 200, 6, 2000];
 const SAVING_MILLISECONDS = 500;
 
@@ -62,7 +65,7 @@ export class Session {
   private readonly places = new Map<FunctionPlan, [ProbedFile, index: number]>();
   private readonly closures = new WeakSet<object>();
   private readonly notices = new Set<string>();
-  private shedder?: Shedder;
+  private hasClosed = false;
   private saving?: NodeJS.Timeout;
   private ticks = 0;
   private calls = 0;
@@ -87,11 +90,6 @@ export class Session {
     this.trace = new Trace(folder, this.redactor, settings.switch);
     this.focus = settings.focus && new Focus(settings.focus);
     if (isMainThread) this.begin();
-  }
-
-  /** A recording with a focus may want any call. */
-  shedProbes(): void {
-    if (!this.focus) this.shedder = new Shedder(this.settings.root, this.sources, this.files);
   }
 
   get hasFiles(): boolean {
@@ -131,9 +129,10 @@ export class Session {
     this.notices.add(text);
   }
 
-  load(plan?: Plan): ProbedFile | undefined {
+  /** Gives the file's variable. */
+  load(plan?: Plan): object | undefined {
     if (!plan) return undefined;
-    if (this.files.get(plan.path)?.plan.digest === plan.digest) return this.files.get(plan.path);
+    if (this.files.get(plan.path)?.plan.digest === plan.digest) return this.files.get(plan.path)!.gates.variable;
     if (!this.files.size) this.start();
     const script = this.sources.pathOf(process.argv[1]) === plan.path;
     this.trace.append({ r: "source", path: plan.path, module: plan.path, digest: plan.digest, script });
@@ -148,34 +147,29 @@ export class Session {
     }
     this.world.addFile(plan);
     for (const name of plan.members) this.members.add(name);
-    return this.files.set(plan.path, new ProbedFile(this, plan)).get(plan.path);
+    return this.files.set(plan.path, new ProbedFile(this, plan)).get(plan.path)!.gates.variable;
   }
 
   /** Whether to record the call that is beginning. */
   keeps(file: ProbedFile, index: number): boolean {
     const [plan, count, exchange] = [file.plan.functions[index]!, file.count(index), this.requests.current];
     const kept = this.keptOf(plan);
-    if (this.trace.isOver) return (file.rest(index, Infinity), false);
+    if (this.trace.isOver) return this.close(file, index);
     if (this.calls >= this.settings.max_events || this.trace.size > this.settings.max_bytes) {
-      file.rest(index, Infinity);
-      this.hasKeptAll = false;
       const text = "the recording reached record.max_events or record.max_megabytes; later calls were only counted";
       this.safely(() => this.notice(text));
-      return false;
+      return this.close(file, index);
     }
     if (this.focus?.needs(plan, count)) return true;
-    if (count >= MOST_CONSIDERED) file.rest(index, RARER * count);
-    if (count > WARM || this.shedder?.isWaiting) {
-      if (this.safely(() => this.shedder?.notice(file, index)) && count > MOST_CONSIDERED) file.rest(index, HOT);
-      if (count > MOST_SAMPLED) return (this.hasKeptAll = false);
-    }
+    if (count <= MOST_AWAITED && this.settings.armed.includes(plan.id)) return true;
+    if (count > MOST_CONSIDERED) return this.close(file, index);
     if (exchange?.isWhole && exchange.calls++ < MOST_OF_A_REQUEST) return true;
     const isCheap = this.calls < CHEAP_CALLS && this.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
     const mayBeOuter = !this.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
     const place = mayBeOuter && this.safely(() => this.isCalledFromOutside()) ? "outer" : "inner";
     // An inner call that is too big to keep whole costs the most, and hardly ever becomes a test.
     const isOfUse = place === "outer" || kept.cut < ALLOWANCES.cut;
-    const isKept = isCheap || (isOfUse && (kept[place] < ALLOWANCES[place] || count > MOST_CONSIDERED));
+    const isKept = isCheap || (isOfUse && kept[place] < ALLOWANCES[place]);
     if (isKept) kept[place]++;
     else this.hasKeptAll = false;
     return isKept;
@@ -186,7 +180,7 @@ export class Session {
     const call = new Call(this, plan, parent, isOutermost, exchange?.flow ?? "main");
     if (exchange && (isOutermost || !parent || parent.flow !== call.flow)) exchange.handler = plan.id;
     this.places.set(plan, [file, index]);
-    this.calls += Number(!this.focus);
+    this.calls += Number(!this.focus && !this.isOnWatch(plan));
     this.unwritten.add(call);
     return call;
   }
@@ -230,10 +224,13 @@ export class Session {
   write(call: Call, record: Written): void {
     this.waiting.delete(call);
     this.unwritten.delete(call);
-    this.keptOf(call.plan).cut += Number(record.quality === "truncated");
+    if (this.isOnWatch(call.plan) && !call.novel.length) return void (this.hasKeptAll = false);
+    const [kept, before] = [this.keptOf(call.plan), this.trace.size];
     const records = this.focus?.take(record, call.isWanted) ?? [record];
     this.calls += this.focus ? records.length : 0;
     if (records.length) this.trace.append(...records);
+    kept.cut += Number(record.quality === "truncated");
+    kept[call.isOutermost ? "outer" : "inner"] += Math.floor((this.trace.size - before) / BYTES_OF_A_CALL);
   }
 
   /** Looks at the promises of the latest calls, before the program can change what they gave. */
@@ -251,13 +248,23 @@ export class Session {
     return branch;
   }
 
-  /** The unrecorded calls that are running keep the old idle frames, and are recorded as they end. */
+  /** The unrecorded calls that are running are recorded as they end. */
   recordLate(branch?: string): void {
     if (branch && this.focus) return;
     const late = { branch, room: MOST_LATE };
-    for (const file of this.files.values()) {
-      [file.idle.on, file.idle.late] = [true, late];
-      file.idle = new IdleFrame(file);
+    const stack = this.hasClosed
+      ? places(MOST_ABOVE).map(([file, ...rest]) => [this.sources.pathOf(file), ...rest] as const)
+      : [];
+    for (const [path, file] of this.files) {
+      const own = stack.filter(([each]) => each === path);
+      // A compiler may have moved the lines.
+      const isRunning = (index: number) => {
+        const { id, first_line, last_line } = file.plan.functions[index]!;
+        return own.some(
+          ([, line, name]) => (first_line <= line && line <= last_line) || id.split(/[:.]/).at(-1) === name,
+        );
+      };
+      file.recordLate(late, own.length ? isRunning : undefined);
     }
   }
 
@@ -311,6 +318,21 @@ export class Session {
     maker?.closures.set(index, this.world.serialOf(closure));
   }
 
+  /** Whether its calls are recorded only in case one takes a new branch. */
+  private isOnWatch(plan: FunctionPlan): boolean {
+    const [file, index] = this.places.get(plan)!;
+    return file.count(index) > MOST_CHEAP && this.settings.armed.includes(plan.id);
+  }
+
+  /** A recording with a focus may yet want its calls. */
+  private close(file: ProbedFile, index: number): false {
+    this.hasKeptAll = false;
+    if (this.focus && !this.trace.isOver) file.rest(index, Infinity);
+    else file.close(index);
+    this.hasClosed ||= !this.focus;
+    return false;
+  }
+
   private keptOf(plan: FunctionPlan): typeof ALLOWANCES {
     return this.kept.get(plan) ?? this.kept.set(plan, { outer: 0, inner: 0, cut: 0 }).get(plan)!;
   }
@@ -346,15 +368,7 @@ export class Session {
     const counts = [...this.files.values()].flatMap((file) =>
       file.plan.functions.map(({ id }, at) => [id, file.count(at)]),
     );
-    const at_least = [...this.files.values()].flatMap(({ plan, shed }) =>
-      [...shed.keys()].map((at) => plan.functions[at]!.id),
-    );
-    this.trace.replaceCounts({
-      r: "counts",
-      calls: Object.fromEntries(counts.filter(([, count]) => count)),
-      final,
-      at_least,
-    });
+    this.trace.replaceCounts({ r: "counts", calls: Object.fromEntries(counts.filter(([, count]) => count)), final });
     if (final) disconnect();
   }
 }

@@ -22,8 +22,7 @@ export function callers(most = 16): string[] {
   return places(most).map(([file]) => file);
 }
 
-/** With their lines. */
-export function places(most = Infinity): [file: string, line: number][] {
+export function places(most: number): [file: string, line: number, name: string | null][] {
   const [holder, limit, usual] = [{ stack: [] }, Error.stackTraceLimit, Error.prepareStackTrace];
   [Error.prepareStackTrace, Error.stackTraceLimit] = [placesOf, most];
   try {
@@ -35,7 +34,9 @@ export function places(most = Infinity): [file: string, line: number][] {
 }
 
 const placesOf: Prepare = (_, frames) =>
-  frames.map((each) => [each.getFileName(), each.getLineNumber()]).filter(([file]) => file && file !== __filename);
+  frames
+    .map((each) => [each.getFileName(), each.getLineNumber(), each.getFunctionName()])
+    .filter(([file]) => file && file !== __filename);
 
 export function keepStacks(sources: Sources<Plan>): void {
   const usual: Prepare =
@@ -45,7 +46,7 @@ export function keepStacks(sources: Sources<Plan>): void {
 
   const wrapped = (prepare: Prepare): Prepare => {
     const wrapper: Prepare = function (this: unknown, error, all) {
-      const frames = all.filter((each) => each.getFileName() !== __filename).map((each) => named(each, sources));
+      const frames = all.filter((each) => each.getFileName() !== __filename);
       depth++;
       try {
         const stack = prepare.call(this, error, frames);
@@ -68,27 +69,6 @@ export function keepStacks(sources: Sources<Plan>): void {
     const isFatal = !process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback();
     if (isFatal && isObject(error)) showOwnLine(error, origin === "uncaughtException", sources);
   });
-}
-
-/** A function whose text has been replaced loses a name that V8 had only inferred. */
-function named(frame: NodeJS.CallSite, sources: Sources<Plan>): NodeJS.CallSite {
-  const [file, line] = [!frame.getFunctionName() && sources.find(frame.getFileName()), frame.getEnclosingLineNumber()];
-  const starting = (file && sources.loaded(file)?.functions.filter((each) => each.first_line === line)) || [];
-  const name = starting.length === 1 && starting[0]!.assigned;
-  if (!name) return frame;
-  const [method, type] = [
-    frame.getMethodName(),
-    frame.isToplevel() || name.includes(".") ? "" : `${frame.getTypeName()}.`,
-  ];
-  const alias = method && !`.${name}`.endsWith(`.${method}`) ? ` [as ${method}]` : "";
-  const place = `${frame.getFileName()}:${frame.getLineNumber()}:${frame.getColumnNumber()}`;
-  const own: Record<PropertyKey, unknown> = {
-    getFunctionName: () => name,
-    toString: () => `${frame.isConstructor() ? "new " : type}${name}${alias} (${place})`,
-  };
-  const get = (_: object, key: PropertyKey) =>
-    Object.hasOwn(own, key) ? own[key] : Reflect.get(frame, key)?.bind?.(frame);
-  return new Proxy<NodeJS.CallSite>(frame, { get });
 }
 
 function restored(stack: string, sources: Sources<Plan>): string {

@@ -2,7 +2,7 @@
 import type * as t from "@babel/types";
 import { digestOf, linesOf } from "../instrument/digests";
 import { type Edit, edited, Lines } from "../instrument/edits";
-import { parsed } from "../instrument/syntax";
+import { checkEdited, parsed } from "../instrument/syntax";
 import { pointsOf } from "../outline/coverage";
 import { Divider } from "../outline/units";
 import { LOADED, LOADING, type Marks, TRACKER } from "./marks";
@@ -38,7 +38,7 @@ export function mark(source: string, path: string, covers: boolean): { code: str
   const asked = `${anything}.process?.${TRACKER}?.file(${JSON.stringify(path)},"${digest}")`;
   const helper = `function ${name}(n=0){(${hook}||(${hook}=${asked}))?.(n)}var ${hook}=${anything}.${hook}`;
   const code = `${edited(source, [...entries, ...nested(wraps)])}\n;${name}(${LOADED});${helper}\n`;
-  parsed(code, path);
+  checkEdited(code, path, program);
   const known = units.map(({ name, names }) => ({ name, names }));
   return { code, plan: { path, digest, hasTests, units: known, arcs: points.map(({ arc }) => arc) } };
 }

@@ -1,4 +1,5 @@
 // Takes the probes' calls during a replay: what was reached, and which errors the project made itself.
+import { Gates, type Listener } from "../instrument/gates";
 import type { Plan } from "../instrument/plan";
 import { isObject } from "../values/format";
 import type { World } from "../values/world";
@@ -27,26 +28,23 @@ export class Meter {
     this.world.addFile(plan);
     const entries = plan.functions.map(({ id }) => `${id}@0`);
     const spots = plan.probes.map((probe) => ("spot" in probe ? `${plan.functions[probe.of]!.id}@${probe.spot}` : ""));
-    const masks = new Int32Array(plan.masks);
-    for (const probe of plan.probes) if ("spot" in probe) masks[probe.mask]! |= probe.bit;
-    const frame = {
-      on: false,
-      w: masks,
-      h: (probe: number) => this.step(spots[probe]!),
-    };
-    const ignored = { c() {}, t() {}, x() {} };
+    const quiet = { a() {}, c() {}, d() {}, p() {}, r() {}, t() {}, x() {}, y() {} };
     const frames = plan.functions.map((each) => {
       const a = (self: unknown) => this.world.addMade(each, self);
-      return each.role === "constructor" ? { ...frame, ...ignored, on: true, a } : frame;
+      return each.role === "constructor" ? { ...quiet, on: true, a } : { on: false };
     });
     const t = (error: unknown) => this.thrown?.push(error);
-    const quiet = { ...ignored, a() {}, p() {}, r() {}, y() {}, d() {} };
     const watching = frames.map((each) => ({ ...quiet, ...each, on: true, t }));
-    return {
-      e: (index: number) => (this.calls++, this.step(entries[index]!), (this.thrown ? watching : frames)[index]),
+    const listener: Listener<unknown> = {
+      e: (index) => (this.calls++, this.step(entries[index]!), (this.thrown ? watching : frames)[index]),
+      h: (_, probe) => this.step(spots[probe]!),
+      q() {},
+      g() {},
+    };
+    return new Gates(plan, listener, {
       k: (index: number, made: object, read?: () => unknown[]) => this.world.addClass(plan.classes[index]!, made, read),
       m: (error: unknown) => (isObject(error) && this.madeOnPurpose.add(error), error),
-    };
+    }).variable;
   }
 
   private step(spot: string): void {

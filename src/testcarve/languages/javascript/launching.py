@@ -1,6 +1,7 @@
 """Loads the recorder into any Node that a command starts."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -29,7 +30,7 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
 
 
 def recorder_variables(
-    root: Path, settings: Settings, folder: Path, cache: Path, focus: Focus, switch: str = ""
+    root: Path, settings: Settings, folder: Path, cache: Path, focus: Focus, switch: str = "", armed: Iterable[str] = ()
 ) -> dict[str, str]:
     """Writes the recorder's settings into the trace folder. It records only while the file `switch` exists."""
     files = recorded_files(root, settings) if runtime.is_built() else []
@@ -42,6 +43,7 @@ def recorder_variables(
         "cache": str(cache.resolve()),
         "files": files,
         "switch": switch,
+        "armed": list(armed),
         **({} if focus == EVERYTHING else {"focus": {"through": focus.through, "targets": focus.targets}}),
         "runtime": str(runtime.RECORDER.stat().st_mtime_ns),
         "secret_names": settings.privacy.secret_names,
