@@ -19,7 +19,8 @@ const bundle = (names, format, suffix) =>
     metafile: true,
   });
 
-const programs = ["record", "live", "knock", "track", "instrumenter", "worker", "confine", "units", "redactor"];
+const recorders = ["record", "live", "visit", "kit", "knock", "instrumenter"];
+const programs = [...recorders, "track", "worker", "confine", "units", "redactor"];
 const { metafile } = await bundle([...programs, "runners/jest", "runners/jestFilter", "runners/mocha"], "cjs", ".cjs");
 await bundle(["runners/vitest", "runners/vitestReporter"], "esm", ".mjs");
 

@@ -245,3 +245,32 @@ def test_a_project_in_two_languages_gets_tests_in_each(package):
     assert all(".py::" in test["id"] for test in first["tests"])
     assert any("JavaScript functions that ran were left out" in notice for notice in first["notices"])
     assert [test["id"] for test in package.json("generate", "fees.js")["tests"]] == ["test/fees.test.js::fees::fee"]
+
+
+def test_what_the_entry_script_hands_to_a_module_gets_a_stand_in(package):
+    main = """
+        class Mailer {
+          send(text) { return text.length; }
+        }
+        function main() {
+          console.log(require("./greet").greet(new Mailer(), (name) => name.toUpperCase(), "ada"));
+        }
+        main();
+        """
+    package.write(
+        {"greet.js": "exports.greet = (mailer, shout, name) => mailer.send(shout(name)) + 1;", "app.js": main}
+    )
+
+    package.testcarve("generate", "--apply", "--", "node", "app.js")
+
+    assert (
+        missed(
+            package,
+            NODE_TEST,
+            "greet.js",
+            ("+ 1", "+ 2"),
+            ("shout(name)", "name"),
+            ("(shout(name))", "(shout(name) + 1)"),
+        )
+        == []
+    )

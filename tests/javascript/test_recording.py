@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from node_projects import NODES, node_variables, with_packages
+from node_suites import RUNNERS, Suite
 from projects import REPOSITORY
 
 _TYPED = """
@@ -63,19 +64,24 @@ def test_typescript_is_recorded_as_it_was_written(project, node, kind, command):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["jest", "vitest run --globals", "mocha fees.test.js"])
-def test_a_run_of_the_projects_tests_is_recorded(project, command):
-    name, is_module = command.split()[0], command.startswith("vitest")
-    with_packages(project, name)
-    export, use = (
-        ("export const", 'import { fee } from "./fees"') if is_module else ("const", 'const fee = require("./fees")')
-    )
-    project.write({"fees.js": f"{export} fee = (days) => days * 50;\n" + "module.exports = fee;" * (not is_module)})
-    project.write({"fees.test.js": f'{use};\nit("charges", () => {{ if (fee(3) !== 150) throw new Error(); }});'})
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_run_of_the_projects_tests_is_recorded_with_a_flow_for_each(package, runner):
+    suite = Suite(package, runner).source("fees.js", "fee", "const fee = (days) => days * 50;")
+    text = """
+        use("fee", "../fees.js")
+        describe("fees", () => it("charges", () => assert.equal(fee(3), 150)));
+        it("waits", async () => assert.equal(fee(await 0), 0));
+        """
+    suite.tests("test/fees.test.js", text)
 
-    project.testcarve("record", "--", *f"node_modules/.bin/{command}".split())
+    package.testcarve("record", "--", "npm", "test")
 
-    assert called(project) == [("fees.js::fee", 3)]
+    assert called(package) == [("fees.js::fee", 0), ("fees.js::fee", 3)]
+    flows = {
+        (each["kind"], each["label"].replace("fees charges", "fees::charges"))
+        for each in package.json("flows")["flows"]
+    }
+    assert flows == {("test", "test/fees.test.js::fees::charges"), ("test", "test/fees.test.js::waits")}
 
 
 def test_a_long_run_is_sampled_counted_and_keeps_its_rare_branch(package):

@@ -1,21 +1,36 @@
-// Has the Node whose inspector is at a loopback port load live.cjs. The order comes on standard input.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+// Evaluates expressions in the Node whose inspector is at an address. Each comes as a line of JSON, and gets one in reply.
+import { createInterface } from "node:readline";
 
-async function knock(port: string, order: string): Promise<void> {
-  const [target] = (await (await fetch(`http://127.0.0.1:${port}/json/list`)).json()) as { id: string }[];
-  const socket = new WebSocket(`ws://127.0.0.1:${port}/${target!.id}`);
-  const expression = `require(${JSON.stringify(join(__dirname, "live.cjs"))}).begin(${order})`;
-  const request = { id: 1, method: "Runtime.evaluate", params: { expression, includeCommandLineAPI: true } };
-  socket.addEventListener("open", () => socket.send(JSON.stringify(request)));
-  socket.addEventListener("message", ({ data }) => {
-    const problem = JSON.parse(data).result?.exceptionDetails?.exception?.description;
-    if (problem) console.log(problem.split("\n")[0]);
-    process.exit(problem ? 1 : 0);
-  });
+function tell(reply: { value?: unknown; problem?: string }): void {
+  console.log(JSON.stringify(reply));
 }
 
-knock(process.argv[2]!, readFileSync(0, "utf8")).catch((error) => {
-  console.log(`its inspector does not answer (${error})`);
+function giveUp(problem: string): never {
+  tell({ problem });
   process.exit(1);
-});
+}
+
+async function knock(address: string): Promise<void> {
+  const [target] = (await (await fetch(`http://${address}/json/list`)).json()) as { id: string }[];
+  const socket = new WebSocket(`ws://${address}/${target!.id}`);
+  socket.addEventListener("close", () => giveUp("its inspector has hung up"));
+  socket.addEventListener("message", ({ data }) => {
+    const { id, result, error } = JSON.parse(data);
+    const problem = error?.message ?? result?.exceptionDetails?.exception?.description;
+    if (id)
+      tell(problem ? { problem: problem.split("\n")[0].replace(/^Error: /, "") } : { value: result.result.value });
+  });
+  await new Promise((resolve) => socket.addEventListener("open", resolve));
+  for await (const line of createInterface({ input: process.stdin })) {
+    const params = {
+      expression: JSON.parse(line),
+      includeCommandLineAPI: true,
+      awaitPromise: true,
+      returnByValue: true,
+    };
+    socket.send(JSON.stringify({ id: 1, method: "Runtime.evaluate", params }));
+  }
+  process.exit(0);
+}
+
+knock(process.argv[2]!).catch((error) => giveUp(`its inspector does not answer (${error.cause?.code ?? error})`));

@@ -9,17 +9,20 @@ import { LINE, pointsOf } from "./outline/coverage";
 import { emptied, unchecked } from "./outline/emptying";
 import { breaksOf } from "./outline/faults";
 import { layoutOf } from "./outline/layout";
+import { shapesOf } from "./outline/shapes";
+import { restyled } from "./outline/styling";
 import { Divider } from "./outline/units";
 
 interface Text {
   path: string;
   source: string;
-  /** A function's name, a line or a fault's number. */
+  /** A function's name, a line, a fault's number or a style. */
   name: string;
 }
 
 const ANSWERS: Record<string, (program: t.Program, text: Text) => object> = {
   layout: (program, { source }) => layoutOf(program, source),
+  restyle: (program, { source, name }) => ({ source: restyled(program, source, JSON.parse(name)) }),
   stop: (program, { source, name }) => stopAt(program, new Lines(source), Number(name)) && {},
   literals(program) {
     const within = (node: t.Node): string[] =>
@@ -33,6 +36,10 @@ const ANSWERS: Record<string, (program: t.Program, text: Text) => object> = {
   symbols(program, { source, path }) {
     const { digest, functions } = new Prober(source, path, false).probe(program).plan;
     return { digest, symbols: functions.map((each) => ({ r: "symbol", ...each })) };
+  },
+  shapes(program, { source, path }) {
+    const { plan, nodes } = new Prober(source, path, false).probe(program);
+    return { ...shapesOf(program, nodes), enums: plan.enums, classes: plan.classes.map(({ name }) => name) };
   },
   arcs(program, { source }) {
     const arcs = pointsOf(program, new Lines(source)).map(({ arc }) => arc);

@@ -44,7 +44,8 @@ def record(
         bool, typer.Option("--print-env", help="Print the variables for a launch of your own.")
     ] = False,
     export: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a kit that records where only Python is installed.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a kit that records where only Python or Node is installed."),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--import", metavar="PATH", help="Bring in a recording: a folder or an archive.")
@@ -135,9 +136,10 @@ def _print_variables(root: Path, focus: Focus, as_json: bool) -> None:
 def _export(root: Path, folder: Path, focus: Focus, as_json: bool) -> None:
     from testcarve.workflows.importing import export_kit
 
-    runner = export_kit(root, folder, focus)
+    ways = export_kit(root, folder, focus)
     if as_json:
-        output.print_json({"kit": str(runner.parent.resolve())})
+        output.print_json({"kit": str(folder.resolve())})
     else:
         output.say(f"wrote      {folder}; copy or mount it, and in the project's folder there run")
-        output.say(f"           python {shlex.quote(str(runner))} --out RECORDING -- CMD")
+        for program, runner in ways:
+            output.say(f"           {program} {shlex.quote(str(runner))} --out RECORDING -- CMD")

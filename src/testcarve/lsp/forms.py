@@ -67,7 +67,7 @@ def fields(choices: Choices) -> list[Field]:
         Field("mocks", "Mock framework", "", mocks),
         Field("calls", "Calls", "", calls),
     ]
-    return [each for each in found if not (choices.is_node and each.name in ("package", "like", "framework", "mocks"))]
+    return [each for each in found if not (choices.is_node and each.name in ("package", "framework", "mocks"))]
 
 
 def request_for(root: Path, answers: Answers) -> generating.Request:

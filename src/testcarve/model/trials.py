@@ -54,6 +54,14 @@ class Rig(Protocol):
         """In this order; under a break, until one fails. With `fresh`, the project is loaded after it is broken."""
 
 
+class OwnFile(Struct, frozen=True):
+    """A file with tests that people have written."""
+
+    path: str
+    carved: frozenset[str]  # the ids of its other tests
+    mentions: int  # of the names that matter
+
+
 class Listing(Struct, frozen=True):
     tests: list[str] = []
     unloaded: dict[str, str] = {}  # why, by path; an empty one stands for every file

@@ -43,12 +43,12 @@ class PathMap:
         return {name: self._value(part) for name, part in value.items()}
 
 
-def moved_into(folder: str, record: Record, paths: Collection[str]) -> Record:
+def moved_into(folder: str, record: Record, paths: Collection[str], separator: str) -> Record:
     """Where the remote root is only this folder of the project, its files and functions are known by longer names."""
 
     def moved(value: Any) -> Any:
         if isinstance(value, str):
-            return f"{folder}/{value}" if "::" in value and value.partition("::")[0] in paths else value
+            return f"{folder}/{value}" if separator in value and value.partition(separator)[0] in paths else value
         if isinstance(value, list):
             return [moved(part) for part in value]
         return {moved(name): moved(part) for name, part in value.items()} if isinstance(value, dict) else value
@@ -56,7 +56,9 @@ def moved_into(folder: str, record: Record, paths: Collection[str]) -> Record:
     record = dict(moved(record))
     if record["r"] in ("source", "setup", "notice") and record.get("path"):
         record["path"] = f"{folder}/{record['path']}"
-    if record["r"] == "source":
+    if record["r"] == "source" and record["module"] in paths:
+        record["module"] = record["path"]
+    elif record["r"] == "source":
         record["import_root"] = f"{folder}/{record.get('import_root', '')}".rstrip("/")
     return record
 

@@ -148,7 +148,7 @@ def _vital(scenario: Scenario, replay: Replay, changed: list[Check]) -> Iterator
             files = [c for c in checks if len(c.subject.path) > 1 or c.subject.path[0].key not in has_rows]
             yield from [check for check in files if check.expected != Known("folder") or len(files) == 1][: 2 * _ENOUGH]
         elif any(access.how == "calls" for check in checks for access in check.subject.path):
-            matter = (check for check in checks if is_sent(check.subject) or _is_lone_draw(check, scenario))
+            matter = (check for check in checks if is_sent(check) or _is_lone_draw(check, scenario))
             yield from (check for check in matter if size(check.expected) < 2 * _BULKY)
         elif name == RESULT:
             yield from _plainest(checks, _ENOUGH)
@@ -181,26 +181,33 @@ def _plainest(checks: list[Check], most: int) -> list[Check]:
 
 def _is_lone_draw(check: Check, scenario: Scenario) -> bool:
     """Its stand-in gives the recorded answer whatever range or choices it is asked to draw from."""
-    calls = check.expected.items if isinstance(check.expected, Items) else ()
     is_random = any(isinstance(s, Patch) and (s.name, s.kind) == (check.subject.name, "random") for s in scenario.steps)
-    return is_random and len(calls) == 1 and isinstance(calls[0], Known) and bool(calls[0].args or calls[0].named)
+    return is_random and _is_one_question(check)
 
 
-def _what_was_sent(scenario: Scenario) -> Callable[[Var], bool]:
+def _is_one_question(check: Check) -> bool:
+    calls = check.expected.items if isinstance(check.expected, Items) else ()
+    return len(calls) == 1 and isinstance(calls[0], Known) and bool(calls[0].args or calls[0].named)
+
+
+def _what_was_sent(scenario: Scenario) -> Callable[[Check], bool]:
     """A stand-in's calls matter in themselves if they go to another program, or if nobody uses their answers.
 
-    So does a collaborator's only call, since it gives its one answer whatever it is asked.
+    So does a collaborator's only call, since it gives its one answer whatever it is asked. A recorder may not have
+    seen what that was.
     """
-    sent = set()
+    sent, asked_once = set(), set()
     for step in scenario.steps:
         if isinstance(step, Let | Patch) and isinstance(step.value, StandIn):
             for reply in step.value.replies:
                 is_command = all(answer.value is None for answer in reply.answers)
-                is_asked_once = reply.access == "call" and len(reply.answers) == 1 and isinstance(step, Let)
-                if (
-                    is_command
-                    or (is_asked_once and bool(reply.answers[0].args))
-                    or (isinstance(step, Patch) and step.kind in _SENT)
-                ):
+                if is_command or (isinstance(step, Patch) and step.kind in _SENT):
                     sent.add((step.name, reply.member))
-    return lambda subject: (subject.name, subject.path[0].key or "") in sent
+                elif reply.access == "call" and len(reply.answers) == 1 and isinstance(step, Let):
+                    (sent if reply.answers[0].args else asked_once).add((step.name, reply.member))
+
+    def is_sent(check: Check) -> bool:
+        member = check.subject.name, check.subject.path[0].key or ""
+        return member in sent or (member in asked_once and _is_one_question(check))
+
+    return is_sent

@@ -19,7 +19,6 @@ from testcarve.languages.python.layout import Destination, Placer
 from testcarve.languages.python.project import open_project
 from testcarve.languages.python.render.bugs import known_bugs
 from testcarve.languages.python.services.django_project import find_django, without_machinery
-from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.trace import Symbol
 from testcarve.model.values import Value
@@ -27,7 +26,9 @@ from testcarve.project.settings import Settings
 from testcarve.record.reading import last_executable
 from testcarve.store import traces_folder
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.crediting import OwnSuite
+from testcarve.workflows.crediting import OwnSuite, OwnTests
+from testcarve.workflows.crediting_node import NodeTests
+from testcarve.workflows.crediting_python import PythonTests
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.serving import Services
 from testcarve.workflows.serving_node import NodeServices
@@ -50,7 +51,7 @@ class Workbench(NamedTuple):
     evidence: Evidence  # with the routes, and without what is a framework's machinery
     sketch: Callable[[Value], str]
     services: Services[Any]
-    suite: OwnSuite | None = None
+    suite: OwnSuite
     known_bugs: Set[tuple[str, str]] = frozenset()
 
 
@@ -68,7 +69,7 @@ def for_python(job: Job) -> Iterator[Workbench]:
     with (
         Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
         closing(PythonBench(project, evidence, placer, sandbox)) as bench,
-        closing(OwnSuite(project, evidence, job.focus - job.routes.keys(), job.progress)) as suite,
+        closing(_suite(PythonTests(project, evidence), job, evidence)) as suite,
     ):
         services = PythonServices(project, recorded, bench, job.progress)
         yield Workbench(bench, sandbox, evidence, sketch, services, suite, known_bugs(project))
@@ -76,18 +77,21 @@ def for_python(job: Job) -> Iterator[Workbench]:
 
 @contextmanager
 def for_javascript(job: Job) -> Iterator[Workbench]:
-    if job.destination.like is not None:
-        raise UsageError("--like knows only Python; leave it out")
     project = node_project.open_project(job.root, job.settings, job.evidence.executable)
     evidence = dataclasses.replace(job.evidence, symbols={**job.evidence.symbols, **job.routes})
-    placer = node_layout.Placer(project, evidence.symbols, job.destination.into)
+    placer = node_layout.Placer(project, evidence.symbols, job.destination.into, job.destination.like)
     with (
         Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
         closing(NodeBench(project, evidence, placer, sandbox)) as bench,
+        closing(_suite(NodeTests(bench), job, evidence)) as suite,
     ):
-        yield Workbench(
-            bench, sandbox, evidence, node_describing.sketch, NodeServices(bench, job.evidence, job.progress)
-        )
+        services = NodeServices(bench, job.evidence, job.progress)
+        yield Workbench(bench, sandbox, evidence, node_describing.sketch, services, suite)
+
+
+def _suite(own: OwnTests, job: Job, evidence: Evidence) -> OwnSuite:
+    focus = [evidence.symbols[id] for id in job.focus - job.routes.keys()]
+    return OwnSuite(own, job.root, job.settings.generate.timeout, focus, job.progress)
 
 
 class Language(NamedTuple):

@@ -40,7 +40,7 @@ class Chooser:
     def __init__(
         self,
         bench: Bench,
-        suite: OwnSuite | None,
+        suite: OwnSuite,
         symbols: Mapping[str, Symbol],
         progress: Progress,
         keep_all: bool,
@@ -64,7 +64,7 @@ class Chooser:
         reached = reached.union(*(test.replay.reached for test in candidates))
         faults = sample(every_fault, reached, most_faults, frozenset().union(*(test.declared for test in candidates)))
         has_new = any(test.key not in written for test in candidates)
-        own = self._suite.tests() if self._suite and has_new and not self._keep_all else []
+        own = self._suite.tests() if has_new and not self._keep_all else []
         untried = faults
         for _ in range(_ROUNDS):
             self._try(untried, candidates, earlier)
@@ -106,7 +106,7 @@ class Chooser:
             if catch is not None:
                 self._catches[fault] = catch
         new = [fault for fault, catch in zip(faults, results, strict=True) if catch and catch.test.scenario]
-        self._catches |= self._suite.catches(new) if self._suite else {}
+        self._catches |= self._suite.catches(new)
 
     def _caught_by(self, test: Verified) -> list[tuple[Fault, Catch]]:
         own = [(fault, catch) for fault, catch in self._catches.items() if catch.test is test]

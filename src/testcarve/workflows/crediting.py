@@ -1,17 +1,15 @@
 """Ties `generate` to the suite: it leaves out what that covers, and its tests join it proven."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Protocol
 
 from testcarve.impact.links import bits_of, users
-from testcarve.languages.python.project import PythonProject
-from testcarve.languages.python.protect.own_tests import own_files
-from testcarve.languages.python.protect.rig import PythonRig, Setup
-from testcarve.languages.python.stack import is_test_file
 from testcarve.model.errors import TestcarveError
-from testcarve.model.evidence import Evidence
 from testcarve.model.outcomes import Catch, Fault, Verified
+from testcarve.model.trace import Symbol
+from testcarve.model.trials import MeasuringRig, OwnFile
 from testcarve.protect.crediting import Credit
 from testcarve.protect.verdicts import is_flaky
 from testcarve.store import Store
@@ -24,11 +22,21 @@ _MOST_FILES = 100
 _FAULTS_WORTH_A_LANE = 30
 
 
+class OwnTests(Protocol):
+    """What a language gives."""
+
+    def files(self, names: Collection[str]) -> Iterable[OwnFile]: ...
+
+    def rig(self, paths: Sequence[str], read: Collection[str]) -> MeasuringRig:
+        """`read` are the other files that the tests are known to need."""
+
+
 class OwnSuite:
     """The tests that people have written. If there are none, it starts nothing."""
 
-    def __init__(self, project: PythonProject, evidence: Evidence, focus: set[str], progress: Progress) -> None:
-        self._project, self._evidence, self._focus, self._progress = project, evidence, focus, progress
+    def __init__(self, own: OwnTests, root: Path, timeout: float, focus: Sequence[Symbol], progress: Progress) -> None:
+        self._own, self._root, self._timeout, self._progress = own, root, timeout, progress
+        self._focus = {symbol.id: symbol for symbol in focus}
         self._cleanups = ExitStack()
         self._credit: Credit | None = None
         self._notices: list[str] = []
@@ -56,12 +64,13 @@ class OwnSuite:
         return {fault: catch for fault, catch in zip(faults, found, strict=True) if catch is not None}
 
     def _run(self) -> list[Verified]:
-        project, symbols = self._project, [self._evidence.symbols[id] for id in self._focus]
-        files = list(own_files(project, {name for each in symbols for name in (each.member, Path(each.path).stem)}))
+        files = list(
+            self._own.files({name for each in self._focus.values() for name in (each.member, Path(each.path).stem)})
+        )
         if not files:
             return []
         self._progress("running the project's tests", 0, 0)
-        with Store.open(project.root) as store:
+        with Store.open(self._root) as store:
             known, dependencies = SuiteStore(store).tests.all(), DependencyStore(store)
             mapped, read = dependencies.map(), dependencies.baseline().other_files
         contexts = 0
@@ -73,19 +82,12 @@ class OwnSuite:
         if files[_MOST_FILES:]:
             self._notices.append(f"only the likeliest {_MOST_FILES} of the project's {len(files)} test files were run")
         places = {file.path: at for at, file in enumerate(files[:_MOST_FILES])}
-        setup = Setup(
-            collected=list(places),
-            test_files=[path for path in project.files if path in places or is_test_file(path)],
-            read=read,
-            sources=[source for source in self._evidence.sources.values() if not is_test_file(source.path)],
-        )
-        rig = self._cleanups.enter_context(closing(PythonRig(project, setup)))
+        rig = self._cleanups.enter_context(closing(self._own.rig(list(places), read)))
         listing = rig.listing()
         for path, why in list(listing.unloaded.items())[:1]:
             self._notices.append(f"{path or 'the suite'} does not load in the sandbox ({why}), so it was not counted")
         left_out = {id for id, test in known.items() if is_flaky(test)}.union(*(file.carved for file in files))
         tests = [test for test in listing.tests if left_out.isdisjoint((test, test.partition("[")[0]))]
         tests.sort(key=lambda test: (test in known and test not in reaching, places.get(test.partition("::")[0], 0)))
-        timeout = project.settings.generate.timeout
-        self._credit = Credit(rig, timeout, lambda test: test in known and known[test].flaked_in > 0)
+        self._credit = Credit(rig, self._timeout, lambda test: test in known and known[test].flaked_in > 0)
         return self._credit.measure(tests, self._focus)

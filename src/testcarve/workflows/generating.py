@@ -13,7 +13,10 @@ from msgspec.structs import replace
 from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
 from testcarve.carve.requests.visits import Visit, find_visits, left_to_requests
+from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript.launching import LANGUAGE as JAVASCRIPT
+from testcarve.languages.javascript.project import open_project as open_node_project
+from testcarve.languages.javascript.signatures import guessed_evidence as guessed_scripts
 from testcarve.languages.python.launching import LANGUAGE as PYTHON
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.layout import Destination
@@ -139,7 +142,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     otherwise = "matches the filters" if is_filtered else "can be used; record again"
     reasons = dict.fromkeys(focus, f"none of its recorded calls {otherwise}")
     reasons |= services.reasons(left) | obstacles | verifier.reasons | choice.reasons
-    notices += [*bench.notices, *services.notices(choice), *(suite.notices() if suite else ())]
+    notices += [*bench.notices, *services.notices(choice), *suite.notices()]
     return Proposal(
         tests=describe_tests(choice, sketch),
         functions=describe_functions(evidence, focus, choice, reasons, direct),
@@ -200,10 +203,17 @@ def _wanted_functions(root: Path, request: Request, evidence: Evidence) -> int:
 
 
 def _guessed(root: Path, settings: Settings, request: Request) -> tuple[Language, Evidence]:
-    project = open_as_recorded(root, settings)
-    places = [f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets)]
-    paths = [path for path in recorded_files(root, settings) if f"{path}/".startswith(tuple(places))]
-    evidence = guessed_evidence(SourceReader(project, {}), f"{root}/", (path for path in paths if path.endswith(".py")))
+    places = tuple(f"{path}/" if path else "" for path, _, _ in check_targets(root, request.targets))
+    found = (recorded_files(root, settings), javascript.recorded_files(root, settings))
+    paths, scripts = ([path for path in files if f"{path}/".startswith(places)] for files in found)
+    paths = [path for path in paths if path.endswith(".py")]
+    if len(scripts) > len(paths):
+        language, evidence = JAVASCRIPT, guessed_scripts(open_node_project(root, settings), scripts)
+    else:
+        language, evidence = (
+            PYTHON,
+            guessed_evidence(SourceReader(open_as_recorded(root, settings), {}), f"{root}/", paths),
+        )
     try:
         focus = resolve_targets(root, request.targets, evidence.symbols)
     except NotRecordedError:
@@ -214,7 +224,7 @@ def _guessed(root: Path, settings: Settings, request: Request) -> tuple[Language
             f"no inputs can be made up from the signatures in {', '.join(request.targets)}, as they ask for types that "
             "are not known; record a run that uses that code"
         )
-    return LANGUAGES[PYTHON], dataclasses.replace(evidence, processes=processes)
+    return LANGUAGES[language], dataclasses.replace(evidence, processes=processes)
 
 
 def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[Process, Call], bool]:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from testcarve.languages.python.attach.kit import write_kit
-from testcarve.languages.python.attach.vetting import Vetter
-from testcarve.languages.python.launching import recorder_settings
+from testcarve.languages.javascript import kit as node_kit
+from testcarve.languages.javascript import launching as node
+from testcarve.languages.kit import write_kit
+from testcarve.languages.python import launching as python
+from testcarve.languages.python.attach import kit as python_kit
 from testcarve.model.errors import UsageError
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.model.trace import FORMAT, AnyRecord
@@ -20,6 +22,7 @@ from testcarve.record.mapping import PathMap, Record, moved_into
 from testcarve.record.tally import Tally
 from testcarve.record.trust import Trust, digest
 from testcarve.record.unpacking import RefusedError, trace_files
+from testcarve.record.vetting import Vetter
 from testcarve.workflows.recording import Recorded, Run, keep_recording
 
 _COUNTS = ".counts.jsonl"
@@ -28,8 +31,19 @@ _LONGEST_LINE = 16 * 2**20
 _check = msgspec.json.Decoder(AnyRecord).decode
 
 
-def export_kit(root: Path, folder: Path, focus: Focus) -> Path:
-    return write_kit(folder, recorder_settings(root, load_settings(root), focus) | {"when": focus.when})
+def export_kit(root: Path, folder: Path, focus: Focus) -> list[tuple[str, Path]]:
+    """Gives the ways to run it: a program, and its script."""
+    settings, when = load_settings(root), {"when": focus.when}
+    of_python, of_node = (each.recorder_settings(root, settings, focus) for each in (python, node))
+    parts, ways = dict[str, Path | bytes](), []
+    if of_python["files"] or not of_node:
+        parts |= {**python_kit.files(), "settings.json": msgspec.json.encode(of_python | when)}
+        ways.append(("python", folder / python_kit.RUNNER))
+    if of_node:
+        parts |= {**node_kit.files(), node_kit.SETTINGS: msgspec.json.encode(of_node | when)}
+        ways.append(("node", folder / node_kit.RUNNER))
+    write_kit(folder, parts)
+    return ways
 
 
 def import_recording(root: Path, source: Path, mappings: Sequence[str]) -> Recorded:
@@ -121,11 +135,14 @@ class _Importer:
         if ".." in local.parts or not local.is_relative_to(self._root):
             raise RefusedError(f"its project, at {remote}, is mapped to {local}, which is outside this one; mend --map")
         rest = [paths.record(record) for record in rest if record["r"] != "header"]
+        rules = node_kit.RULES if header.get("language") == node.LANGUAGE else python_kit.RULES
         if local != self._root:
             loaded = {record["path"] for record in rest if record["r"] == "source"}
-            rest = [moved_into(local.relative_to(self._root).as_posix(), record, loaded) for record in rest]
+            rest = [
+                moved_into(local.relative_to(self._root).as_posix(), record, loaded, rules.separator) for record in rest
+            ]
         sources = [record for record in rest if record["r"] == "source"]
-        vetter = Vetter(self._files, sources)
+        vetter = Vetter(self._files, sources, rules)
         rest.sort(key=lambda record: record["r"] != "source")
         kept = list(filter(None, map(vetter.record, rest)))
         self.notices |= vetter.notices

@@ -114,11 +114,7 @@ def of_whatever_is_known(root: Path, request: generating.Request, progress: Prog
     try:
         return of_recordings(root, request, progress)
     except NotRecordedError:
-        if (
-            request.flows
-            or request.recordings
-            or all(SOURCE.search(each.partition(":")[0]) for each in request.targets)
-        ):
+        if request.flows or request.recordings:
             raise
     return of_recordings(root, replace(request, from_signatures=True), progress)
 

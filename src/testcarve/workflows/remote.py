@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from testcarve.languages.javascript.remote import RemoteNode
 from testcarve.languages.python.attach.remote import RemoteRecorder
 from testcarve.model.errors import TestcarveError
 from testcarve.model.focus import EVERYTHING, Focus
@@ -27,8 +28,10 @@ def record_remotely(root: Path, request: Request, listener: Listener) -> Recorde
     """What comes back is as untrusted as any imported recording."""
     with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
         kit, traces = Path(name, "kit"), Path(name, "traces")
-        export_kit(root, kit, request.focus)
-        with RemoteRecorder(request.host, request.port) as recorder:
+        programs = [program for program, _ in export_kit(root, kit, request.focus)]
+        # Asking the port which debugger listens would use up debugpy's one connection.
+        is_node = "node" in programs and (request.focus != EVERYTHING or "python" not in programs)
+        with (RemoteNode if is_node else RemoteRecorder)(request.host, request.port) as recorder:
             remote_root, part = recorder.begin(kit)
             started = time.monotonic()
             listener.tell(f"joined the process at {request.host}:{request.port}, whose project is in {remote_root}")

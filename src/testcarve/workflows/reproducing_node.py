@@ -15,7 +15,6 @@ from testcarve.languages.javascript.markers import marked_tests, outline_of
 from testcarve.languages.javascript.project import open_project
 from testcarve.languages.javascript.rerunning import rerun
 from testcarve.languages.python.layout import Destination
-from testcarve.model.errors import UsageError
 from testcarve.model.evidence import Evidence
 from testcarve.model.trace import Source
 from testcarve.project.files import content_of
@@ -67,11 +66,9 @@ class NodeScene:
     def set_up(
         self, sandbox: Sandbox, recorded: Evidence, cases: list[Case], destination: Destination, progress: Progress
     ) -> Iterator[tuple[NodeBench, Evidence, Provoker]]:
-        if destination.like is not None:
-            raise UsageError("--like knows only Python; leave it out")
         visits = find_visits(recorded)
         evidence = dataclasses.replace(recorded, symbols=recorded.symbols | {v.route.id: v.route for v in visits})
-        placer = Placer(self.project, evidence.symbols, destination.into)
+        placer = Placer(self.project, evidence.symbols, destination.into, destination.like)
         with closing(NodeBench(self.project, evidence, placer, sandbox)) as bench:
             services = NodeServices(bench, recorded, progress)
             yield bench, evidence, Provoker(bench, evidence, services.prepare(), services, visits)

@@ -83,7 +83,7 @@ export class Prober {
 
   probe(program: t.Program): this {
     const { variable, path, digest } = this.plan;
-    const start = `;var ${variable}=globalThis.process?.${HOOK}?.(${JSON.stringify(path)},"${digest}");`;
+    const start = `;var ${variable}=globalThis.process?.${HOOK}?.(${JSON.stringify(path)},"${digest}",globalThis);`;
     if (program.body[0]) this.put(program.body[0].start!, start);
     [this.openInModule, this.methods] = [new Set(openVariables(program)), methodsIn(program)];
     this.visit(program);

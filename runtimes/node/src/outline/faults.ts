@@ -75,6 +75,8 @@ const ALL: Operator[] = [
     isValue(node, parent) && node.type === "StringLiteral" && [[JSON.stringify(`${node.value}X`), "a text is changed"]],
   (node) =>
     node.type === "TemplateElement" && node.value.raw.trim() !== "" && [[`X${node.value.raw}`, "a text is changed"]],
+  (node, parent) =>
+    parent.type === "TemplateLiteral" && node.type !== "TemplateElement" && [['""', "a value is left out of a text"]],
   (node) => node.type === "RegExpLiteral" && [["/(?!)/g", "the pattern never matches"]],
   (node, parent) => {
     const isResult =

@@ -2,6 +2,7 @@
 import type * as t from "@babel/types";
 import { Lines } from "../instrument/edits";
 import { childrenOf, keyOf, namesBound, pathOf } from "../instrument/syntax";
+import { styleOf } from "./styling";
 
 type Import = [specifier: string, exported: string, local: string];
 
@@ -62,5 +63,6 @@ export function layoutOf(program: t.Program, source: string): object {
     imports: program.body.flatMap(importsOf),
     imports_end: last ? lines.at(last.end!) : program.body[0] ? lines.at(program.body[0].start!) - 1 : 0,
     tests: [...testsIn(program, source)],
+    style: styleOf(program, source),
   };
 }

@@ -214,6 +214,6 @@ export class Call {
 
   private snapshot() {
     const room = this.isOutermost ? OUTER_ROOM : this.hasWholeHistory ? INNER_ROOM : SAMPLE_ROOM;
-    return this.session.snapshot(room, this.effects, this.hasWholeHistory);
+    return this.session.snapshot(room, this.effects, this.hasWholeHistory, this.plan);
   }
 }

@@ -106,7 +106,7 @@ export class Frame {
       // What the event loop calls belongs to the call that set it up, while that is waiting.
       const adopter = !closure && maker?.call && !maker.call.isWritten ? maker.call : undefined;
       if (!session.current) session.settle(adopter);
-      const parent = session.current ?? adopter;
+      const parent = session.callerOf(file.plan.functions[index]!) ?? adopter;
       const call = session.open(file, index, parent, !parent && session.isCalledFromOutside());
       call.closure = closure;
       [this.call, this.below, session.current] = [call, session.current, call];

@@ -34,7 +34,9 @@ export class ProbedFile {
       plan,
       {
         e: (index) =>
-          this.count(index) >= this.due[index]! && session.keeps(this, index) ? new Frame(this, index) : this.idle,
+          this.count(index) >= this.due[index]! && session.sampler.keeps(this, index)
+            ? new Frame(this, index)
+            : this.idle,
         h: (frame: Frame, probe) => fire(frame, probe).h(probe),
         q: (frame: Frame, probe, root) => fire(frame, probe).q(probe, root),
         g: (frame: Frame, probe, value, args) => fire(frame, probe).g(probe, value, args),

@@ -1,4 +1,4 @@
-// One thread's recording: which calls to keep, which are under way, and what has been written.
+// One thread's recording: which calls are under way, and what has been written.
 import { basename } from "node:path";
 import { isMainThread } from "node:worker_threads";
 import type { FunctionPlan, Plan } from "../instrument/plan";
@@ -15,6 +15,8 @@ import { setInterval } from "./natives";
 import { disconnect } from "./inspecting";
 import { ProbedFile } from "./probed";
 import { Requests } from "./requests";
+import { RunningTests } from "./runningTests";
+import { Sampler } from "./sampling";
 import { type Kept, parser } from "./sources";
 import { callers, places } from "./stacks";
 import { Trace } from "./trace";
@@ -30,13 +32,7 @@ export interface Settings extends Kept {
   switch?: string;
 }
 
-// A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
-// project. Once it has been called often, it is closed.
-const [CHEAP_CALLS, CHEAP_BYTES, MOST_CHEAP, MOST_CONSIDERED] = [1000, 700_000, 100, 1000];
-const ALLOWANCES = { outer: 30, inner: 4, cut: 2 };
-const BYTES_OF_A_CALL = 5000; // a bigger one counts as several
-const [MOST_OF_A_REQUEST, MOST_AWAITED, MOST_ABOVE] = [100, 1_000_000, 30];
-const [MOST_LATE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 200, 6, 2000];
+const [MOST_LATE, MOST_ABOVE, MOST_WAITING, MOST_LOOKED_AT, MOST_IDLE_QUESTIONS] = [6, 30, 200, 6, 2000];
 const SAVING_MILLISECONDS = 500;
 
 export class Session {
@@ -52,6 +48,8 @@ export class Session {
   /** Every name that the loaded files read as a property. */
   readonly members = new Set<string>();
   readonly focus?: Focus;
+  readonly tests: RunningTests;
+  readonly sampler: Sampler;
   readonly requests = new Requests(this);
   /** The innermost recorded call that is running. */
   current?: Call;
@@ -61,14 +59,12 @@ export class Session {
   /** Calls that have ended, but for a promise or a callback. */
   private readonly waiting = new Set<Call>();
   private readonly unwritten = new Set<Call>();
-  private readonly kept = new Map<FunctionPlan, typeof ALLOWANCES>();
   private readonly places = new Map<FunctionPlan, [ProbedFile, index: number]>();
   private readonly closures = new WeakSet<object>();
   private readonly notices = new Set<string>();
-  private hasClosed = false;
+  private script?: string;
   private saving?: NodeJS.Timeout;
   private ticks = 0;
-  private calls = 0;
   private depth = 0;
   private idleQuestions = 0;
   private hasBegun = false;
@@ -88,6 +84,8 @@ export class Session {
     );
     this.redactor = new Redactor(salt, settings.secret_names);
     this.trace = new Trace(folder, this.redactor, settings.switch);
+    this.sampler = new Sampler(this, settings);
+    this.tests = new RunningTests(settings.root);
     this.focus = settings.focus && new Focus(settings.focus);
     if (isMainThread) this.begin();
   }
@@ -135,6 +133,7 @@ export class Session {
     if (this.files.get(plan.path)?.plan.digest === plan.digest) return this.files.get(plan.path)!.gates.variable;
     if (!this.files.size) this.start();
     const script = this.sources.pathOf(process.argv[1]) === plan.path;
+    if (script) this.script = plan.path;
     this.trace.append({ r: "source", path: plan.path, module: plan.path, digest: plan.digest, script });
     this.trace.append(...plan.functions.filter(({ id }) => id).map((each) => ({ r: "symbol", ...each })));
     for (const target of plan.variables) {
@@ -150,39 +149,21 @@ export class Session {
     return this.files.set(plan.path, new ProbedFile(this, plan)).get(plan.path)!.gates.variable;
   }
 
-  /** Whether to record the call that is beginning. */
-  keeps(file: ProbedFile, index: number): boolean {
-    const [plan, count, exchange] = [file.plan.functions[index]!, file.count(index), this.requests.current];
-    const kept = this.keptOf(plan);
-    if (this.trace.isOver) return this.close(file, index);
-    if (this.calls >= this.settings.max_events || this.trace.size > this.settings.max_bytes) {
-      const text = "the recording reached record.max_events or record.max_megabytes; later calls were only counted";
-      this.safely(() => this.notice(text));
-      return this.close(file, index);
-    }
-    if (this.focus?.needs(plan, count)) return true;
-    if (count <= MOST_AWAITED && this.settings.armed.includes(plan.id)) return true;
-    if (count > MOST_CONSIDERED) return this.close(file, index);
-    if (exchange?.isWhole && exchange.calls++ < MOST_OF_A_REQUEST) return true;
-    const isCheap = this.calls < CHEAP_CALLS && this.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
-    const mayBeOuter = !this.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
-    const place = mayBeOuter && this.safely(() => this.isCalledFromOutside()) ? "outer" : "inner";
-    // An inner call that is too big to keep whole costs the most, and hardly ever becomes a test.
-    const isOfUse = place === "outer" || kept.cut < ALLOWANCES.cut;
-    const isKept = isCheap || (isOfUse && kept[place] < ALLOWANCES[place]);
-    if (isKept) kept[place]++;
-    else this.hasKeptAll = false;
-    return isKept;
-  }
-
   open(file: ProbedFile, index: number, parent: Call | undefined, isOutermost: boolean): Call {
     const [plan, exchange] = [file.plan.functions[index]!, this.requests.current];
-    const call = new Call(this, plan, parent, isOutermost, exchange?.flow ?? "main");
+    const call = new Call(this, plan, parent, isOutermost, exchange?.flow ?? this.flowOfTheTest() ?? "main");
     if (exchange && (isOutermost || !parent || parent.flow !== call.flow)) exchange.handler = plan.id;
     this.places.set(plan, [file, index]);
-    this.calls += Number(!this.focus && !this.isOnWatch(plan));
+    if (!this.focus && !this.sampler.isOnWatch(file, index)) this.sampler.calls++;
     this.unwritten.add(call);
     return call;
+  }
+
+  /** To any other file the entry script is a collaborator, so what that does is no part of the file's calls. */
+  callerOf(plan: FunctionPlan): Call | undefined {
+    let caller = this.current;
+    while (caller && this.isInScript(plan) && !this.isInScript(caller.plan)) caller = caller.parent;
+    return caller;
   }
 
   enter(frame: Frame): void {
@@ -224,13 +205,12 @@ export class Session {
   write(call: Call, record: Written): void {
     this.waiting.delete(call);
     this.unwritten.delete(call);
-    if (this.isOnWatch(call.plan) && !call.novel.length) return void (this.hasKeptAll = false);
-    const [kept, before] = [this.keptOf(call.plan), this.trace.size];
-    const records = this.focus?.take(record, call.isWanted) ?? [record];
-    this.calls += this.focus ? records.length : 0;
+    if (!call.novel.length && this.sampler.isOnWatch(...this.places.get(call.plan)!))
+      return void (this.hasKeptAll = false);
+    const [records, before] = [this.focus?.take(record, call.isWanted) ?? [record], this.trace.size];
+    if (this.focus) this.sampler.calls += records.length;
     if (records.length) this.trace.append(...records);
-    kept.cut += Number(record.quality === "truncated");
-    kept[call.isOutermost ? "outer" : "inner"] += Math.floor((this.trace.size - before) / BYTES_OF_A_CALL);
+    this.sampler.charge(call, this.trace.size - before, record.quality === "truncated");
   }
 
   /** Looks at the promises of the latest calls, before the program can change what they gave. */
@@ -252,7 +232,7 @@ export class Session {
   recordLate(branch?: string): void {
     if (branch && this.focus) return;
     const late = { branch, room: MOST_LATE };
-    const stack = this.hasClosed
+    const stack = this.sampler.hasClosed
       ? places(MOST_ABOVE).map(([file, ...rest]) => [this.sources.pathOf(file), ...rest] as const)
       : [];
     for (const [path, file] of this.files) {
@@ -296,7 +276,7 @@ export class Session {
     return name && { t: "member", type: `${plan!.path}:${type}`, names: [name] };
   }
 
-  snapshot(room: number, effects?: Effects, hasWholeHistory = this.hasKeptAll): Snapshot {
+  snapshot(room: number, effects?: Effects, hasWholeHistory = this.hasKeptAll, of?: FunctionPlan): Snapshot {
     const { world, redactor } = this;
     const meet = (value: object, isForeign: boolean) => {
       if (!isForeign) return this.attribute(value);
@@ -304,7 +284,8 @@ export class Session {
       effects?.look(value);
     };
     const [text, isSecretName] = [redactor.text.bind(redactor), redactor.isSecretName.bind(redactor)];
-    return new Snapshot({ world, text, isSecretName, meet, hasWholeHistory }, room);
+    const script = of && !this.isInScript(of) ? this.script : undefined;
+    return new Snapshot({ world, text, isSecretName, meet, hasWholeHistory, script }, room);
   }
 
   /** A closure that is seen for the first time was made by the latest running call of the function around it. */
@@ -318,23 +299,13 @@ export class Session {
     maker?.closures.set(index, this.world.serialOf(closure));
   }
 
-  /** Whether its calls are recorded only in case one takes a new branch. */
-  private isOnWatch(plan: FunctionPlan): boolean {
-    const [file, index] = this.places.get(plan)!;
-    return file.count(index) > MOST_CHEAP && this.settings.armed.includes(plan.id);
+  private isInScript({ id }: FunctionPlan): boolean {
+    return id.startsWith(`${this.script}::`);
   }
 
-  /** A recording with a focus may yet want its calls. */
-  private close(file: ProbedFile, index: number): false {
-    this.hasKeptAll = false;
-    if (this.focus && !this.trace.isOver) file.rest(index, Infinity);
-    else file.close(index);
-    this.hasClosed ||= !this.focus;
-    return false;
-  }
-
-  private keptOf(plan: FunctionPlan): typeof ALLOWANCES {
-    return this.kept.get(plan) ?? this.kept.set(plan, { outer: 0, inner: 0, cut: 0 }).get(plan)!;
+  private flowOfTheTest(): string | undefined {
+    const { id } = this.tests;
+    return id && `test:${this.redactor.text(id)}`;
   }
 
   private reached(branch: string): void {

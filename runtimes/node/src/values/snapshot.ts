@@ -20,6 +20,8 @@ export interface Surroundings {
   /** Hears of a collaborator, or of a closure. */
   meet?(value: object, isForeign: boolean): void;
   hasWholeHistory?: boolean;
+  /** A file whose functions and objects count as collaborators, as no test can load it. */
+  script?: string;
 }
 
 export function isPlain(value: object): boolean {
@@ -92,6 +94,7 @@ export class Snapshot {
     if (first) return { t: "same", label: (first.label ||= ++this.labels) };
     const kind = this.around.world.kindOf(value);
     if (kind.form === "error") return depth > DEEPEST ? this.cut("too deep") : this.error(value, depth + 2);
+    if (kind.origin === "project" && this.isOfTheScript(kind.name)) return this.foreign(value, kind.name);
     if (kind.origin === "project") return this.instance(value, kind, depth);
     const library = this.known(value, kind.name, name);
     if (library) return library;
@@ -170,16 +173,21 @@ export class Snapshot {
   private function(value: object): Tagged {
     const { world } = this.around;
     const own = world.functionOf(value);
-    if (own?.role === "closure") {
+    const isForeign = this.isOfTheScript(own?.name);
+    if (own?.role === "closure" && !isForeign) {
       this.around.meet?.(value, false);
       return { t: "closure", id: world.serialOf(value), symbol: own.id };
     }
     const [name, called] = [world.nameOf(value), stored(value, "name")];
-    if (name) return { t: "named", name };
+    if (name && !isForeign) return { t: "named", name };
     return {
       ...this.foreign(value, "globalThis:Function"),
       function: /^[A-Za-z_]\w*$/.exec(typeof called === "string" ? called : "")?.[0] ?? "callback",
     };
+  }
+
+  private isOfTheScript(name = ""): boolean {
+    return this.around.script !== undefined && name.startsWith(`${this.around.script}:`);
   }
 
   private foreign(value: object, type: string): Tagged {

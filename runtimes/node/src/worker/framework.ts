@@ -2,37 +2,21 @@
 // and a fault must cost milliseconds.
 import { rejects } from "node:assert";
 import { stopClock } from "./clock";
+import { type Body, Declarations, runDeclared, settings } from "./declaring";
 import { expect } from "./expect";
 import type { Modules } from "./modules";
 
-type Body = () => unknown;
 type Implementation = (...args: unknown[]) => unknown;
-
-interface Block {
-  before: Body[];
-  after: Body[];
-}
 
 /** The calls of each mock. */
 export const mockCalls = new WeakMap<object, unknown[][]>();
 
 export class Framework {
-  private readonly tests = new Map<string, [Body, Block[]]>();
-  private blocks: Block[] = [{ before: [], after: [] }];
+  private readonly declarations = new Declarations();
   private readonly undo: Body[] = [];
 
   constructor(modules: Modules) {
-    const describe = (_: string, body: Body) => {
-      this.blocks = [...this.blocks, { before: [], after: [] }];
-      body();
-      this.blocks = this.blocks.slice(0, -1);
-    };
-    const add = (title: string, body: Body) => void this.tests.set(title, [body, this.blocks]);
-    const fails = (title: string, body: Body) =>
-      add(title, () => rejects(async () => body(), "it passes, though it is marked as failing"));
-    const it = Object.assign(add, { fails, failing: fails });
-    const hook = (when: keyof Block) => (body: Body) => void this.blocks.at(-1)![when].push(body);
-    const names = { describe, it, test: it, expect, beforeEach: hook("before"), afterEach: hook("after") };
+    const names = { ...this.declarations.words, expect };
     const restore = () => this.restore();
     const setTime = (moment: Date | number) => stopClock(moment);
     const useFakeTimers = ({ now }: { now: Date }) => stopClock(now);
@@ -58,21 +42,19 @@ export class Framework {
     modules.provided = {
       vitest: { ...names, vi: jest },
       "@jest/globals": { ...names, jest },
-      "node:test": { ...names, mock },
+      "node:test": Object.assign(this.declarations.words.test!, names, { mock }),
       sinon,
     };
     Object.assign(globalThis, names, { jest });
   }
 
   async run(title: string): Promise<void> {
-    const [body, blocks] = this.tests.get(title) ?? [];
-    if (!body || !blocks) throw new Error("it is not in its file");
-    try {
-      for (const hook of blocks.flatMap(({ before }) => before)) await hook();
-      await body();
-    } finally {
-      for (const hook of blocks.flatMap(({ after }) => after).reverse()) await hook();
-    }
+    const test = this.declarations.tests.findLast((each) => each.title === title);
+    if (!test) throw new Error("it is not in its file");
+    const run = () => runDeclared(test, (body) => body.call(settings));
+    await (test.marks.some((mark) => mark.startsWith("fail"))
+      ? rejects(run, "it passes, though it is marked as failing")
+      : run());
   }
 
   restore(): void {

@@ -14,6 +14,7 @@ import { guardFiles, guardNetwork, guardProcesses } from "./guard";
 import { Meter } from "./meter";
 import { Modules } from "./modules";
 import { Observer } from "./observer";
+import { OwnFramework, type Runner } from "./ownTests";
 import { compile, type Compiled, Project } from "./project";
 import { Reader } from "./readings";
 import { revised, SEE } from "./revising";
@@ -32,12 +33,15 @@ interface Test {
   title: string;
   source?: string;
   seconds?: number;
+  /** A test that a person has written is known by its number in the file, and has its real framework. */
+  own?: [number, Runner];
 }
 
 export type Request = { seconds: number } & (
   | { do: "survey"; scripts: string[]; variables: Record<string, string> }
   | { do: "faults" }
   | { do: "replay"; test: Test; reads: boolean; twice: boolean }
+  | { do: "list"; test: Test }
   | { do: "see"; test: Test }
   | { do: "in_turn"; tests: Test[] }
   | { do: "trial"; path: string; index: number; tests: Test[] }
@@ -73,6 +77,8 @@ class Jobs {
         return this.project.faults();
       case "replay":
         return this.replay(request.test, request.reads, request.twice, request.seconds);
+      case "list":
+        return this.list(request.test, request.seconds);
       case "see":
         return this.see(request.test, request.seconds);
       case "in_turn":
@@ -97,6 +103,18 @@ class Jobs {
     return failure
       ? { failure: failure.replaceAll(`${this.project.root}/`, "") }
       : { ...own, failed_checks: failedChecks, leaks };
+  }
+
+  /** The tests in the file of this one. */
+  private async list({ file, own }: Test, seconds: number): Promise<object> {
+    const modules = new Modules(this.project);
+    const framework = new OwnFramework(modules, own![1]);
+    const failure = await failureOf(async () => {
+      await framework.prepare();
+      modules.load(join(this.project.root, file));
+    }, seconds);
+    framework.restore();
+    return failure ? { failure: failure.replaceAll(`${this.project.root}/`, "") } : { tests: framework.listed() };
   }
 
   /** Each expected value that no longer holds, by its place, with what the check meets now. */
@@ -149,7 +167,7 @@ class Jobs {
     const file = join(this.project.root, test.file);
     const source = test.source ?? readFileSync(file, "utf8");
     const [framework, observer] = [
-      new Framework(modules),
+      test.own ? new OwnFramework(modules, test.own[1]) : new Framework(modules),
       new Observer(this.meter, this.surroundings(source), reads, this.project.root),
     ];
     modules.provided.testcarve = { observer };
@@ -157,10 +175,11 @@ class Jobs {
     this.meter.thrown = undefined;
     this.turns = this.meter.calls = 0;
     const failure = await failureOf(async () => {
+      if (framework instanceof OwnFramework) await framework.prepare();
       if (this.tests.size > MOST_COMPILED) this.tests.clear();
       if (!this.tests.has(file + source)) this.tests.set(file + source, compile(source, file));
       modules.load(file, this.tests.get(file + source));
-      await framework.run(test.title);
+      await (framework instanceof OwnFramework ? framework.run(test.own![0]) : framework.run(test.title));
     }, seconds);
     framework.restore();
     return [failure, observer];

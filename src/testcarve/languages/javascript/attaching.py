@@ -11,10 +11,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import msgspec
 import psutil
 
 from testcarve.languages.javascript import runtime
+from testcarve.languages.javascript.inspecting import Inspector, InspectorError
 from testcarve.languages.processes import Seen, Way, sees_another_tmp
 from testcarve.model.errors import TestcarveError
 
@@ -22,7 +22,7 @@ _PROGRAM = re.compile(r"node(js)?(\.exe)?")
 _NO_PROGRAM = re.compile(r"(npm|npx|pnpm|yarn)\b")
 _INSPECTING = re.compile(r"--inspect(?:-brk|-wait)?(?:=(?:.*:)?(\d+)|=.*)?")
 _USUAL_PORT = 9229
-_SECONDS_TO_OPEN, _SECONDS_TO_ANSWER = 3, 15
+_SECONDS_TO_OPEN = 3
 
 
 def recognise(seen: Seen) -> Way | None:
@@ -54,16 +54,13 @@ def join(pid: int, variables: Mapping[str, str]) -> None:
         "visitor": os.getpid(),
         "closes": not was_open,
     }
-    command = [str(runtime.find_node()), "--experimental-websocket", "--no-warnings", str(runtime.KNOCKER), str(port)]
     try:
-        done = subprocess.run(
-            command, input=msgspec.json.encode(order), capture_output=True, env={}, timeout=_SECONDS_TO_ANSWER
-        )
-        why = (done.stdout or done.stderr).decode(errors="replace").strip()[-300:] if done.returncode else ""
-    except subprocess.TimeoutExpired:
-        why = "its inspector does not answer"
-    if why:
-        raise TestcarveError(f"cannot join process {pid}: {why}" + f"; port {port} stays open" * (not was_open))
+        with Inspector(f"127.0.0.1:{port}") as inspector:
+            inspector.call(str(runtime.ADAPTERS / "live.cjs"), "begin", order, answer=object)
+    except InspectorError as error:
+        raise TestcarveError(
+            f"cannot join process {pid}: {error}" + f"; port {port} stays open" * (not was_open)
+        ) from None
 
 
 def has(word: str, pid: int, folder: Path) -> bool:

@@ -62,7 +62,7 @@ class _Survey(Catalog, frozen=True):
     failure: str = ""
 
 
-class _Trial(Struct):
+class Trial(Struct):
     test: int
     checks: tuple[int, ...] | None
 
@@ -84,6 +84,9 @@ class NodeBench:
     def close(self) -> None:
         self._here.close()
         self._elsewhere.close()
+
+    def new_workers(self) -> Workers:
+        return Workers(partial(self._start, *_HERE))
 
     def rehearsal(self) -> NodeRehearsal:
         return NodeRehearsal(self.project, self._placer)
@@ -157,7 +160,7 @@ class NodeBench:
             if test not in self._texts and test.scenario is not None:
                 self._texts[test] = self._test(test.scenario, "audit") | {"seconds": test.replay.seconds}
         request = {"do": "trial", "path": fault.path, "index": fault.index, "tests": [self._texts[t] for t in tests]}
-        caught: _Trial | None = self.ask(request, _Trial | None, elsewhere=True) if tests else None  # type: ignore[arg-type]
+        caught: Trial | None = self.ask(request, Trial | None, elsewhere=True) if tests else None  # type: ignore[arg-type]
         return Catch(tests[caught.test], caught.checks) if caught else None
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -29,27 +30,31 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     return select_files(sources, settings.record.include, settings.record.exclude, excluded)
 
 
-def recorder_variables(
-    root: Path, settings: Settings, folder: Path, cache: Path, focus: Focus, switch: str = "", armed: Iterable[str] = ()
-) -> dict[str, str]:
-    """Writes the recorder's settings into the trace folder. It records only while the file `switch` exists."""
+def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str, Any]:
+    """Those that hold on any machine. There are none if nothing is to be recorded."""
     files = recorded_files(root, settings) if runtime.is_built() else []
     places = [*(focus.through or ())[:1], *(place for place, _ in focus.targets)] or [""]
     if not any(f"{path}/".startswith(f"{place}/" if place else "") for place in places for path in files):
         return {}
-    file = folder.resolve() / SETTINGS
-    own = {
-        "root": os.path.join(root.resolve(), ""),
-        "cache": str(cache.resolve()),
+    return {
         "files": files,
-        "switch": switch,
-        "armed": list(armed),
+        "armed": [],
         **({} if focus == EVERYTHING else {"focus": {"through": focus.through, "targets": focus.targets}}),
         "runtime": str(runtime.RECORDER.stat().st_mtime_ns),
         "secret_names": settings.privacy.secret_names,
         "max_events": settings.record.max_events,
         "max_bytes": settings.record.max_megabytes * 2**20,
     }
-    file.write_bytes(msgspec.json.encode(own))
+
+
+def recorder_variables(
+    root: Path, settings: Settings, folder: Path, cache: Path, focus: Focus, switch: str = "", armed: Iterable[str] = ()
+) -> dict[str, str]:
+    """Writes the recorder's settings into the trace folder. It records only while the file `switch` exists."""
+    if not (own := recorder_settings(root, settings, focus)):
+        return {}
+    file = folder.resolve() / SETTINGS
+    own |= {"root": os.path.join(root.resolve(), ""), "cache": str(cache.resolve())}
+    file.write_bytes(msgspec.json.encode(own | {"switch": switch, "armed": list(armed)}))
     options = runtime.preloading(runtime.RECORDER, os.environ.get("NODE_OPTIONS", ""))
     return {"NODE_OPTIONS": options, "TESTCARVE_NODE_RECORDING": str(file)}

@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from textwrap import dedent
 
@@ -14,7 +15,7 @@ from testcarve.languages.javascript.describing import title_of
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.markers import sealed
 from testcarve.languages.javascript.project import NodeProject
-from testcarve.languages.javascript.reading import Imports, imports_of
+from testcarve.languages.javascript.reading import Imports, Style, imports_of, restyled
 from testcarve.languages.javascript.render.blocks import Test, block, test_text
 from testcarve.languages.javascript.render.frameworks import framework_for
 from testcarve.languages.javascript.render.scope import Exports, Scope
@@ -27,24 +28,29 @@ _LONGEST_TEST = 70
 _NAMED = re.compile(r"\.(test|spec)\.[cm]?[jt]sx?$")
 _TYPED = re.compile(r"\.[cm]?tsx?$")
 _RELATIVE_IMPORT = re.compile(r"""\bfrom ["']\.[^"']*?(\.[cm]?[jt]s)?["']""")
+_MOCKS = re.compile(rb"\b(jest|vi)\.(mock|unstable_mockModule)\(")  # of a module, for the whole file
 _OPTIONAL = ("sinon", "@types/jest")
 
 
 class Placer:
     """It can be pickled."""
 
-    def __init__(self, project: NodeProject, symbols: Mapping[str, Symbol], into: str | None) -> None:
+    def __init__(
+        self, project: NodeProject, symbols: Mapping[str, Symbol], into: str | None, like: str | None = None
+    ) -> None:
         self.exports = Exports()
         self.before: dict[str, bytes | None] = {}  # each file as it stood when it was first read
         self.avoided: set[str] = set()  # existing files that do not load, so that nothing added to them would run
         self.loose: set[str] = set()  # the keys of tests that TypeScript accepts only with casts
-        self._project, self._symbols, self._into = project, symbols, into
+        self._project, self._symbols, self._into, self._like = project, symbols, into, like
         self._aliases = aliases_in_tests(project)
         self._outlines: dict[str, Imports] = {}
         if into is not None and not (SOURCE.search(into) and TEST_FILE.search(into)):
             raise UsageError(f"--into {into} is no file for JavaScript tests; name one such as test/app.test.js")
         if into is not None and (problem := self._outline(into).problem):
             raise UsageError(f"--into {into} does not parse: {problem}; correct it first")
+        if like is not None and not (SOURCE.search(like) and self._read(like) and not self._outline(like).problem):
+            raise UsageError(f"--like {like} is no file of JavaScript that parses; name one of the project's tests")
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
         by_file: dict[str, list[Chosen]] = defaultdict(list)
@@ -65,6 +71,9 @@ class Placer:
         is_module = outline.is_module or (not outline.imports and self.is_module(path, self._symbol(tests[0]).path))
         has = frozenset(filter(project.uses, _OPTIONAL))
         framework = framework_for(project.framework, is_module, bool(_TYPED.search(path)), has)
+        style, is_taken = self._style(path), "test" in outline.names
+        if project.framework != "mocha" and (not is_taken or (framework.source, "test", "test") in outline.imports):
+            framework = replace(framework, test=style.word)
         scope = Scope(self.exports, lambda module: self.specifier(module, path, is_module), is_module, outline)
         titles, ids, too_long, blocks = {test.title for test in outline.tests}, {}, [], []
         for module in dict.fromkeys(self._symbol(test).path for test in tests):
@@ -76,9 +85,16 @@ class Placer:
                 ids[test] = f"{path}::{_stem(module)}::{title}"
                 too_long += [test] * (texts[-1].count("\n") > _LONGEST_TEST)
             blocks.append(block(_stem(module), texts, scope, framework))
-        imports, body = (formatted(self._project, path, "\n".join(each)) for each in (scope.import_lines(), blocks))
+        parts = (restyled(path, "\n".join(each), style) for each in (scope.import_lines(), blocks))
+        imports, body = (formatted(self._project, path, each) for each in parts)
         content = joined(existing or b"", outline.imports_end, imports, body)
         return Layout({path: sealed(path, content, {test.verified.key for test in tests})}, ids, tuple(too_long))
+
+    def _style(self, path: str) -> Style:
+        """Of the example, of the file itself, or of the nearest other file of tests."""
+        others = [each for each in self._project.files if _NAMED.search(each)]
+        nearest = max(others, key=lambda each: len(posixpath.commonprefix([each, path])), default=path)
+        return self._outline(self._like or (path if self._outline(path).tests else nearest)).style
 
     def file_for(self, module: str) -> str:
         if self._into is not None:
@@ -89,7 +105,10 @@ class Placer:
         place = f"{self._folder(module, others)}/{_stem(module)}".lstrip("/")
         suffix = f".{kind[0][0] if kind else 'test'}{self._suffix(module)}"
         choices = (place + f".{number}" * (number > 1) + suffix for number in count(1))
-        return next(path for path in choices if path not in self.avoided and not self._outline(path).problem)
+        return next(path for path in choices if self._may_join(path))
+
+    def _may_join(self, path: str) -> bool:
+        return not (path in self.avoided or self._outline(path).problem or _MOCKS.search(self._read(path) or b""))
 
     def _folder(self, module: str, others: list[str]) -> str:
         """Where most of the project's tests are: beside their sources, or in one folder."""

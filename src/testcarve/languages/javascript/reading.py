@@ -20,11 +20,19 @@ class Read(msgspec.Struct, frozen=True):
     digest: str = ""
     symbols: tuple[Symbol, ...] = ()  # as the recorder has them
     literals: tuple[str, ...] = ()
+    source: str = ""
 
 
 class Titled(msgspec.Struct, frozen=True):
     title: str
     key: str  # empty unless it was generated
+
+
+class Style(msgspec.Struct, frozen=True):
+    quote: str = '"'
+    semicolons: bool = True
+    indent: str = "  "
+    word: str = "it"
 
 
 class Imports(msgspec.Struct, frozen=True):
@@ -36,6 +44,7 @@ class Imports(msgspec.Struct, frozen=True):
     imports: tuple[tuple[str, str, str], ...] = ()  # the specifier, the export and its local name
     imports_end: int = 0  # their last line
     tests: tuple[Titled, ...] = ()
+    style: Style = Style()
 
 
 class Arcs(msgspec.Struct):
@@ -74,6 +83,13 @@ def arcs_of(sources: Sequence[tuple[str, bytes]]) -> list[Arcs]:
 def literals_in(path: str, content: bytes) -> tuple[str, ...]:
     """Its texts and numbers."""
     return ask("literals", [(path, content)], Read)[0].literals
+
+
+def restyled(path: str, text: str, style: Style) -> str:
+    """The text is as the renderer writes it."""
+    if not text or style == Style(word=style.word):
+        return text
+    return ask("restyle", [(path, text.encode())], Read, msgspec.json.encode(style).decode())[0].source or text
 
 
 def why_no_stop(root: Path, path: str, line: int) -> str:

@@ -46,7 +46,7 @@ def test_text(test: Test, scope: Scope, framework: Framework, mode: Mode = "fina
     )
     lines = ["\n".join(laid_out((each, ";"), INDENT * 2) for each in paragraph) for paragraph in paragraphs]
     mark = {"jest": ".failing", "vitest": ".fails"}.get(framework.name, "") * (mode == "final" and bool(scenario.bug))
-    head = f"{INDENT}{framework.word(scope, 'it')}{mark}({quoted(test.title)}, {'async ' * waits}() => {{"
+    head = f"{INDENT}{framework.word(scope, framework.test)}{mark}({quoted(test.title)}, {'async ' * waits}() => {{"
     return f"{INDENT}// carved {test.key}\n{head}\n" + "\n\n".join(lines) + f"\n{INDENT}}});"
 
 

@@ -90,6 +90,7 @@ class Framework:
     mocks: Mocks
     source: str | None = None  # of `describe` and the like; None where they are globals
     is_typed: bool = False
+    test: str = "it"
 
     @property
     def has_expect(self) -> bool:

@@ -13,9 +13,11 @@ RESERVED = frozenset(
     false finally for function if implements import in instanceof interface let new null package private protected
     public return static super switch this throw true try typeof undefined var void while with yield
     afterEach assert beforeEach console describe environment error expect exports fetch folder it jest mock module
-    observer process require resolve response result send clientOf answerWith sinon vi""".split()  # noqa: SIM905
+    observer process require resolve response result send clientOf answerWith sinon test vi""".split()  # noqa: SIM905
 )
-_OURS = frozenset({"afterEach", "assert", "beforeEach", "describe", "expect", "it", "jest", "mock", "sinon", "vi"})
+_OURS = frozenset(
+    {"afterEach", "assert", "beforeEach", "describe", "expect", "it", "jest", "mock", "sinon", "test", "vi"}
+)
 
 
 @dataclass(frozen=True)

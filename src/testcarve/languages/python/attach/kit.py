@@ -1,35 +1,45 @@
-"""Writes a copy of the recorder that needs nothing but Python."""
+"""What recording Python on another machine needs: the files of the kit, and what may come back."""
 
-import shutil
+import posixpath
+import re
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from testcarve.languages.runtimes import RUNTIMES
-from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.record.mapping import Record
+from testcarve.record.vetting import Rules
 
-_RUNNER = "record.py"
-_MARK = "CACHEDIR.TAG"  # with it, a kit inside the project does not count as the project's code
-_MARKED = b"Signature: 8a477f597d28d172789f06886806bc55\n# A kit from `testcarve record --export`.\n"
-_PARTS = ("python/boot/*.py", "python/load_recorder.py", "python/testcarve_runtime/*.py", "redaction/rules.json")
-_RECORDER = "python/testcarve_runtime/recorder/**/*.py"
+RUNNER = "record.py"
+_PARTS = (
+    "python/boot/*.py",
+    "python/load_recorder.py",
+    "python/testcarve_runtime/*.py",
+    "python/testcarve_runtime/recorder/**/*.py",
+    "redaction/rules.json",
+)
 
 
-def write_kit(folder: Path, settings: dict[str, Any]) -> Path:
-    """Returns the script that runs it. An earlier kit in that place is brought up to date."""
-    try:
-        is_kit = (folder / _MARK).is_file() and (folder / _MARK).read_bytes() == _MARKED
-        if folder.exists() and not is_kit and (not folder.is_dir() or any(folder.iterdir())):
-            raise UsageError(f"--export {folder} holds something else; name a new or an empty folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _MARK).write_bytes(_MARKED)
-        (folder / ".gitignore").write_bytes(b"*\n")
-        for file in (file for part in (*_PARTS, _RECORDER) for file in RUNTIMES.glob(part)):
-            copy = folder / file.relative_to(RUNTIMES)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-        (folder / "settings.json").write_bytes(msgspec.json.encode(settings))
-        return shutil.copyfile(RUNTIMES / "python" / "run_kit.py", folder / _RUNNER)
-    except OSError as error:
-        raise TestcarveError(f"cannot write the kit to {folder} ({error.strerror}); choose another folder") from error
+def files() -> dict[str, Path]:
+    """By their places in the kit."""
+    found = {file.relative_to(RUNTIMES).as_posix(): file for part in _PARTS for file in RUNTIMES.glob(part)}
+    return found | {RUNNER: RUNTIMES / "python" / "run_kit.py"}
+
+
+def _modules(source: Record) -> tuple[str, ...]:
+    path = posixpath.relpath(source["path"], source.get("import_root") or ".")
+    stem = posixpath.splitext(path)[0].removesuffix("/__init__")
+    return stem.replace("/", "."), stem
+
+
+RULES = Rules(
+    name=re.compile(r"[\w.-]*:[\w.<>\[\], |#]*"),
+    dotted=re.compile(r"[\w.-]*"),
+    is_identifier=str.isidentifier,
+    modules=_modules,
+    runs_on_import=re.compile(r"(?:antigravity|this|idlelib|turtledemo|test|__hello__|__phello__)\b|.+\.__main__\b"),
+    runs_things=re.compile(
+        r"_?(?:subprocess|multiprocessing|concurrent|ctypes|code|pdb|bdb|pickle|shelve|importlib|frozen_importlib|runpy"
+        r"|os|posix|pty|webbrowser|timeit|cProfile|profile|trace|doctest|unittest|venv|zipimport|io|pyio|socket)\b"
+        r"|types:(?:Code|Function|Lambda)Type|builtins:(?:code|function)$"
+    ),
+    plainest={"foreign": "builtins:object", "error": "builtins:Exception"},
+)

@@ -3,20 +3,14 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from testcarve.languages.python.markers import carved_tests
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.protect.code import id_of
 from testcarve.model.errors import UsageError
+from testcarve.model.trials import OwnFile
 
 _DEFINITION = re.compile(rb"^[ \t]*(?:async +)?def +(\w+)", re.MULTILINE)
-
-
-class OwnFile(NamedTuple):
-    path: str
-    carved: frozenset[str]  # the ids of its other tests
-    mentions: int  # of the names that matter
 
 
 def own_files(project: PythonProject, names: Collection[str]) -> Iterator[OwnFile]:

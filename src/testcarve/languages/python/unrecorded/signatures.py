@@ -2,21 +2,20 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 
 from msgspec import UNSET, UnsetType
 
-from testcarve.carve.timeline import direct_objects
+from testcarve.carve.guessing import DEEPEST, UNTYPED, Histories, combinations, in_a_process
 from testcarve.languages.python.failures.literals import last_name
 from testcarve.languages.python.failures.tracebacks import expression
 from testcarve.languages.python.unrecorded.reading import SourceReader
-from testcarve.model.evidence import Evidence, Process
+from testcarve.model.evidence import Evidence
 from testcarve.model.trace import FORMAT, Call, Header, Source, Symbol, Type
-from testcarve.model.values import Bytes, Instance, Items, Known, Member, Named, Table, Value, fingerprint
+from testcarve.model.values import Bytes, Instance, Items, Known, Member, Named, Table, Value
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-_MOST_CALLS, _DEEPEST = 24, 3
 _SAMPLES: dict[str, list[Value]] = {
     "int": [3, 0, 10, -1],
     "float": [2.5, 0.0, -1.5],
@@ -29,7 +28,6 @@ _SAMPLES: dict[str, list[Value]] = {
     "datetime": [Known("datetime", (2024, 3, 14, 9, 30))],
     "timedelta": [Known("duration", named=(("days", 2),))],
 }
-_UNTYPED: list[Value] = [3, "example", Items("list", (1, 2, 3)), 0, 10]
 _LISTS = {"list": "list", "sequence": "list", "iterable": "list", "collection": "list", "set": "set", "tuple": "tuple"}
 _TABLES = ("dict", "mapping", "mutablemapping")
 _CALLED = ("function", "method", "class_method", "constructor", "getter", "setter")
@@ -39,7 +37,7 @@ def guessed_evidence(reader: SourceReader, root: str, paths: Iterable[str]) -> E
     """Each call has a process of its own, with the calls that make its objects before it."""
     guesser, header = _Guesser(reader), Header(FORMAT, "python", root=root)
     histories = [history for path in paths for history in guesser.histories(path)]
-    processes = tuple(Process("", "", header, {call.id: call for call in history}) for history in histories)
+    processes = tuple(in_a_process(history, header) for history in histories)
     return Evidence(processes, guesser.sources, guesser.symbols, guesser.types)
 
 
@@ -48,9 +46,8 @@ class _Guesser:
         self.sources: dict[str, Source] = {}
         self.symbols: dict[str, Symbol] = {}
         self.types: dict[str, Type] = {}
-        self._reader, self._ticks = reader, count(1)
+        self._reader, self._histories = reader, Histories()
         self._nodes: dict[str, _Function] = {}
-        self._makers: dict[int, list[Call]] = {}  # by serial, the calls that make each object
 
     def histories(self, path: str) -> Iterator[list[Call]]:
         for symbol in self._load(path):
@@ -68,17 +65,8 @@ class _Guesser:
 
     def _calls(self, symbol: Symbol, depth: int) -> Iterator[list[Call]]:
         receiver = self._receiver(symbol, depth)
-        if receiver is None:
-            return
-        for args in islice(_combinations(self._choices(symbol, depth)), _MOST_CALLS):
-            objects = direct_objects((receiver, *args.values()))
-            before = [call for each in objects for call in self._makers.get(each.id, ())]
-            tick = 2 * next(self._ticks)
-            given, is_helper = tuple(args.items()), depth > 0
-            call = Call(
-                tick, symbol.id, tick + 1, 0, "", "signature", receiver, given, outermost=True, supporting=is_helper
-            )
-            yield [*before, call]
+        if receiver is not None:
+            yield from self._histories.of(symbol, receiver, self._choices(symbol, depth), depth > 0)
 
     def _receiver(self, symbol: Symbol, depth: int) -> Value | UnsetType:
         """None if it cannot be made."""
@@ -88,7 +76,7 @@ class _Guesser:
         if symbol.role == "class_method":
             return Named(self._type(symbol.path, owner))
         if symbol.role == "constructor":
-            return Instance(next(self._ticks), self._type(symbol.path, owner), whole_history=True)
+            return Instance(self._histories.serial(), self._type(symbol.path, owner), whole_history=True)
         return next(iter(self._objects(symbol.path, owner, depth)), None)
 
     def _type(self, path: str, name: str, form: str = "class") -> str:
@@ -111,7 +99,7 @@ class _Guesser:
             compared = list(self._compared(symbol.path, node, arg.arg))
             hints = [*compared, getattr(defaults.get(arg), "value", None)]
             like = next((_SAMPLES.get(type(hint).__name__) for hint in hints if hint is not None), None)
-            samples = self._samples(symbol.path, arg.annotation, depth) if arg.annotation else like or _UNTYPED
+            samples = self._samples(symbol.path, arg.annotation, depth) if arg.annotation else like or UNTYPED
             fitting = [each for each in compared if any(type(each) is type(sample) for sample in samples)]
             choices[parameter.name] = [*([UNSET] if parameter.optional else []), *samples[:1], *fitting, *samples[1:]]
         return choices
@@ -152,7 +140,7 @@ class _Guesser:
                 return self._generic(path, last_name(generic), getattr(inner, "elts", [inner]), depth)
         name = last_name(annotation)
         if name in _SAMPLES or name in ("Any", "object"):
-            return _SAMPLES.get(name, _UNTYPED)
+            return _SAMPLES.get(name, UNTYPED)
         if name.lower() in (*_LISTS, *_TABLES):
             return self._generic(path, name, [ast.Name("str"), ast.Name("int")][name.lower() in _LISTS :], depth)
         home = path if self._class(path, name) else name and self._reader.defining(name)
@@ -177,40 +165,21 @@ class _Guesser:
         return next((n for n in self._statements(path) if isinstance(n, ast.ClassDef) and n.name == name), None)
 
     def _objects(self, path: str, name: str, depth: int) -> list[Value]:
-        if depth > _DEEPEST or (node := self._class(path, name)) is None:
+        if depth > DEEPEST or (node := self._class(path, name)) is None:
             return []
         self._load(path)
         bases = [last_name(base) for base in node.bases]
         if any(base.endswith(("Enum", "Flag")) for base in bases):
             return [Member(self._type(path, name, "enum"), (each,)) for part in node.body for each in _assigned(part)]
         if constructor := self.symbols.get(f"{path}::{name}.__init__"):
-            history = next(self._calls(constructor, depth + 1), None)
-            if history is None or not isinstance(made := history[-1].receiver, Instance):
-                return []
-            self._makers[made.id] = history
-            return [made]
+            return self._histories.made_by(self._calls(constructor, depth + 1))
         needed = [each for each in node.body if isinstance(each, ast.AnnAssign) and each.value is None]
         columns = {last_name(each.target): self._samples(path, each.annotation, depth) for each in needed}
         whole = self._type(path, name, "record" if needed else "class")
-        rows = islice(_combinations(columns), 2)  # type: ignore[arg-type]
-        return [Instance(next(self._ticks), whole, tuple(fields.items())) for fields in rows]
+        rows = islice(combinations(columns), 2)
+        return [Instance(self._histories.serial(), whole, tuple(fields.items())) for fields in rows]
 
 
 def _assigned(statement: ast.stmt) -> list[str]:
     targets = getattr(statement, "targets", [statement.target] if isinstance(statement, ast.AnnAssign) else [])
     return [target.id for target in targets if isinstance(target, ast.Name)]
-
-
-def _combinations(choices: dict[str, list[Value | UnsetType]]) -> Iterator[dict[str, Value]]:
-    """The first of each; then each other value by itself; then the second of each, and so on."""
-    if not all(choices.values()):
-        return
-    first, seen = {name: values[0] for name, values in choices.items()}, set[bytes]()
-    places = range(1, max(map(len, choices.values()), default=0))
-    alone = (first | {name: values[at]} for at in places for name, values in choices.items() if at < len(values))
-    together = ({name: values[at % len(values)] for name, values in choices.items()} for at in places)
-    for row in (first, *alone, *together):
-        given = {name: value for name, value in row.items() if value is not UNSET}
-        if (mark := fingerprint(given)) not in seen:
-            seen.add(mark)
-            yield given

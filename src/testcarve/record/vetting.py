@@ -1,9 +1,8 @@
 """Holds a record from elsewhere to what a recorder could have written, so that it cannot name code to run."""
 
-import posixpath
 import re
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 from testcarve.record.mapping import Record
 from testcarve.record.unpacking import RefusedError, leads_outside
@@ -13,18 +12,9 @@ _RECORDED = {
     *("instance", "foreign", "closure", "bound", "error", "cut"),
 }
 _NAMED_BY = {"named": "name", "member": "type", "instance": "type", "error": "type", "foreign": "type"}
-_PLAINEST = {"foreign": "object", "error": "Exception"}
-_NAME = re.compile(r"[\w.-]*:[\w.<>\[\], |#]*")
-_DOTTED = re.compile(r"[\w.-]*")
-# Importing these runs a program. Verifying imports each module that a recording names.
-_RUNS_ON_IMPORT = re.compile(r"(?:antigravity|this|idlelib|turtledemo|test|__hello__|__phello__)\b|.+\.__main__\b")
-# Classes of these start programs, load code or open files as they are made.
-_RUNS_THINGS = re.compile(
-    r"_?(?:subprocess|multiprocessing|concurrent|ctypes|code|pdb|bdb|pickle|shelve|importlib|frozen_importlib|runpy"
-    r"|os|posix|pty|webbrowser|timeit|cProfile|profile|trace|doctest|unittest|venv|zipimport|io|pyio|socket)\b"
-    r"|types:(?:Code|Function|Lambda)Type|builtins:(?:code|function)$"
+_LOADS_CODE = re.compile(
+    r"(?:LD_|DYLD_|PYTHON|PYTEST_|TESTCARVE_|GIT_).*|PATH|ENV|BASH_ENV|BROWSER|NODE_(OPTIONS|PATH)"
 )
-_LOADS_CODE = re.compile(r"(?:LD_|DYLD_|PYTHON|PYTEST_|TESTCARVE_|GIT_).*|PATH|ENV|BASH_ENV|BROWSER|NODE_OPTIONS")
 _HARMLESS_ENV = re.compile(r"[\w-]*")  # ENV=production, as opposed to a shell's start-up file
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _DEFINES = re.compile(
@@ -38,11 +28,24 @@ _REACHES_OUT = re.compile(
 )
 
 
+class Rules(NamedTuple):
+    """What a language's recorder writes."""
+
+    name: re.Pattern[str]
+    dotted: re.Pattern[str]  # the target of an effect
+    is_identifier: Callable[[str], bool]
+    modules: Callable[[Record], Collection[str]]  # the names that a source may have run under
+    runs_on_import: re.Pattern[str]  # verifying imports each module that a recording names
+    runs_things: re.Pattern[str]  # these start programs, load code or open files as they are made
+    plainest: Mapping[str, str]  # the type that takes the place of a foreign object's or an error's
+    separator: str = "::"  # after a path, in whatever names a part of that file
+
+
 class Vetter:
-    def __init__(self, files: Collection[str], sources: Collection[Record]) -> None:
+    def __init__(self, files: Collection[str], sources: Collection[Record], rules: Rules) -> None:
         """`files` are the project's, and `sources` the records of those that the process loaded."""
         self.notices: dict[str, None] = {}
-        self._files = files
+        self._files, self._rules = files, rules
         self._own = {source["module"] for source in sources if source["path"] in files}
 
     def record(self, record: Record) -> Record | None:
@@ -70,11 +73,10 @@ class Vetter:
         return self._values(record)  # type: ignore[no-any-return]
 
     def _source(self, source: Record) -> Record | None:
-        path, folder = self._path(source["path"]), self._path(source.get("import_root", ""))
-        if path not in self._files:
+        self._path(source.get("import_root", ""))
+        if (path := self._path(source["path"])) not in self._files:
             return None
-        stem = posixpath.splitext(posixpath.relpath(path, folder or "."))[0].removesuffix("/__init__")
-        if source["module"] not in (stem.replace("/", "."), stem):
+        if source["module"] not in self._rules.modules(source):
             self.notices[f"{path} was left out, as it ran under the name of another module"] = None
             self._own.discard(source["module"])
             return None
@@ -108,7 +110,7 @@ class Vetter:
                 return False
         else:
             for dotted in (target, via, effect.get("member", "")):
-                if not _DOTTED.fullmatch(dotted) or (dotted == target and self._runs_on_import(dotted)):
+                if not self._rules.dotted.fullmatch(dotted) or (dotted == target and self._runs_on_import(dotted)):
                     raise RefusedError(f"it has an effect on {dotted!r}, which no recorder writes")
         return True
 
@@ -128,7 +130,7 @@ class Vetter:
             if isinstance(name, str) and not self._is_safe(name, may_be_made=kind not in ("foreign", "error")):
                 self.notices[f"values that name {name[:80]} were left out, as it could run code"] = None
                 if kind in ("foreign", "error"):
-                    return {"t": kind, "id": value.get("id", 0), "type": "builtins:" + _PLAINEST[kind]}
+                    return {"t": kind, "id": value.get("id", 0), "type": self._rules.plainest[kind]}
                 return {"t": "cut", "reason": "not trusted"}
         elif isinstance(value.get("state"), list):
             value = value | {"state": [pair for pair in value["state"] if self._is_own(pair[0])]}
@@ -138,20 +140,24 @@ class Vetter:
         return name.partition(":")[0] in self._own
 
     def _is_safe(self, name: str, may_be_made: bool = True) -> bool:
-        if not _NAME.fullmatch(name):
+        if not self._rules.name.fullmatch(name):
             return False
-        return self._is_own(name) or not (self._runs_on_import(name) or (may_be_made and _RUNS_THINGS.match(name)))
+        return self._is_own(name) or not (
+            self._runs_on_import(name) or (may_be_made and self._rules.runs_things.match(name))
+        )
 
     def _runs_on_import(self, name: str) -> bool:
-        return bool(_RUNS_ON_IMPORT.match(name)) and not name.startswith(tuple(f"{own}." for own in self._own))
+        return bool(self._rules.runs_on_import.match(name)) and not name.startswith(
+            tuple(f"{own}." for own in self._own)
+        )
 
     def _name(self, name: str) -> str:
-        if not _NAME.fullmatch(name):
+        if not self._rules.name.fullmatch(name):
             raise RefusedError(f"it has {name[:80]!r} in the place of a name")
         return name
 
     def _identifiers(self, names: Any) -> None:
-        for name in (name for name in names if not name.isidentifier()):
+        for name in (name for name in names if not self._rules.is_identifier(name)):
             raise RefusedError(f"it has {name[:80]!r} in the place of a name")
 
     def _path(self, path: str) -> str:
