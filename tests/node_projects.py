@@ -29,6 +29,7 @@ _VERSIONS = {
     "vite": "6.4.1",
     "vitest": "3.2.4",
 }
+NEWEST = {"jest": "30.5.2", "mocha": "12.0.3", "vitest": "5.1.2"}
 
 
 def node_variables(version):
@@ -37,19 +38,19 @@ def node_variables(version):
     return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
-def with_packages(project, *names, **manifest):
+def with_packages(project, *names, versions=_VERSIONS, **manifest):
     """All that the tests use are installed together, once."""
-    wanted = {name: _VERSIONS[name] for name in names}
+    wanted = {name: versions[name] for name in names}
     project.write({"package.json": json.dumps({"devDependencies": wanted, **manifest}), ".gitignore": "node_modules\n"})
     if names:
-        (project.root / "node_modules").symlink_to(_installed() / "node_modules")
+        (project.root / "node_modules").symlink_to(_installed(versions) / "node_modules")
     return project
 
 
-def _installed():
-    folder = REPOSITORY / ".cache" / "npm"
+def _installed(versions):
+    folder = REPOSITORY / ".cache" / ("npm-newest" if versions is NEWEST else "npm")
     folder.mkdir(parents=True, exist_ok=True)
-    manifest, ready = json.dumps({"private": True, "dependencies": _VERSIONS}), folder / "ready"
+    manifest, ready = json.dumps({"private": True, "dependencies": versions}), folder / "ready"
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not ready.exists() or ready.read_text() != manifest:

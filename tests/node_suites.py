@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from node_projects import with_packages
+from node_projects import NEWEST, with_packages
 
 _SCRIPTS = {"vitest": "vitest", "jest": "jest --coverage", "mocha": "mocha", "node:test": "node --test test/*.test.js"}
 RUNNERS = list(_SCRIPTS)
@@ -14,11 +14,12 @@ MOSTLY_SLOW = [pytest.param(name, marks=[pytest.mark.slow] * (name != "mocha")) 
 class Suite:
     """`use(names, path)` in a text is an import in the runner's usual module style."""
 
-    def __init__(self, project, runner, **variables):
+    def __init__(self, project, runner, is_newest=False, **variables):
         self.project, self.runner, self._variables = project, runner, variables
         self._is_module = runner == "vitest"
         kind = "module" if self._is_module else "commonjs"
-        with_packages(project, *[runner] * (runner != "node:test"), scripts={"test": _SCRIPTS[runner]}, type=kind)
+        manifest = {"scripts": {"test": _SCRIPTS[runner]}, "type": kind} | ({"versions": NEWEST} if is_newest else {})
+        with_packages(project, *[runner] * (runner != "node:test"), **manifest)
 
     def source(self, path, exports, text):
         ending = f"export {{ {exports} }};" if self._is_module else f"module.exports = {{ {exports} }};"

@@ -17,8 +17,10 @@ if (file && existsSync(file) && !(HOOK in process)) {
     const { TESTCARVE_RECORDING_SALT: salt = "", TESTCARVE_RECORDING_WHEN: when } = process.env;
     const session = new Session(settings, dirname(file), salt, when);
     const { sources } = session;
-    const hook = (path: string, digest: string, realm: object) =>
-      session.safely(() => (session.tests.enter(realm), session.load(sources.planOf(path, digest))));
+    const hook = (path: string, digest: string, realm: object) => {
+      session.safely(() => session.tests.enter(realm));
+      return session.safely(() => session.load(sources.planOf(path, digest)));
+    };
     Object.defineProperty(process, HOOK, { value: hook });
     watchFiles(session);
     watchPrograms(session);

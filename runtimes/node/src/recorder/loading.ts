@@ -6,7 +6,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { intercept } from "./natives";
 import type { Sources } from "./sources";
-import { callers } from "./stacks";
+import { callers, places } from "./stacks";
 
 const LOADERS = /^node:internal\/modules\/|node_modules\/(tsx|ts-node|jest-runtime|@jest\/transform)\//;
 const VITE = /node_modules\/(rolldown-)?vite\//;
@@ -18,10 +18,16 @@ export function isLoader(stack: string[]): string | undefined {
   return LOADERS.test(reader) || (process.env.VITEST && VITE.test(reader)) ? reader : undefined;
 }
 
+/** Vitest keeps what it has transformed under a digest of the text, which must differ with the probes. */
+function keyingCache(): string | undefined {
+  const [file, , name] = places(6)[0] ?? [];
+  return name === "readFileConcurrently" && file?.includes("node_modules/vitest/") ? file : undefined;
+}
+
 export function interceptLoading(sources: Sources<{ digest: string }>, areProbesTyped: boolean): void {
   const replacing = (place: unknown): ((content: unknown) => unknown) | undefined => {
     const file = sources.find(place);
-    const reader = file && isLoader(callers());
+    const reader = file && (isLoader(callers()) ?? keyingCache());
     if (!reader) return undefined;
     // These two check types.
     const isChecked =

@@ -38,7 +38,8 @@ export class RunningTests {
     const file = !this.hasLookedForMocha && Object.keys(require.cache).find((each) => MOCHA.test(each));
     this.hasLookedForMocha = true;
     if (!file) return;
-    intercept(require.cache[file]!.exports.prototype, "runTest", (_, run, self) => {
+    const { exports } = require.cache[file]!;
+    intercept((exports.Runner ?? exports).prototype, "runTest", (_, run, self) => {
       const test = stored(self, "test");
       this.latest = [stored(test, "file"), titlesAbove(test, "title", "parent")];
       return run();
