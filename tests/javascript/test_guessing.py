@@ -44,6 +44,9 @@ def test_inputs_come_from_types_of_any_file(project):
           const sum = lines.reduce((all, line) => all + line.cents, 0) * (tier === Tier.Gold ? 2 : 1);
           return mode === "gross" ? sum + rate.percent : sum;
         }
+        export function totalOf<T>(line: Line, other: T): T | number {
+          return line.cents > 30 ? other : line.cents;
+        }
         export function served(socket: WebSocket): string {
           return socket.url;
         }
@@ -56,5 +59,5 @@ def test_inputs_come_from_types_of_any_file(project):
     assert all(title.startswith("total") for title in titles(report))
     assert list(skipped(report)) == ["served"]
     assert "as never" not in report["diff"]
-    breaks = ("? 2 : 1", "? 3 : 1"), ("sum + rate", "sum - rate"), ("all + line", "all - line")
+    breaks = ("? 2 : 1", "? 3 : 1"), ("sum + rate", "sum - rate"), ("all + line", "all - line"), ("> 30", ">= 30")
     assert missed(project, ("npx", "vitest", "run"), "bill.ts", *breaks) == []

@@ -146,7 +146,9 @@ def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) 
         and (not stays(step) or (is_open and getattr(step, "how", "") == "enter"))
     ]
     scenario = _drop(scenario, optional, keeps)
-    nameless = rewrite(scenario, lambda part: replace(part, function=None) if isinstance(part, StandIn) else part)
+    nameless = rewrite(
+        scenario, lambda part: replace(part, function=part.function and "") if isinstance(part, StandIn) else part
+    )
     return nameless if nameless != scenario and keeps(nameless) else scenario
 
 

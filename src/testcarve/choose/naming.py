@@ -131,6 +131,9 @@ def _in_words(branch: Branch) -> str:
         return f"{'on' if branch.outcome == 'caught' else 'for'}_{words(condition) or 'anything_else'}"
     if chain := re.fullmatch(r"\S+ <=? (.+) <=? \S+", condition):
         return f"when_{words(chain[1])}_{'in' if holds else 'out_of'}_range"
+    condition = re.sub(r"^(?:await )?(?:[\w#]+\.)*([a-z]+[A-Z]\w*)\([^()]*\)$", r"\1()", condition).replace(
+        " % ", " mod "
+    )
     condition = re.sub(r"^\w+\.\w+\.(\w+)\((\w+)\)$", r"\2 \1", condition)
     condition = re.sub(r"\b[A-Z][a-z]\w*\.(?=[A-Z_]+\b)", "", condition)  # the class of an enum's member
     condition = re.sub(r"isinstance\((.+?), (.+)\)$", r"\1 is \2", condition)

@@ -164,7 +164,9 @@ class Joined(Node, frozen=True):
 
 
 class Varying(Node, frozen=True):
-    """Matches anything."""
+    """Matches anything, or where a language can say so, a text of this form."""
+
+    pattern: str = ""
 
 
 class Answer(Struct, frozen=True):

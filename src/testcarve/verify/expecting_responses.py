@@ -168,7 +168,7 @@ def _parts(subject: Var, value: Value) -> Iterator[Check]:
 def _columns(subject: Var, rows: Items, keys: list[Value]) -> Iterator[Check]:
     for key in keys:
         column = tuple(dict(getattr(row, "entries", ())).get(key, Varying()) for row in rows.items)
-        if Varying() not in column and size(column) <= _SHORT_DATA:
+        if not any(isinstance(cell, Varying) for cell in column) and size(column) <= _SHORT_DATA:
             yield Check(_below(subject, Access("each"), Access("index", key)), Items("list", column))
 
 

@@ -39,7 +39,8 @@ def obstacle(request: Request, branches: Set[str], scenario: Scenario, replay: R
     if replay.failure:
         return f"its request does not replay: {replay.failure}"
     if status != request.status:
-        return f"its request replays with status {status}, not the recorded {request.status}"
+        why = "; secrets are replaced, so one that the code has as a literal no longer fits" * (status == 401)
+        return f"its request replays with status {status}, not the recorded {request.status}{why}"
     if not branches <= replay.reached:
         return "its request takes other branches in a replay; it may depend on something that was not recorded"
     if (

@@ -15,6 +15,8 @@ def steady(first: Value, second: Value) -> Value:
     if fingerprint(first) == fingerprint(second):
         return first
     match first, second:
+        case str(one), str(other):
+            return Varying(pattern(one, other) or "")
         case Items(kind="list" | "tuple"), Items() if len(first.items) == len(second.items):
             return replace(first, items=tuple(map(steady, first.items, second.items)))
         case Table(entries), Table(others):

@@ -289,7 +289,8 @@ def _shortlist(group: list[_Replayed]) -> list[_Replayed]:
     for item in sorted(by_size, key=lambda item: item is not busiest[_way(item)]):
         taken[_way(item)] += 1
         is_heavy = item.replay.calls > 500
-        if taken[_way(item)] <= (2 if is_heavy else _PER_WAY[item.candidate.depth]):
+        is_made_up = item.candidate.call.quality == "signature"  # these are few, and one may lie on a boundary
+        if is_made_up or taken[_way(item)] <= (2 if is_heavy else _PER_WAY[item.candidate.depth]):
             kept.append(item)
     return kept
 

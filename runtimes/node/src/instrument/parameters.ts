@@ -12,8 +12,16 @@ export function parametersOf(node: t.Function): [parameters: Parameter[], given:
   const takesMore = [...ownNodes(node, true)].some((each) => each.type === "Identifier" && each.name === "arguments");
   if (takesMore && parameters.at(-1)?.kind !== "rest") parameters.push({ name: "more", kind: "rest", optional: true });
   // `arguments` costs an object in every call, so it is used only where the names do not tell.
-  const isPlain = !takesMore && own.every(({ type }) => type === "Identifier" || type === "RestElement");
+  const isPlain =
+    !takesMore && (own.every(({ type }) => type === "Identifier" || type === "RestElement") || own.some(asksOutside));
   return [parameters, isPlain ? `[${own.map(rebuilt)}]` : "arguments"];
+}
+
+/** Such a default is recorded as an argument, since a test would get another. */
+function asksOutside(parameter: t.Node): boolean {
+  return [...ownNodes(parameter)].some(
+    (each) => each.type === "Identifier" && /^(process|Date|performance)$/.test(each.name),
+  );
 }
 
 function described(whole: t.Node, at: number): Parameter {

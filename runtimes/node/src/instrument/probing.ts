@@ -56,7 +56,7 @@ export class Prober {
   /** Unset where no frame is in scope, as among parameters. */
   private within?: Within;
 
-  /** `isMetered` also probes each statement, and each error that is made. */
+  /** `isMetered` also probes each statement, each error that is made, and each look at the command line. */
   constructor(
     private readonly source: string,
     path: string,
@@ -103,7 +103,14 @@ export class Prober {
     if (node.type === "ObjectProperty" && parent.type === "ObjectPattern") this.members.add(keyOf(node) ?? "");
     if (node.type === "MemberExpression" && !this.names.length)
       this.plan.variables.push(...variablesRead(node, parent));
-    if (!this.within || this.isInPattern) this.inside(node);
+    if (
+      this.isMetered &&
+      this.names.length &&
+      parent.type !== "AssignmentExpression" &&
+      pathOf(node)?.join(".") === "process.argv"
+    )
+      this.around(node, `(${this.plan.variable}.v(),`, ")", () => {});
+    else if (!this.within || this.isInPattern) this.inside(node);
     else if (node.type.endsWith("Pattern")) this.pattern(node);
     else if (node === this.stop?.[0] && !isFunction(parent)) this.stopping(node, parent, this.within);
     else this.inFunction(node, parent, this.within);

@@ -6,7 +6,7 @@ type Literal = string | number | boolean;
 
 /** With the fields of the core's `Shape`. */
 interface Shape {
-  /** A type's, or one of `literal`, `union`, `tuple` and `object`. Empty if it cannot be told. */
+  /** A type's, or one of `literal`, `union`, `tuple`, `object` and `varied`: its first part, with each key set to the others. Empty if it cannot be told. */
   name: string;
   parts?: Shape[];
   keys?: string[];
@@ -86,7 +86,7 @@ function parameterOf(whole: t.Node, nodes: t.Node[]): Shape {
   };
   const fields = node.type === "ObjectPattern" ? node.properties.filter((each) => each.type === "ObjectProperty") : [];
   let own: Shape = { name: "Array" };
-  if (annotation) own = withCompared(typeOf(annotation), node.type === "Identifier" ? usesOf(node.name, nodes)[0] : []);
+  if (annotation) own = node.type === "Identifier" ? varied(typeOf(annotation), node.name, nodes) : typeOf(annotation);
   else if (node.type === "Identifier") own = guessed(node.name, usual && literalOf(usual));
   else if (node.type === "ObjectPattern")
     own = {
@@ -97,17 +97,28 @@ function parameterOf(whole: t.Node, nodes: t.Node[]): Shape {
   return usual || ("optional" in node && node.optional) ? union(UNDEFINED, own) : own;
 }
 
-/** A whole number brings those on either side. */
+function varied(type: Shape, name: string, nodes: t.Node[]): Shape {
+  const [compared, keys] = usesOf(name, nodes);
+  const others = keys.map((key) => union(...literalsFor(usesOf(`${name}.${key}`, nodes)[0])));
+  return keys.length ? { name: "varied", keys, parts: [type, ...others] } : withCompared(type, compared);
+}
+
 function withCompared(shape: Shape, compared: Literal[]): Shape {
-  const values = compared
-    .filter((each) => typeof each === shape.name)
-    .flatMap((each): Literal[] => (Number.isInteger(each) ? [each, Number(each) + 1, Number(each) - 1] : [each]));
-  return union(shape, ...values.map((value) => ({ name: "literal", value })));
+  return union(shape, ...literalsFor(compared.filter((each) => typeof each === shape.name)));
+}
+
+/** A whole number brings those on either side. */
+function literalsFor(compared: Literal[]): Shape[] {
+  return compared
+    .flatMap((each): Literal[] => (Number.isInteger(each) ? [each, Number(each) + 1, Number(each) - 1] : [each]))
+    .map((value) => ({ name: "literal", value }));
 }
 
 /** The parameters of each of the `functions`, and the types that the file declares. */
 export function shapesOf(program: t.Program, functions: t.Function[]): object {
-  const types = [...ownNodes(program)].flatMap((node): [string, Shape][] => {
+  const generic = functions.flatMap(({ typeParameters }): t.Node[] => Object(typeParameters).params ?? []);
+  const types = [...generic, ...ownNodes(program)].flatMap((node): [string, Shape][] => {
+    if (node.type === "TSTypeParameter") return [[node.name, typeOf(node.constraint)]];
     if (node.type === "TSTypeAliasDeclaration") return [[node.id.name, typeOf(node.typeAnnotation)]];
     return node.type === "TSInterfaceDeclaration" && !node.extends?.length
       ? [[node.id.name, objectOf(node.body.body)]]

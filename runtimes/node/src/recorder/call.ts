@@ -42,7 +42,7 @@ export class Call {
     readonly isOutermost: boolean,
     readonly flow: string,
   ) {
-    [this.id, this.effects] = [session.tick(), new Effects(session)];
+    [this.id, this.effects] = [session.tick(), new Effects(session, plan)];
     [this.replacedBefore, this.hasWholeHistory] = [session.redactor.replaced, session.hasKeptAll];
   }
 
@@ -191,11 +191,17 @@ export class Call {
       parameters.at(-1)?.kind === "rest" && given.length >= parameters.length
         ? parameters.length
         : given.slice(0, parameters.length).findLastIndex((each) => each !== undefined) + 1;
+    const taken = (value: unknown, name: string) => {
+      const settled = types.isPromise(value) && peek(value);
+      return settled && !settled.isRejected
+        ? known("resolved", forArgs.take(settled.value, name))
+        : forArgs.take(value, name);
+    };
     const args = parameters
       .slice(0, count)
       .map(({ name, kind, type }, at): Fields[0] => [
         name,
-        this.session.memberOf(type, given[at]) ?? forArgs.take(kind === "rest" ? given.slice(at) : given[at], name),
+        this.session.memberOf(type, given[at]) ?? taken(kind === "rest" ? given.slice(at) : given[at], name),
       ]);
     const receiver = self === undefined ? undefined : forSelf.take(self);
     this.isCut ||= forSelf.isCut || forArgs.isCut;

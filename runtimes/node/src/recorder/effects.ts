@@ -1,6 +1,6 @@
 // What one recorded call has asked of the outside, and the answers.
 import { types } from "node:util";
-import type { Site } from "../instrument/plan";
+import type { FunctionPlan, Site } from "../instrument/plan";
 import { cut, isObject, known, type Tagged, type Value } from "../values/format";
 import { prototypesOf, stored } from "../values/world";
 import { intercept } from "./natives";
@@ -30,7 +30,10 @@ export class Effects {
   private readonly timers = new Map<Effect, object>();
   private readonly looked = new Set<object>();
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly of: FunctionPlan,
+  ) {}
 
   get hasRoom(): boolean {
     this.isCut ||= this.all.length >= MOST_EFFECTS;
@@ -134,7 +137,7 @@ export class Effects {
     for (const member of names.slice(0, MOST_FIELDS)) {
       const value = stored(collaborator, member);
       if (value === undefined || typeof value === "function") continue;
-      const snapshot = this.session.snapshot(ROOM / 10, this);
+      const snapshot = this.session.snapshot(ROOM / 10, this, undefined, this.of);
       const effect = {
         kind: "object",
         on: this.session.world.serialOf(collaborator),
@@ -148,7 +151,7 @@ export class Effects {
 
   private take(value: unknown, name?: string): Value {
     return this.session
-      .snapshot(ROOM, this)
+      .snapshot(ROOM, this, undefined, this.of)
       .take(
         value,
         name && this.session.redactor.isSecretName(name) ? name : this.session.redactor.nameOfResult(name ?? ""),

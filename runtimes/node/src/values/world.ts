@@ -45,6 +45,10 @@ export class World {
     this.classes.set(constructor, { plan, read });
   }
 
+  classOf(constructor: object): ClassPlan | undefined {
+    return this.classes.get(constructor)?.plan;
+  }
+
   /** A prototype that was written as an object names no constructor, so the first call of that has to. */
   addMade(constructor: FunctionPlan, made: unknown): void {
     const [prototype] =

@@ -18,7 +18,7 @@ import { OwnFramework, type Runner } from "./ownTests";
 import { compile, type Compiled, Project } from "./project";
 import { Reader } from "./readings";
 import { revised, SEE } from "./revising";
-import { failureOf, watchProcess } from "./running";
+import { failureOf, fireTimers, watchProcess } from "./running";
 import { Survey } from "./survey";
 
 interface Settings {
@@ -136,7 +136,7 @@ class Jobs {
     const [modules, failures] = [new Modules(this.project), [] as (string | null)[]];
     for (const [at, test] of tests.entries()) {
       process.send!({ at });
-      failures.push((await this.run(test, modules, false, seconds))[0] ?? null);
+      failures.push((await this.run(test, modules, false, seconds, true))[0] ?? null);
       modules.restore();
     }
     return { failures };
@@ -163,6 +163,7 @@ class Jobs {
     modules: Modules,
     reads: boolean,
     seconds: number,
+    isFinal = false,
   ): Promise<[string | undefined, Observer]> {
     const file = join(this.project.root, test.file);
     const source = test.source ?? readFileSync(file, "utf8");
@@ -180,6 +181,7 @@ class Jobs {
       if (!this.tests.has(file + source)) this.tests.set(file + source, compile(source, file));
       modules.load(file, this.tests.get(file + source));
       await (framework instanceof OwnFramework ? framework.run(test.own![0]) : framework.run(test.title));
+      if (isFinal) fireTimers();
     }, seconds);
     framework.restore();
     return [failure, observer];

@@ -3,6 +3,7 @@ import { Gates, type Listener } from "../instrument/gates";
 import type { Plan } from "../instrument/plan";
 import { isObject } from "../values/format";
 import type { World } from "../values/world";
+import { refusals } from "./guard";
 
 const MOST_STEPS = 30_000_000;
 
@@ -43,6 +44,7 @@ export class Meter {
     };
     return new Gates(plan, listener, {
       k: (index: number, made: object, read?: () => unknown[]) => this.world.addClass(plan.classes[index]!, made, read),
+      v: () => refusals.push("it reads process.argv, which in a test is the runner's"),
       m: (error: unknown) => (isObject(error) && this.madeOnPurpose.add(error), error),
     }).variable;
   }

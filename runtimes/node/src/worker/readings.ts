@@ -98,13 +98,22 @@ export class Reader {
   }
 
   private calls(path: Path, calls: unknown[][]): void {
-    const argument = (value: unknown): Value => {
-      const holder = isObject(value) && Object.keys(this.variables).find((each) => this.variables[each] === value);
-      const taken = this.spelt(value);
-      return taken !== undefined ? taken : holder ? { t: "var", name: holder } : { t: "varying" };
-    };
     if (calls.length <= MOST_ITEMS)
-      this.add([...path, { how: "calls" }], list(calls.map((args) => known("call", ...args.map(argument)))));
+      this.add(
+        [...path, { how: "calls" }],
+        list(calls.map((args) => known("call", ...args.map((each) => this.argument(each))))),
+      );
+  }
+
+  /** With a matcher for each part that no test can hold, such as a signal among options. */
+  private argument(value: unknown, key?: string, depth = 0): Value {
+    const holder = isObject(value) && Object.keys(this.variables).find((each) => this.variables[each] === value);
+    const taken = this.spelt(value, key);
+    if (taken !== undefined || holder) return taken !== undefined ? taken : { t: "var", name: holder };
+    const keys = isObject(value) && depth < DEEPEST && (Array.isArray(value) || isPlain(value)) && Object.keys(value);
+    if (!keys || keys.length > MOST_ITEMS) return { t: "varying" };
+    const entries = keys.map((each) => [each, this.argument(Reflect.get(value, each), each, depth + 1)] as const);
+    return Array.isArray(value) ? list(entries.map(([, item]) => item)) : { t: "table", entries };
   }
 
   private value(value: unknown, path: Path, depth: number): void {

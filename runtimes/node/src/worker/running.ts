@@ -6,15 +6,16 @@ import { refusals, servers } from "./guard";
 const { setTimeout, setInterval, clearTimeout } = globalThis;
 const [LOOK_MILLISECONDS, IDLE_MICROSECONDS, IDLE_LOOKS] = [40, 1500, 4];
 const IN_VAIN = "it waits for something that never happens";
-const timers = new Set<NodeJS.Timeout>();
+/** Each with what it is to do. */
+const timers = new Map<NodeJS.Timeout, () => unknown>();
 
 let fail: (error: unknown) => void = () => {};
 
 export function watchProcess(): void {
   for (const name of ["setTimeout", "setInterval"]) {
-    intercept(globalThis, name, (_, start) => {
+    intercept(globalThis, name, ([work, , ...given], start) => {
       const timer = start() as NodeJS.Timeout;
-      timers.add(timer);
+      timers.set(timer, () => Reflect.apply(work as () => unknown, timer, given));
       return timer;
     });
   }
@@ -23,12 +24,19 @@ export function watchProcess(): void {
   process.on("beforeExit", () => fail(IN_VAIN));
 }
 
+const isPending = (timer: NodeJS.Timeout) => timer.hasRef() && !Reflect.get(timer, "_destroyed");
+
+/** A real runner would still be there when they run out, and blame the file for an error. */
+export function fireTimers(): void {
+  for (const [timer, work] of [...timers]) if (isPending(timer)) work();
+}
+
 /** An open server keeps `beforeExit` from telling of a request that is never answered. */
 function watchForIdling(): NodeJS.Timeout {
   let [used, looks] = [process.cpuUsage(), 0];
   return setInterval(() => {
     const { user, system } = process.cpuUsage(used);
-    const isDue = [...timers].some((each) => each.hasRef() && !Reflect.get(each, "_destroyed"));
+    const isDue = [...timers.keys()].some(isPending);
     looks = servers.size && !isDue && user + system < IDLE_MICROSECONDS ? looks + 1 : 0;
     used = process.cpuUsage();
     if (looks === IDLE_LOOKS) fail(IN_VAIN);
@@ -58,7 +66,7 @@ export async function failureOf(test: () => Promise<void>, seconds: number): Pro
   });
   fail = () => {};
   process.channel!.ref();
-  for (const timer of [limit, watch, ...timers]) clearTimeout(timer);
+  for (const timer of [limit, watch, ...timers.keys()]) clearTimeout(timer);
   for (const server of servers) (server.close() as Server).closeAllConnections?.();
   servers.clear();
   timers.clear();

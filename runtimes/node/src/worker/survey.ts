@@ -102,7 +102,12 @@ export class Survey {
   private add(name: string, spelt: string, value: object, path: string, world: World): void {
     const isAtHome = (own?: string) => own?.startsWith(`${name.split(":")[0]}:`);
     if (!this.public[name] || (isAtHome(`${path}:`) && !isAtHome(this.public[name]))) this.public[name] = spelt;
-    if (typeof value === "function" && (world.functionOf(value)?.role ?? "constructor") === "constructor") {
+    const isHidden = world.classOf(value)?.hidden.includes("constructor");
+    if (
+      typeof value === "function" &&
+      !isHidden &&
+      (world.functionOf(value)?.role ?? "constructor") === "constructor"
+    ) {
       this.constructors[name] =
         [value, ...prototypesOf(value)].map((each) => world.constructorOf(each)).find(Boolean)?.parameters ?? [];
     }

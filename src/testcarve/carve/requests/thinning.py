@@ -14,6 +14,7 @@ from testcarve.model.values import Known, Named, Temp, Value
 _Part = tuple[int, str, str]  # the number of a step, one of its fields, and a name in that; or only the number
 
 _TIMESTAMP = re.compile(r"\d{4}(?=-\d\d-\d\d)")
+_CREDENTIAL = re.compile(r"auth|token|key|sess", re.IGNORECASE)
 _MOST_TRIES = 200
 _LONGEST_UNSEEN = 50
 _OTHER_ID = 500
@@ -29,7 +30,10 @@ def drop_extras(scenario: Scenario, keeps: Keeps) -> Scenario:
             )
             is_command = isinstance(step, Answered) and not step.call.url
             if isinstance(step, Ask):
-                yield from ((at, field, name) for field in ("headers", "cookies") for name, _ in getattr(step, field))
+                own = ((at, field, name) for field in ("headers", "cookies") for name, _ in getattr(step, field))
+                # A refusal has no id to pass on, and a request for a missing one may get its status all the same.
+                is_read = step is not scenario.act and step.bind in uses(scenario.steps)
+                yield from (part for part in own if not (is_read and _CREDENTIAL.search(part[2])))
                 yield from [(at, "is_secure", "")] if step.is_secure else []
             elif isinstance(step, SignIn):
                 yield from ((at, "session", name) for name, _ in step.session)

@@ -111,6 +111,14 @@ class _Guesser:
                 return [shape.value]
             case "union":
                 return [value for column in columns for value in column]
+            case "varied":
+                pairs = [(key, value) for key, column in zip(shape.keys, columns[1:], strict=True) for value in column]
+                usual = [dict(each.entries) for each in first[:1] if isinstance(each, Table)]
+                return [
+                    *first[:1],
+                    *(Table(tuple((row | {k: v}).items())) for row in usual for k, v in pairs),
+                    *first[1:],
+                ]
             case "tuple":
                 return [Items("list", row) for row in islice(zip(*columns, strict=False), 2)]
             case "object":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from testcarve.languages.javascript.render.body import Body, Mode, before_importing
 from testcarve.languages.javascript.render.code import INDENT, Code, flat, laid_out
-from testcarve.languages.javascript.render.frameworks import TRIAL, Framework
+from testcarve.languages.javascript.render.frameworks import STOP_CLOCK, TRIAL, Framework
 from testcarve.languages.javascript.render.replies import answering_text
 from testcarve.languages.javascript.render.requests import client_text
 from testcarve.languages.javascript.render.scope import Exports, Scope, pattern, quoted
@@ -93,6 +93,9 @@ def _hooks(scope: Scope, framework: Framework) -> Iterator[str]:
     after += dict.fromkeys(
         f"{framework.mocking(scope, member)}();" for need, member in undoing.items() if need in needs
     )
+    if STOP_CLOCK in needs:
+        stopping = f"{framework.mocking(scope, framework.mocks.stop_clock)}({{ now, {framework.mocks.only_date} }})"
+        declarations.append(f"const {STOP_CLOCK} = (now{': Date' * framework.is_typed}) =>\n{INDENT * 2}{stopping};")
     if "builtins" in needs:
         after.append(f"{scope.imported('node:module', 'syncBuiltinESMExports')}();")
     if "answering" in needs:

@@ -83,6 +83,8 @@ class Checks:
             yield self._that(subject, "toBe", "equal", self._write(expected))
         elif self._framework.has_expect or not varies(expected):
             yield self._that(subject, "toEqual", "deepEqual", self._write(expected))
+        elif isinstance(expected, Varying) and expected.pattern:
+            yield self._that(subject, "", "match", regex(f"^{expected.pattern}$"))
         elif isinstance(expected, Table):  # `assert` has no matcher, so each part that holds still gets a line
             for key, item in expected.entries:
                 yield from self._equal((subject, member(key)), item)

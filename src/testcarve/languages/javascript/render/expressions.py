@@ -106,8 +106,8 @@ class Expressions:
                 return call(self._scope.imported("node:path", "join"), "folder", quoted(path)) if path else "folder"
             case Joined(parts):
                 return " + ".join(flat(self.write(part)) for part in parts)
-            case Varying():
-                return "expect.anything()"
+            case Varying(form):
+                return call("expect.stringMatching", regex(f"^{form}$")) if form else "expect.anything()"
         raise UnwritableError("one of its values cannot be written in JavaScript")
 
     def follow(self, code: Code, path: tuple[Access, ...]) -> Code:
@@ -163,4 +163,10 @@ class Expressions:
         raise UnwritableError(f"a {value.kind} cannot be written in JavaScript")
 
 
-_MAKERS = {"date": "new Date", "url": "new URL", "query": "new URLSearchParams", "symbol": "Symbol.for"}
+_MAKERS = {
+    "date": "new Date",
+    "url": "new URL",
+    "query": "new URLSearchParams",
+    "symbol": "Symbol.for",
+    "resolved": "Promise.resolve",
+}

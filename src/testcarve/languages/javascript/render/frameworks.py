@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from testcarve.languages.javascript.render.code import Code, call
 from testcarve.languages.javascript.render.scope import Scope, quoted
 
+STOP_CLOCK = "stopClock"
+
 # Jest fakes every timer unless it is told otherwise, and code that waits for one would hang.
 _REAL_TIMERS = ("nextTick", "queueMicrotask", "setImmediate", "setInterval", "setTimeout")
 _JEST_KEEPS = ", ".join(map(quoted, (*_REAL_TIMERS, "clearImmediate", "clearInterval", "clearTimeout")))

@@ -13,7 +13,7 @@ RESERVED = frozenset(
     false finally for function if implements import in instanceof interface let new null package private protected
     public return static super switch this throw true try typeof undefined var void while with yield
     afterEach assert beforeEach console describe environment error expect exports fetch folder it jest mock module
-    observer process require resolve response result send clientOf answerWith sinon test vi""".split()  # noqa: SIM905
+    observer process require resolve response result send clientOf answerWith sinon stopClock test vi""".split()  # noqa: SIM905
 )
 _OURS = frozenset(
     {"afterEach", "assert", "beforeEach", "describe", "expect", "it", "jest", "mock", "sinon", "test", "vi"}
@@ -37,7 +37,7 @@ class Scope:
         self.exports, self.is_module = exports, is_module
         self.needs: set[str] = (
             set()
-        )  # of answering, builtins, client, clock, environment, folder, mocks and working folder
+        )  # of answering, builtins, client, clock, environment, folder, mocks, stopClock and working folder
         self._specifier, self._own = specifier, set[str]()
         self._had = {(source, name): local for source, name, local in existing.imports} if existing else {}
         self._locals = dict(self._had)

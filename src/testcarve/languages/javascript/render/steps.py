@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 
 from testcarve.languages.javascript.render.code import Code, UnwritableError, array, call, flat, record
 from testcarve.languages.javascript.render.expressions import CALLBACK, Expressions, entry, is_primitive, member
-from testcarve.languages.javascript.render.frameworks import JEST, Framework
+from testcarve.languages.javascript.render.frameworks import JEST, STOP_CLOCK, Framework
 from testcarve.languages.javascript.render.replies import ANSWERING, CLIENTS
 from testcarve.languages.javascript.render.requests import connecting, request
 from testcarve.languages.javascript.render.scope import RESERVED, Scope
@@ -48,7 +48,8 @@ class Steps:
         )
         self._callbacks: set[str] = set()
         self._stand_ins: set[str] = set()
-        self._has_clock, self._service = False, scenario.service
+        self._moment: Code | None = None
+        self._service = scenario.service
         self._waits = (
             any(s.drive != "plain" or s.how == "request" for s in scenario.steps if isinstance(s, Invoke))
             or CALLBACK in parts
@@ -59,7 +60,7 @@ class Steps:
             if isinstance(part, Named | Build | Member)
         ]
         self._taken = {
-            *RESERVED,
+            *RESERVED - (set() if scenario.service else {"send"}),
             "join",
             "tmpdir",
             "item",
@@ -122,7 +123,7 @@ class Steps:
                 client = scope.imported(target, "*", target.removeprefix("node:"))
                 yield "await ", call(ANSWERING, client, self.variables[name])
             case Clock(_, moment):
-                yield self._clock(self._write(moment))
+                yield from self._clock(self._write(moment))
             case Variable(name, value):
                 scope.needs.add("environment")
                 variable = f"process.env{member(name)}"
@@ -202,7 +203,7 @@ class Steps:
                 members[reply.member] = call(
                     self._function(), *[implementation] * (flat(implementation) != "() => undefined")
                 )
-        itself = members.pop("", call(self._function()) if stand_in.function else None)
+        itself = members.pop("", call(self._function()) if stand_in.function is not None else None)
         others = record(entry(*each) for each in members.items())
         return others if itself is None else call("Object.assign", itself, others) if members else itself
 
@@ -225,14 +226,18 @@ class Steps:
         code = self._write(answer.value)
         return ("{ throw ", code, "; }") if answer.raises else ("(", code, ")") if flat(code).startswith("{") else code
 
-    def _clock(self, moment: Code) -> Code:
-        scope, mocks = self._scope, self._framework.mocks
-        if self._has_clock:
-            return call(self._framework.mocking(scope, mocks.move_clock), (moment, ".getTime()"))
-        self._has_clock = True
+    def _clock(self, moment: Code) -> Iterator[Code]:
+        scope, mocks, before = self._scope, self._framework.mocks, self._moment
+        self._moment = moment
         scope.needs.add("clock")
-        options: list[Code] = [("now: ", moment), *[mocks.only_date] * (self._waits or mocks is not JEST)]
-        return call(self._framework.mocking(scope, mocks.stop_clock), record(options))
+        if before is None and mocks is JEST and self._waits:  # its option is too long to be repeated
+            scope.needs.add(STOP_CLOCK)
+            yield call(STOP_CLOCK, moment)
+        elif before is None:
+            options: list[Code] = [("now: ", moment), *[mocks.only_date] * (mocks is not JEST)]
+            yield call(self._framework.mocking(scope, mocks.stop_clock), record(options))
+        elif before != moment:
+            yield call(self._framework.mocking(scope, mocks.move_clock), (moment, ".getTime()"))
 
     def _file(self, path: str, content: Value) -> Iterator[Code]:
         is_folder = isinstance(content, Known) and content.kind == "folder"
