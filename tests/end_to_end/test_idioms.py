@@ -305,6 +305,7 @@ def test_a_lone_random_draw_is_checked_for_what_it_draws_from(project):
     assert project.misses("lots.py", ("choice(names)", "choice(names[:0])")) == []
 
 
+@pytest.mark.slow
 def test_a_new_record_is_checked_by_its_fields_and_not_against_another(project):
     source = """
         from dataclasses import dataclass

@@ -232,6 +232,7 @@ def test_an_order_that_both_usual_replays_agree_on_and_the_run_does_not(project)
     assert not project.misses("tags.py", ("return list(set(words))", "return list(words)"), ("+ 1", "- 1"))
 
 
+@pytest.mark.slow
 def test_an_error_that_only_passes_through_a_return_is_tested(project):
     project.write({"sums.py": "def ratio(a, b):\n    return a // b\n"})
 

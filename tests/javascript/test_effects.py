@@ -27,6 +27,7 @@ _DRIVER = """
 
 
 @pytest.mark.parametrize("runner", ["node:test", pytest.param("vitest", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_programs_waits_and_variables_that_a_module_reads_as_it_loads(package, runner):
     if runner == "vitest":
         with_packages(package, "vitest", type="module")

@@ -247,6 +247,7 @@ def test_a_project_in_two_languages_gets_tests_in_each(package):
     assert [test["id"] for test in package.json("generate", "fees.js")["tests"]] == ["test/fees.test.js::fees::fee"]
 
 
+@pytest.mark.slow
 def test_what_the_entry_script_hands_to_a_module_gets_a_stand_in(package):
     main = """
         class Mailer {

@@ -141,6 +141,7 @@ def test_doctor_asks_nothing_of_python_in_a_node_project(package):
     assert "run `npm install`" in package.testcarve("doctor", status=2).stdout
 
 
+@pytest.mark.slow
 def test_a_rare_branch_whose_call_came_too_late_is_waited_for_in_the_next_recording(package):
     source = "exports.drain = (queue) => { const size = queue.splice(0)[0]; return size === 4000 ? 'rare' : size; };"
     driver = "const { drain } = require('./queue');\nfor (let n = 0; n < 5000; n++) drain([n]);"

@@ -157,7 +157,8 @@ def test_busy_functions_go_on_as_before_with_their_probes_off(package, name, nod
     assert "below zero" in bare[1]
     assert recorded == bare
     (counts,) = package.records("counts")
-    assert counts["calls"][f"{name}::Scanner.next"] == 1_000_002
+    assert f"{name}::Scanner.next" in counts["at_least"]
+    assert 1e5 < counts["calls"][f"{name}::Scanner.next"] < 1e6
     late = {each["symbol"] for each in package.records("call") if f"{name}::Scanner.next@3" in each["novel"]}
     assert {f"{name}::Scanner.next", f"{name}::Box.constructor", f"{name}::step"} <= late
     assert {f"{name}::Scanner.next@{number}" for number in (1, 3)} < {

@@ -7,10 +7,14 @@ import type { Plan } from "./plan";
 /** With more properties, V8 would keep a prototype as a table, and look each up every time. */
 const GATES_OF_A_PROTOTYPE = 500;
 
+export const STRIDE = 1024;
+
 /** What a gate's function calls. instrument/probing.ts writes the calls, and `frame` is what `e` gave. */
 export interface Listener<Frame> {
   /** Enter a function. */
   e(index: number): Frame;
+  /** A function has been called another `STRIDE` times. */
+  s(): void;
   /** Hit a branch. */
   h(frame: Frame | undefined, probe: number): void;
   /** A question: before the call at a site. */
@@ -53,6 +57,14 @@ export class Gates {
 
   isClosed(index: number): boolean {
     return this.switches[index]!.k === true;
+  }
+
+  stopCounting(index: number): void {
+    this.switches[index]!.n ??= true;
+  }
+
+  isCounted(index: number): boolean {
+    return this.switches[index]!.n === undefined;
   }
 
   /** Gives the calls of a closed function a frame to end in, or takes it away. */

@@ -6,7 +6,7 @@ import type * as t from "@babel/types";
 import { classPlan, enumMembers } from "./declarations";
 import { digestOf, linesOf } from "./digests";
 import { type Edit, Lines } from "./edits";
-import type { Listener } from "./gates";
+import { type Listener, STRIDE } from "./gates";
 import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
 import { parametersOf } from "./parameters";
 import { type FunctionPlan, HOOK, type Outcome, type Plan, type Site } from "./plan";
@@ -236,7 +236,7 @@ export class Prober {
       this.put(
         start,
         `${isBlock ? ";" : "{"}var $tg=typeof ${file}=="object"?${file}.g${index}:${ALL_OFF},${frame},$tr,$tv${isDerived ? ",$ts" : ""};` +
-          `$tg.c++;$tg.k||(${frame}=$tg.e(${index})).on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
+          `$tg.n||++$tg.c%${STRIDE}||$tg.s();$tg.k||(${frame}=$tg.e(${index})).on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
           (child === this.stop?.[0] ? this.stopText(frame) : ""),
       );
       if (isBlock) {

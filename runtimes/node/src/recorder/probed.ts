@@ -37,6 +37,7 @@ export class ProbedFile {
           this.count(index) >= this.due[index]! && session.sampler.keeps(this, index)
             ? new Frame(this, index)
             : this.idle,
+        s: () => session.sampler.countStride(),
         h: (frame: Frame, probe) => fire(frame, probe).h(probe),
         q: (frame: Frame, probe, root) => fire(frame, probe).q(probe, root),
         g: (frame: Frame, probe, value, args) => fire(frame, probe).g(probe, value, args),

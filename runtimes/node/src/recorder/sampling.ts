@@ -2,6 +2,7 @@
 //
 // A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
 // project. Once it has been called often, it is closed.
+import { STRIDE } from "../instrument/gates";
 import type { FunctionPlan } from "../instrument/plan";
 import type { Call } from "./call";
 import type { ProbedFile } from "./probed";
@@ -16,6 +17,9 @@ export class Sampler {
   /** Those that count against `record.max_events`. */
   calls = 0;
   hasClosed = false;
+  private counted = 0;
+  /** The closed functions that are still counted. */
+  private readonly closed: [ProbedFile, index: number][] = [];
   private readonly kept = new Map<FunctionPlan, typeof ALLOWANCES>();
 
   constructor(
@@ -49,6 +53,12 @@ export class Sampler {
     return isKept;
   }
 
+  /** Counting costs a small function a tenth of its time. All stop at once, since V8 then compiles them anew. */
+  countStride(calls = STRIDE): void {
+    if ((this.counted += calls) <= this.settings.max_counted) return;
+    for (const [file, index] of this.closed.splice(0)) file.gates.stopCounting(index);
+  }
+
   /** It has been written. */
   charge({ plan, isOutermost }: Call, bytes: number, isCut: boolean): void {
     const kept = this.keptOf(plan);
@@ -66,8 +76,12 @@ export class Sampler {
     const { session } = this;
     session.hasKeptAll = false;
     if (session.focus && !session.trace.isOver) file.rest(index, Infinity);
-    else file.close(index);
-    this.hasClosed ||= !session.focus;
+    else {
+      file.close(index);
+      this.hasClosed = true;
+      if (file.count(index) > MOST_CONSIDERED) this.closed.push([file, index]);
+      this.countStride(0);
+    }
     return false;
   }
 

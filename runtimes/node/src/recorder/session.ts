@@ -25,6 +25,7 @@ export interface Settings extends Kept {
   secret_names: string[];
   max_events: number;
   max_bytes: number;
+  max_counted: number;
   focus?: Wanted;
   /** The functions whose rare branches an earlier recording was too late for. */
   armed: string[];
@@ -339,7 +340,15 @@ export class Session {
     const counts = [...this.files.values()].flatMap((file) =>
       file.plan.functions.map(({ id }, at) => [id, file.count(at)]),
     );
-    this.trace.replaceCounts({ r: "counts", calls: Object.fromEntries(counts.filter(([, count]) => count)), final });
+    const at_least = [...this.files.values()].flatMap(({ plan, gates }) =>
+      plan.functions.flatMap(({ id }, at) => (gates.isCounted(at) ? [] : id)),
+    );
+    this.trace.replaceCounts({
+      r: "counts",
+      calls: Object.fromEntries(counts.filter(([, count]) => count)),
+      final,
+      at_least,
+    });
     if (final) disconnect();
   }
 }

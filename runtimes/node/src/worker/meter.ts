@@ -39,6 +39,7 @@ export class Meter {
     const listener: Listener<unknown> = {
       e: (index) => (this.calls++, this.step(entries[index]!), (this.thrown ? watching : frames)[index]),
       h: (_, probe) => this.step(spots[probe]!),
+      s() {},
       q() {},
       g() {},
     };

@@ -43,6 +43,7 @@ def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str,
         "runtime": str(runtime.RECORDER.stat().st_mtime_ns),
         "secret_names": settings.privacy.secret_names,
         "max_events": settings.record.max_events,
+        "max_counted": settings.record.max_counted_calls,
         "max_bytes": settings.record.max_megabytes * 2**20,
     }
 
