@@ -196,7 +196,7 @@ def _what_was_sent(scenario: Scenario) -> Callable[[Check], bool]:
     So does a collaborator's only call, since it gives its one answer whatever it is asked. A recorder may not have
     seen what that was.
     """
-    sent, asked_once = set(), set()
+    sent, asked_once = set[tuple[str, object]](), set[tuple[str, object]]()
     for step in scenario.steps:
         if isinstance(step, Let | Patch) and isinstance(step.value, StandIn):
             for reply in step.value.replies:
