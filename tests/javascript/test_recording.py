@@ -153,3 +153,9 @@ def test_a_rare_branch_whose_call_came_too_late_is_waited_for_in_the_next_record
     assert "drain([4000])" not in first["diff"]
     assert "[4000]" in second["diff"]
     assert len(package.records("call")) < 400
+
+
+def test_a_package_json_that_node_refuses_is_not_blamed_on_the_variables(package):
+    package.write({"package.json": '{"name": "fees",}', "app.js": "function main() {}\nmain();"})
+
+    assert "package.json is broken" in package.testcarve("record", "--", "node", "app.js", status=1).stderr

@@ -173,6 +173,8 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
     if scripts and not (runtime.is_built() or recorded_files(root, settings)):
         return runtime.NOT_BUILT
     if scripts and not (tally.programs or recorded_files(root, settings)):
+        if status:
+            return "the command failed before Node ran any code, as when package.json is broken; mend that first"
         return "no Node process loaded the recorder. It needs NODE_OPTIONS and TESTCARVE_*; pass them on"
     if not tally.programs:
         return (
