@@ -20,6 +20,7 @@ _FILES = {
           }
         }
         exports.Desk = Desk;
+        exports.routes = { "GET /desk": () => 200 };
         exports.apply = (change, value) => [change(value)];
         """,
     "data/word.txt": "hello",

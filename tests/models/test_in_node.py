@@ -97,7 +97,7 @@ def test_a_rewrite_must_catch_the_same_faults(prices, model, ask, task):
 @pytest.mark.slow
 def test_generated_tests_reach_a_model_only_if_that_is_allowed(prices, model, ask):
     run = 'require("./prices.js").discount(31415, true)'
-    prices.write({TESTS: _TESTS}).testcarve("generate", "--apply", "--", "node", "-e", run)
+    prices.write({TESTS: _TESTS}).testcarve("generate", "--all", "--apply", "--", "node", "-e", run)
     model.says(json.dumps({"notes": [{"line": 7, "note": "It sleeps."}]}))
 
     assert [each["line"] for each in ask(prices, "insights", TESTS)["suggestions"]] == [7]

@@ -16,8 +16,8 @@ def files() -> dict[str, Path]:
 
 
 RULES = Rules(
-    name=re.compile(r"[^:\n]*:[\w$.<>#]*"),
-    dotted=re.compile(r"(node:(https?|child_process\.(exec|execFile|spawn)Sync))?|[\w$#.-]*"),
+    name=re.compile(r".*:.*"),  # any text can be a key, and the renderer quotes those
+    dotted=re.compile(r"node:(https?|child_process\.(exec|execFile|spawn)Sync)|(?!node:).*"),
     is_identifier=lambda name: name.replace("$", "_").isidentifier(),
     modules=lambda source: (source["path"],),
     # No test can name what is neither the project's own nor one of these.
