@@ -114,7 +114,7 @@ def of_whatever_is_known(root: Path, request: generating.Request, progress: Prog
     try:
         return of_recordings(root, request, progress)
     except NotRecordedError:
-        if request.flows or request.recordings:
+        if request.flows or request.recordings or not request.targets:
             raise
     return of_recordings(root, replace(request, from_signatures=True), progress)
 
