@@ -2,6 +2,7 @@
 import type * as t from "@babel/types";
 import { createInterface } from "node:readline";
 import { edited, Lines } from "./instrument/edits";
+import type { Plan } from "./instrument/plan";
 import { Prober } from "./instrument/probing";
 import { stopAt } from "./instrument/stops";
 import { childrenOf, parsed } from "./instrument/syntax";
@@ -20,6 +21,10 @@ interface Text {
   name: string;
 }
 
+function described({ digest, functions }: Plan): object {
+  return { digest, symbols: functions.map((each) => ({ r: "symbol", ...each })) };
+}
+
 const ANSWERS: Record<string, (program: t.Program, text: Text) => object> = {
   layout: (program, { source }) => layoutOf(program, source),
   restyle: (program, { source, name }) => ({ source: restyled(program, source, JSON.parse(name)) }),
@@ -33,13 +38,11 @@ const ANSWERS: Record<string, (program: t.Program, text: Text) => object> = {
     const { units, imports, effects } = new Divider(source, path, program);
     return { units, imports: [...imports], effects: [...effects] };
   },
-  symbols(program, { source, path }) {
-    const { digest, functions } = new Prober(source, path, false).probe(program).plan;
-    return { digest, symbols: functions.map((each) => ({ r: "symbol", ...each })) };
-  },
+  symbols: (program, { source, path }) => described(new Prober(source, path, false).probe(program).plan),
   shapes(program, { source, path }) {
     const { plan, nodes } = new Prober(source, path, false).probe(program);
-    return { ...shapesOf(program, nodes), enums: plan.enums, classes: plan.classes.map(({ name }) => name) };
+    const classes = plan.classes.map(({ name }) => name);
+    return { ...described(plan), ...shapesOf(program, nodes), enums: plan.enums, classes };
   },
   arcs(program, { source }) {
     const arcs = pointsOf(program, new Lines(source)).map(({ arc }) => arc);

@@ -6,8 +6,8 @@ from itertools import count, islice
 from msgspec import UNSET, UnsetType
 
 from testcarve.carve.timeline import direct_objects
-from testcarve.model.evidence import Process
-from testcarve.model.trace import Call, Header, Symbol
+from testcarve.model.evidence import Evidence, Process
+from testcarve.model.trace import Call, Header, Source, Symbol, Type
 from testcarve.model.values import Instance, Items, Value, fingerprint
 
 Choices = Mapping[str, Sequence[Value | UnsetType]]  # the most ordinary first; UNSET leaves an argument out
@@ -17,17 +17,20 @@ UNTYPED: list[Value] = [3, "example", Items("list", (1, 2, 3)), 0, 10]
 _MOST_CALLS = 24
 
 
-class Histories:
-    """A history is a call, after those that make its objects."""
+class Guesses:
+    """What has been read and made up so far. A history is a call, after those that make its objects."""
 
     def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+        self.symbols: dict[str, Symbol] = {}
+        self.types: dict[str, Type] = {}
         self._ticks = count(1)
         self._makers: dict[int, list[Call]] = {}  # by serial
 
     def serial(self) -> int:
         return next(self._ticks)
 
-    def of(
+    def histories_of(
         self, symbol: Symbol, receiver: Value | UnsetType, choices: Choices, is_helper: bool
     ) -> Iterator[list[Call]]:
         for args in islice(combinations(choices), _MOST_CALLS):
@@ -47,9 +50,10 @@ class Histories:
         self._makers[made.id] = history
         return [made]
 
-
-def in_a_process(history: Sequence[Call], header: Header) -> Process:
-    return Process("", "", header, {call.id: call for call in history})
+    def evidence(self, histories: Sequence[Sequence[Call]], header: Header) -> Evidence:
+        """Each history has a process of its own."""
+        processes = tuple(Process("", "", header, {call.id: call for call in each}) for each in histories)
+        return Evidence(processes, self.sources, self.symbols, self.types)
 
 
 def combinations(choices: Choices) -> Iterator[dict[str, Value]]:

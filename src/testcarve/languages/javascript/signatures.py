@@ -10,11 +10,11 @@ from itertools import islice
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from testcarve.carve.guessing import DEEPEST, UNTYPED, Histories, combinations, in_a_process
+from testcarve.carve.guessing import DEEPEST, UNTYPED, Guesses, combinations
 from testcarve.languages.javascript.detecting import SOURCE, is_for_tests
 from testcarve.languages.javascript.launching import LANGUAGE
 from testcarve.languages.javascript.project import NodeProject
-from testcarve.languages.javascript.reading import ask, symbols_of
+from testcarve.languages.javascript.reading import ask
 from testcarve.model.evidence import Evidence
 from testcarve.model.trace import FORMAT, Call, Header, Source, Symbol, Type
 from testcarve.model.values import Instance, Items, Known, Member, Table, Value
@@ -42,6 +42,8 @@ class Shape(Struct, frozen=True):
 
 
 class _Shapes(Struct):
+    digest: str = ""  # empty if the file does not parse
+    symbols: tuple[Symbol, ...] = ()
     parameters: tuple[tuple[Shape, ...], ...] = ()  # of each function
     types: dict[str, Shape] = {}
     enums: dict[str, tuple[tuple[str, object], ...]] = {}
@@ -49,10 +51,8 @@ class _Shapes(Struct):
 
 
 def guessed_evidence(project: NodeProject, paths: Iterable[str]) -> Evidence:
-    """Each call has a process of its own."""
     guesser, header = _Guesser(project), Header(FORMAT, LANGUAGE, root=f"{project.root}/")
-    processes = tuple(in_a_process(_trimmed(each), header) for path in paths for each in guesser.histories(path))
-    return Evidence(processes, guesser.sources, guesser.symbols, guesser.types)
+    return guesser.evidence([_trimmed(each) for path in paths for each in guesser.histories(path)], header)
 
 
 def _trimmed(history: Sequence[Call]) -> list[Call]:
@@ -63,12 +63,10 @@ def _trimmed(history: Sequence[Call]) -> list[Call]:
     return [replace(call, args=call.args[:count]) for call, count in zip(history, counts, strict=True)]
 
 
-class _Guesser:
+class _Guesser(Guesses):
     def __init__(self, project: NodeProject) -> None:
-        self.sources: dict[str, Source] = {}
-        self.symbols: dict[str, Symbol] = {}
-        self.types: dict[str, Type] = {}
-        self._project, self._histories = project, Histories()
+        super().__init__()
+        self._project = project
         self._parameters: dict[str, tuple[Shape, ...]] = {}
         self._shapes, self._defining = cache(self._load), cache(self._search)
 
@@ -78,26 +76,24 @@ class _Guesser:
             yield from self._calls(symbol, 0)
 
     def _load(self, path: str) -> _Shapes:
-        read = symbols_of(self._project.root, path)
-        if read.error:
-            return _Shapes()
         (shapes,) = ask("shapes", [(path, (self._project.root / path).read_bytes())], _Shapes)
-        self.sources[path] = Source(path, path, read.digest)
-        self.symbols |= {symbol.id: symbol for symbol in read.symbols}
-        self._parameters |= {symbol.id: own for symbol, own in zip(read.symbols, shapes.parameters, strict=True)}
+        if shapes.digest:
+            self.sources[path] = Source(path, path, shapes.digest)
+        self.symbols |= {symbol.id: symbol for symbol in shapes.symbols}
+        self._parameters |= {symbol.id: own for symbol, own in zip(shapes.symbols, shapes.parameters, strict=True)}
         return shapes
 
     def _calls(self, symbol: Symbol, depth: int) -> Iterator[list[Call]]:
         owner = symbol.id.partition("::")[2].rpartition(".")[0]
         receivers: Sequence[Value | UnsetType] = [UNSET]
         if symbol.role == "constructor":
-            receivers = [Instance(self._histories.serial(), self._type(symbol.path, owner), whole_history=True)]
+            receivers = [Instance(self.serial(), self._type(symbol.path, owner), whole_history=True)]
         elif symbol.role != "function":
             receivers = self._objects(symbol.path, owner, depth)
         pairs = zip(symbol.parameters, self._parameters[symbol.id], strict=False)
         choices = {parameter.name: self._samples(symbol.path, shape, depth) for parameter, shape in pairs}
         for receiver in receivers:
-            yield from self._histories.of(symbol, receiver, choices, depth > 0)
+            yield from self.histories_of(symbol, receiver, choices, depth > 0)
 
     def _type(self, path: str, name: str) -> str:
         return self.types.setdefault(f"{path}:{name}", Type(f"{path}:{name}", "project", "class")).name
@@ -146,9 +142,9 @@ class _Guesser:
 
     def _objects(self, path: str, name: str, depth: int) -> list[Value]:
         if constructor := self.symbols.get(f"{path}::{name}.constructor"):
-            return self._histories.made_by(self._calls(constructor, depth + 1))
+            return self.made_by(self._calls(constructor, depth + 1))
         is_class = f"{path}:{name}" in self._shapes(path).classes
-        return [Instance(self._histories.serial(), self._type(path, name))] if is_class else []
+        return [Instance(self.serial(), self._type(path, name))] if is_class else []
 
     def _search(self, name: str) -> str | None:
         """The one file that exports a type of this name."""

@@ -6,12 +6,12 @@ from itertools import islice
 
 from msgspec import UNSET, UnsetType
 
-from testcarve.carve.guessing import DEEPEST, UNTYPED, Histories, combinations, in_a_process
+from testcarve.carve.guessing import DEEPEST, UNTYPED, Guesses, combinations
 from testcarve.languages.python.failures.literals import last_name
 from testcarve.languages.python.failures.tracebacks import expression
 from testcarve.languages.python.unrecorded.reading import SourceReader
 from testcarve.model.evidence import Evidence
-from testcarve.model.trace import FORMAT, Call, Header, Source, Symbol, Type
+from testcarve.model.trace import FORMAT, Call, Header, Symbol, Type
 from testcarve.model.values import Bytes, Instance, Items, Known, Member, Named, Table, Value
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -36,17 +36,13 @@ _CALLED = ("function", "method", "class_method", "constructor", "getter", "sette
 def guessed_evidence(reader: SourceReader, root: str, paths: Iterable[str]) -> Evidence:
     """Each call has a process of its own, with the calls that make its objects before it."""
     guesser, header = _Guesser(reader), Header(FORMAT, "python", root=root)
-    histories = [history for path in paths for history in guesser.histories(path)]
-    processes = tuple(in_a_process(history, header) for history in histories)
-    return Evidence(processes, guesser.sources, guesser.symbols, guesser.types)
+    return guesser.evidence([history for path in paths for history in guesser.histories(path)], header)
 
 
-class _Guesser:
+class _Guesser(Guesses):
     def __init__(self, reader: SourceReader) -> None:
-        self.sources: dict[str, Source] = {}
-        self.symbols: dict[str, Symbol] = {}
-        self.types: dict[str, Type] = {}
-        self._reader, self._histories = reader, Histories()
+        super().__init__()
+        self._reader = reader
         self._nodes: dict[str, _Function] = {}
 
     def histories(self, path: str) -> Iterator[list[Call]]:
@@ -66,7 +62,7 @@ class _Guesser:
     def _calls(self, symbol: Symbol, depth: int) -> Iterator[list[Call]]:
         receiver = self._receiver(symbol, depth)
         if receiver is not None:
-            yield from self._histories.of(symbol, receiver, self._choices(symbol, depth), depth > 0)
+            yield from self.histories_of(symbol, receiver, self._choices(symbol, depth), depth > 0)
 
     def _receiver(self, symbol: Symbol, depth: int) -> Value | UnsetType:
         """None if it cannot be made."""
@@ -76,7 +72,7 @@ class _Guesser:
         if symbol.role == "class_method":
             return Named(self._type(symbol.path, owner))
         if symbol.role == "constructor":
-            return Instance(self._histories.serial(), self._type(symbol.path, owner), whole_history=True)
+            return Instance(self.serial(), self._type(symbol.path, owner), whole_history=True)
         return next(iter(self._objects(symbol.path, owner, depth)), None)
 
     def _type(self, path: str, name: str, form: str = "class") -> str:
@@ -172,12 +168,12 @@ class _Guesser:
         if any(base.endswith(("Enum", "Flag")) for base in bases):
             return [Member(self._type(path, name, "enum"), (each,)) for part in node.body for each in _assigned(part)]
         if constructor := self.symbols.get(f"{path}::{name}.__init__"):
-            return self._histories.made_by(self._calls(constructor, depth + 1))
+            return self.made_by(self._calls(constructor, depth + 1))
         needed = [each for each in node.body if isinstance(each, ast.AnnAssign) and each.value is None]
         columns = {last_name(each.target): self._samples(path, each.annotation, depth) for each in needed}
         whole = self._type(path, name, "record" if needed else "class")
         rows = islice(combinations(columns), 2)
-        return [Instance(self._histories.serial(), whole, tuple(fields.items())) for fields in rows]
+        return [Instance(self.serial(), whole, tuple(fields.items())) for fields in rows]
 
 
 def _assigned(statement: ast.stmt) -> list[str]:
