@@ -41,9 +41,17 @@ def record_remotely(root: Path, request: Request, listener: Listener) -> Recorde
                 )
                 time.sleep(_POLL_SECONDS)
             seconds = time.monotonic() - started
-            recorder.end(traces)
+            _fetch_traces(recorder, traces)
         if not any(traces.iterdir()):
             raise TestcarveError("no calls recorded: the process wrote no trace; see its own output")
         recorded = import_recording(root, traces, [f"{remote_root}={root / part}"] if part else [])
     problem = recorded.problem and "no calls recorded: use the process while it is joined"
     return replace(recorded, seconds=round(seconds, 3), problem=problem)
+
+
+def _fetch_traces(recorder: RemoteNode | RemoteRecorder, folder: Path) -> None:
+    folder.mkdir()
+    for number, name in enumerate(recorder.end()):
+        with (folder / (Path(name).name or str(number))).open("wb") as file:
+            while part := recorder.read(name, file.tell()):
+                file.write(part)

@@ -9,10 +9,10 @@ type Running = [file: unknown, titles: unknown[]] | undefined;
 const JEST = Symbol.for("$$jest-matchers-object");
 const MOCHA = /[\\/]mocha[\\/]lib[\\/]runner\.js$/;
 
-/** From the innermost entry of a tree, less its root. */
-function titlesAbove(entry: unknown, title: string, parent: string): unknown[] {
-  const above = stored(entry, parent);
-  return above ? [...titlesAbove(above, title, parent), stored(entry, title)] : [];
+/** Of one of Mocha's tests and the suites around it, less the root. */
+function titlesAbove(entry: unknown): unknown[] {
+  const above = stored(entry, "parent");
+  return above ? [...titlesAbove(above), stored(entry, "title")] : [];
 }
 
 export class RunningTests {
@@ -41,7 +41,7 @@ export class RunningTests {
     const { exports } = require.cache[file]!;
     intercept((exports.Runner ?? exports).prototype, "runTest", (_, run, self) => {
       const test = stored(self, "test");
-      this.latest = [stored(test, "file"), titlesAbove(test, "title", "parent")];
+      this.latest = [stored(test, "file"), titlesAbove(test)];
       return run();
     });
   }

@@ -73,12 +73,13 @@ export class Declarations {
     };
   }
 
-  /** Whether its framework would run it, and expect it to pass. */
-  isDue(test: Declared): boolean {
+  /** Those that its framework would run, and expect to pass. */
+  due(): Set<Declared> {
     const has = (each: Declared, mark: RegExp) =>
       [each, ...each.blocks].some(({ marks }) => marks.some((m) => mark.test(m)));
-    const isChosen = has(test, /^only$/) || !this.tests.some((each) => has(each, /^only$/));
-    return isChosen && test.body !== undefined && !has(test, /^(skip|todo|fails|failing)$/);
+    const only = this.tests.filter((each) => has(each, /^only$/));
+    const chosen = only.length ? only : this.tests;
+    return new Set(chosen.filter((each) => each.body !== undefined && !has(each, /^(skip|todo|fails|failing)$/)));
   }
 }
 

@@ -66,10 +66,10 @@ export class OwnFramework {
 
   /** Each that is due and seems to check something, by its number. */
   listed(): [number, titles: string[]][] {
-    const { tests } = this.declarations;
+    const [{ tests }, due] = [this.declarations, this.declarations.due()];
     return tests.flatMap((test, at) => {
       const titles = [...test.blocks.slice(1), test].map(({ title }) => title);
-      return this.declarations.isDue(test) && CHECKS.test(String(test.shown ?? test.body)) ? [[at, titles]] : [];
+      return due.has(test) && CHECKS.test(String(test.shown ?? test.body)) ? [[at, titles]] : [];
     });
   }
 

@@ -47,10 +47,8 @@ class WorkerRig:
 
     def listing(self) -> Listing:
         """Without the generated tests."""
-        unloaded, sources = (
-            dict[str, str](),
-            [(path, content_of(self._project.root / path) or b"") for path in self._files],
-        )
+        unloaded: dict[str, str] = {}
+        sources = [(path, content_of(self._project.root / path) or b"") for path in self._files]
         ends_by = time.monotonic() + self._project.settings.generate.timeout
         for path, outline in zip(self._files, imports_of(sources), strict=True):
             listed = _Listed(failure="time ran out")

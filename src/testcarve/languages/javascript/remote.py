@@ -56,13 +56,12 @@ class RemoteNode:
         """Asking also tells the process that we are still here."""
         return self._call("counts", answer=dict[str, int]) or {}
 
-    def end(self, folder: Path) -> None:
-        """Puts the code back there, and its traces into the folder."""
-        folder.mkdir()
-        for number, name in enumerate(self._call("end", answer=list[str]) or ()):
-            with (folder / (Path(name).name or str(number))).open("wb") as file:
-                while part := self._call("read", name, file.tell(), answer=bytes):
-                    file.write(part)
+    def end(self) -> list[str]:
+        """Puts the code back there, and names its traces."""
+        return self._call("end", answer=list[str]) or []
+
+    def read(self, name: str, start: int) -> bytes:
+        return self._call("read", name, start, answer=bytes) or b""
 
     def _call(self, function: str, *given: object, answer: type[T]) -> T | None:
         try:

@@ -67,13 +67,12 @@ class RemoteRecorder:
         """Asking also tells the process that we are still here."""
         return self._evaluate(f"{_VISITOR}.counts()", dict[str, int])
 
-    def end(self, folder: Path) -> None:
-        """Puts the code back there, and its traces into the folder."""
-        folder.mkdir()
-        for number, name in enumerate(self._evaluate(f"{_VISITOR}.end()", list[str])):
-            with (folder / (Path(name).name or str(number))).open("wb") as file:
-                while part := self._evaluate(f"{_VISITOR}.read({name!r}, {file.tell()})", bytes):
-                    file.write(part)
+    def end(self) -> list[str]:
+        """Puts the code back there, and names its traces."""
+        return self._evaluate(f"{_VISITOR}.end()", list[str])
+
+    def read(self, name: str, start: int) -> bytes:
+        return self._evaluate(f"{_VISITOR}.read({name!r}, {start})", bytes)
 
     def _evaluate(self, expression: str, kind: type[T]) -> T:
         """The expression gives JSON, which the debugger shows whole only for the clipboard."""
