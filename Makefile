@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 EDITOR_DIR := editors/vscode
 NODE_DIR := runtimes/node
+JVM_DIR := runtimes/jvm
+AGENT := $(JVM_DIR)/dist/testcarve-agent.jar
 DEMO := .cache/demo
 
-.PHONY: setup runtime bytecode test test-editor test-model test-all lint lint-python lint-node vsix demo bench lock
+.PHONY: setup runtime bytecode test test-editor test-model test-all lint lint-python lint-node lint-jvm vsix demo bench lock
 
 setup: .venv/ready
 
@@ -35,7 +37,11 @@ test-all: bytecode vsix
 	cd $* && npm ci --loglevel error
 	touch $@
 
-runtime: $(NODE_DIR)/node_modules
+# This runs its own tests too.
+$(AGENT): $(JVM_DIR)/pom.xml runtimes/redaction/rules.json $(shell find $(JVM_DIR)/src -type f)
+	cd $(JVM_DIR) && mvn --quiet --batch-mode package
+
+runtime: $(NODE_DIR)/node_modules $(AGENT)
 	cd $(NODE_DIR) && npm run --silent build
 
 vsix: $(EDITOR_DIR)/node_modules
@@ -52,7 +58,7 @@ demo: setup
 bench: setup runtime
 	@$(BIN)/python benchmarks/run.py $(BENCH)
 
-lint: lint-python lint-node
+lint: lint-python lint-node lint-jvm
 
 lint-python: setup
 	$(BIN)/ruff check .
@@ -63,6 +69,10 @@ lint-python: setup
 lint-node: $(EDITOR_DIR)/node_modules $(NODE_DIR)/node_modules
 	cd $(EDITOR_DIR) && npm run --silent lint
 	cd $(NODE_DIR) && npm run --silent lint
+
+# The compiler, which checks the types, also treats each of its warnings as an error.
+lint-jvm: $(AGENT)
+	cd $(JVM_DIR) && mvn --quiet --batch-mode spotless:check checkstyle:check
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import editing
+import on_jvm
 import on_node
 import serving
 import suites
@@ -23,7 +24,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate", "suite", "service", "editor", "node")
+PARTS = (*RUNS, "generate", "suite", "service", "editor", "node", "jvm")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -158,6 +159,8 @@ def main() -> None:
             print_table("Serving an editor", editing.COLUMNS, editing.rows())
         elif part == "node":
             print_table("Recording Node", on_node.COLUMNS, on_node.rows(options.package, options.repeats))
+        elif part == "jvm":
+            print_table("Recording Spring Boot", on_jvm.COLUMNS, on_jvm.rows())
         elif part == "generate":
             print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
         else:

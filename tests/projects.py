@@ -22,6 +22,7 @@ class Project:
         self.root = folder / "my prøject"
         self.outside = folder / "outside"
         self.python = str(python)
+        self.variables = {}  # for every command
         self.root.mkdir()
         self.outside.mkdir()
         self._config = folder / "config"
@@ -46,7 +47,7 @@ class Project:
         }
         path = os.pathsep.join([os.path.dirname(self.python), os.environ["PATH"]])
         own = {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1", "XDG_CONFIG_HOME": str(self._config)}
-        return inherited | own | variables
+        return inherited | own | self.variables | variables
 
     def run(self, *command, status=0, **variables):
         """Pass `status=None` to accept any."""

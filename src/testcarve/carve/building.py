@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from string import Formatter
 
 from msgspec import UNSET
@@ -151,6 +152,8 @@ class Builder:
 
     def _error(self, error: Error) -> Build:
         """By its fields where its constructor names them, since such a class seldom passes them on as its `args`."""
+        if self._catalog.is_typed:
+            return Build(self.name(error.type), error.args[:1], self._state(error.fields), of_state=True)
         if error.type not in self._catalog.constructors and not self._is_outside(error.type):
             raise UnbuildableError(f"it needs {short_name(error.type)}, which cannot be constructed")
 
@@ -220,6 +223,10 @@ class Builder:
             named = tuple((name, self.value(fields[name], name)) for name in wanted)
             return Build(self.name(value.type), named=named, spelling=template)
         name = self.name(value.type)
+        if self._catalog.is_typed:
+            self.inferred |= getattr(self._types.get(value.type), "form", "") != "record"
+            self.remember(value)
+            return Build(name, named=self._state(value.fields), of_state=True)
         parameters = self._catalog.constructors.get(value.type)
         if name in self.own_types:
             parameters = tuple(Parameter(field) for field in self.own_types[name].fields)
@@ -227,6 +234,14 @@ class Builder:
             raise UnbuildableError(f"its {kind} cannot be constructed")
         content = [self.value(value.base)] if isinstance(value, Instance) and value.base is not UNSET else []
         return self._call_constructor(value, name, parameters[len(content) :], content)
+
+    def _state(self, fields: Iterable[tuple[str, Value]]) -> tuple[tuple[str, Value], ...]:
+        """Without the fields that cannot be built. A replay tells whether they matter."""
+        built = []
+        for name, item in fields:
+            with suppress(UnbuildableError):
+                built.append((name, self.value(item, name)))
+        return tuple(built)
 
     def _call_constructor(
         self, value: Instance | Foreign, name: str, parameters: tuple[Parameter, ...], args: list[Value]
@@ -312,7 +327,8 @@ class Builder:
             return variable
         function = value.function if value.function and value.function.isidentifier() else None
         self.bound[value.id] = variable = Var(self.fresh_name(function or hint))
-        self.steps.append(Let(variable.name, StandIn(self._replies(value), function=function)))
+        type = value.type if self._catalog.is_typed else None
+        self.steps.append(Let(variable.name, StandIn(self._replies(value), function=function, type=type)))
         return variable
 
     def own_subclass(self, value: Foreign) -> str | None:

@@ -175,6 +175,8 @@ class Drafter:
         builder = Builder(self._catalog, self._evidence.types, [*everything, *asked])
         builder.mends, builder.follows = mends, set(way.follows)
         builder.mentions = Counter(serial for call in calls for serial in timeline.mentions(call.id))
+        if self._catalog.is_typed:  # an object that a stand-in hands out is as much an input as an argument is
+            builder.mentions.update(2 * [part.id for effect in everything for part in direct_objects(effect.answer)])
         pins = Pins(builder, self._catalog, everything)
         at_import = self._import_variables(timeline.process, builder)
         builder.steps += self._moved_paths(timeline, calls, everything, way.moves_paths)

@@ -60,7 +60,7 @@ class Invoker:
 
     def add(self, call: Call, builder: Builder) -> Invoke:
         builder.labels = {}
-        step = self._step(call, builder)
+        step = replace(self._step(call, builder), signature=self.subject(call).signature)
         if thrown := self.thrown_into(call):
             step, call = replace(step, throws=builder.value(thrown)), self.as_seen_outside(call)
         if call.raised is not None:

@@ -152,6 +152,23 @@ def drop_steps(scenario: Scenario, keeps: Keeps, stays: Callable[[Step], bool]) 
     return nameless if nameless != scenario and keeps(nameless) else scenario
 
 
+def without_needless_ids(scenario: Scenario, keeps: Keeps) -> Scenario:
+    """A database gives an entity its id, so a test can set one only by reflection."""
+
+    def without(type: str) -> Callable[[Any], Any]:
+        def dropped(part: Any) -> Any:
+            if not (isinstance(part, Build) and part.of_state and part.type == type):
+                return part
+            return replace(part, named=tuple(pair for pair in part.named if pair[0].lstrip("#") != "id"))
+
+        return dropped
+
+    for type in sorted({part.type for part in walk(scenario.steps) if isinstance(part, Build) and part.of_state}):
+        shorter = rewrite(scenario, without(type))
+        scenario = shorter if shorter != scenario and keeps(shorter) else scenario
+    return scenario
+
+
 def is_pin(step: Step) -> bool:
     """Steps that a replay cannot judge: without them it may do the same today and here, but slowly or not elsewhere."""
     is_redirection = isinstance(step, Assign) and isinstance(step.value, Temp)
@@ -212,12 +229,16 @@ def _data_of(step: Step) -> object:
 def _pieces(value: object) -> Sequence[Any]:
     if isinstance(value, str):
         return value.splitlines(keepends=True) if value.count("\n") > _FEW_LINES else ()
+    if isinstance(value, Build) and value.of_state:
+        return value.named
     return value.items if isinstance(value, Items) else value.entries if isinstance(value, Table) else ()
 
 
 def _joined(whole: Any, pieces: Sequence[Any]) -> Any:
     if isinstance(whole, str):
         return "".join(pieces)
+    if isinstance(whole, Build):
+        return replace(whole, named=tuple(pieces))
     return Items(whole.kind, tuple(pieces)) if isinstance(whole, Items) else Table(tuple(pieces))
 
 

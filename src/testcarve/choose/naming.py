@@ -13,6 +13,7 @@ from testcarve.model.values import Items, Member, Table, Var, fingerprint, walk
 _LONGEST = 76
 _MOST_WORDS = 6
 _COMPARISONS = [  # the words where it holds, and where it does not
+    (r" instanceof ", " is ", " is not "),
     (r" is not None\b| !==? null\b", " given", " missing"),
     (r" is None\b| ===? null\b", " missing", " given"),
     (r" not in ", " not in ", " in "),

@@ -6,19 +6,20 @@ from pathlib import Path
 
 from testcarve.cli import output
 from testcarve.languages.processes import Running
-from testcarve.workflows import attaching
+from testcarve.workflows import attaching, debugging
 from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded
 
 _WAYS = {
     "remote_exec": "can be joined",
     "inspector": "can be joined",
+    "agent": "can be joined",
     "hook": "can be joined, through its start-up hook",
 }
 _LONGEST_COMMAND = 200
 
 
-def attach(root: Path, request: attaching.Request) -> Recorded:
+def attach(root: Path, request: attaching.Request | debugging.Request) -> Recorded:
     """Ctrl-C is the usual way to end it. A second one does not wait for the process."""
     heard: list[int] = []
 
@@ -32,7 +33,10 @@ def attach(root: Path, request: attaching.Request) -> Recorded:
         if name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), stop)
     with output.call_counter() as progress:
-        return attaching.attach(root, request, Listener(progress, output.tell, lambda: bool(heard)))
+        listener = Listener(progress, output.tell, lambda: bool(heard))
+        if isinstance(request, debugging.Request):
+            return debugging.record_over_jdwp(root, request, listener)
+        return attaching.attach(root, request, listener)
 
 
 def show_candidates(root: Path, as_json: bool) -> None:
@@ -40,7 +44,7 @@ def show_candidates(root: Path, as_json: bool) -> None:
     if as_json:
         output.print_json({"processes": found})
     else:
-        output.say("\n".join(map(_lines, found)) or "no Python process is running, and no Node of this project")
+        output.say("\n".join(map(_lines, found)) or "no Python or JVM is running, and no Node of this project")
 
 
 def _lines(process: Running) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from testcarve.model.focus import Focus
 
 _COMMAND = "a command"
-_WITH_A_FOCUS = (_COMMAND, "--pid", "--print-env", "--export")
+_WITH_A_FOCUS = (_COMMAND, "--pid", "--jdwp", "--print-env", "--export")
 
 
 def register(app: typer.Typer) -> None:
@@ -27,6 +27,9 @@ def register(app: typer.Typer) -> None:
 def record(
     context: typer.Context,
     pid: Annotated[int | None, typer.Option(metavar="N", help="Join this running process.")] = None,
+    jdwp: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Join the JVM whose debugger's port this is.")
+    ] = None,
     seconds: Annotated[float | None, typer.Option("--for", metavar="SECONDS", help="Leave it after this long.")] = None,
     lists: Annotated[bool, typer.Option("--list", help="List the processes that might be joined.")] = False,
     print_hook: Annotated[
@@ -45,7 +48,7 @@ def record(
     ] = False,
     export: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write a kit that records where only Python or Node is installed."),
+        typer.Option(metavar="DIR", help="Write a kit that records where only Python, Node or Java is installed."),
     ] = None,
     source: Annotated[
         Path | None, typer.Option("--import", metavar="PATH", help="Bring in a recording: a folder or an archive.")
@@ -58,7 +61,7 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Run CMD and record its calls, and exit as CMD did. Or record a process that is running, or one elsewhere."""
-    ways = {_COMMAND: context.obj or None, "--pid": pid, "--export": export, "--import": source}
+    ways = {_COMMAND: context.obj or None, "--pid": pid, "--jdwp": jdwp, "--export": export, "--import": source}
     flags = {"--list": lists, "--print-env": print_env, "--print-hook": print_hook}
     way = _only([name for name, value in ways.items() if value is not None] + [name for name in flags if flags[name]])
     is_focused = through is not None or when is not None or bool(target)
@@ -86,6 +89,11 @@ def record(
         from testcarve.workflows.attaching import Request
 
         recording.report_and_exit(attach(project, Request(pid, seconds, focus)), as_json, is_focused)
+    elif jdwp is not None:
+        from testcarve.cli.attaching import attach
+        from testcarve.workflows.debugging import request_for
+
+        recording.report_and_exit(attach(project, request_for(jdwp, seconds, focus)), as_json, is_focused)
     else:
         recording.report_and_exit(recording.record(project, context.obj, as_json, focus), as_json, is_focused)
 
@@ -93,8 +101,8 @@ def record(
 def _only(ways: list[str]) -> str:
     if not ways:
         raise UsageError(
-            "give either a command, as in `testcarve record -- python app.py`, or --print-env, --pid, --list, "
-            "--print-hook, --export or --import"
+            "give either a command, as in `testcarve record -- python app.py`, or --print-env, --pid, --jdwp, "
+            "--list, --print-hook, --export or --import"
         )
     if len(ways) > 1:
         raise UsageError(f"give either {ways[0]} or {ways[1]}, not both")
@@ -102,8 +110,8 @@ def _only(ways: list[str]) -> str:
 
 
 def _check_options(way: str, seconds: float | None, maps: bool, is_focused: bool) -> None:
-    if seconds is not None and way != "--pid":
-        raise UsageError("--for ends an attach; give it with --pid")
+    if seconds is not None and way not in ("--pid", "--jdwp"):
+        raise UsageError("--for ends an attach; give it with --pid or --jdwp")
     if seconds is not None and not 0 < seconds < math.inf:
         raise UsageError(f"--for takes a number of seconds above 0, not {seconds:g}")
     if maps and way != "--import":

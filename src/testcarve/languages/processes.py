@@ -14,7 +14,7 @@ from testcarve.languages.python.borrowing import Redactor
 from testcarve.model.errors import UsageError
 
 T = TypeVar("T")
-Joining = Literal["remote_exec", "hook", "inspector"]
+Joining = Literal["remote_exec", "hook", "inspector", "agent"]
 
 _HIDDEN = "***"
 

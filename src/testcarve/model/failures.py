@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from testcarve.model.trace import Symbol
 
@@ -48,7 +48,7 @@ class Failure:
 
     chain: list[Raised]
     test: FailedTest | None = None
-    is_of_node: bool = False
+    language: Literal["python", "javascript", "jvm"] = "python"
 
 
 @dataclass(frozen=True, eq=False)

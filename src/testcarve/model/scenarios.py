@@ -58,6 +58,7 @@ class Invoke(Part, frozen=True):
     fluent: bool = False  # it returns its receiver
     is_lookup: bool = False  # it only hands out a method
     ticks: tuple[int, int] = (0, 0)  # when the run made it; pins and answers from that time go if it is dropped
+    signature: str = ""
 
 
 class Ask(Invoke, frozen=True):

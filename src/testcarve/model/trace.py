@@ -68,6 +68,8 @@ class Symbol(Record, frozen=True):
     parameters: tuple[Parameter, ...] = ()  # without the receiver
     branches: tuple[Branch, ...] = ()
     private: bool = False  # where the language says so by other means than the name
+    generated: bool = False  # by a compiler, so it is a step of histories and gets no test of its own
+    signature: str = ""  # tells it from its overloads
 
     @property
     def path(self) -> str:
@@ -108,6 +110,7 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     answer: Value | UnsetType = UNSET
     raised: Error | None = None
     writes: bool = False  # it may change the file
+    signature: str = ""  # of the member, which tells it from its overloads
 
 
 class Call(Record, frozen=True):

@@ -18,9 +18,13 @@ class Node(Struct, frozen=True, tag_field="t", tag=str.lower, omit_defaults=True
 
 
 class Number(Node, frozen=True):
-    """A number that JSON would damage: `nan`, `inf`, `-inf`, or a big integer in hexadecimal."""
+    """A number that JSON would damage: `nan`, `inf`, `-inf`, or a big integer in hexadecimal.
+
+    One with a `width`, such as `long` or `char`, is in decimal, or is that character.
+    """
 
     text: str
+    width: str = ""
 
 
 class Text(Node, frozen=True):
@@ -148,6 +152,7 @@ class Build(Node, frozen=True):
     args: tuple[Value, ...] = ()
     named: tuple[tuple[str, Value], ...] = ()
     spelling: str | None = None  # the project's own template for it, filled in from `named`
+    of_state: bool = False  # `named` has the object's fields, and the language finds the calls that set them
 
 
 class Temp(Node, frozen=True):
@@ -183,6 +188,7 @@ class Reply(Struct, frozen=True):
     access: Literal["call", "get", "index", "iterate", "enter"]
     answers: tuple[Answer, ...]
     awaited: bool = False
+    signature: str = ""
 
 
 class StandIn(Node, frozen=True):
@@ -190,6 +196,7 @@ class StandIn(Node, frozen=True):
     function: str | None = None  # the name it answers to, where the code asks a function for it
     base: str | None = None  # it is a subclass of this, and the replies are its own members
     wraps: str | None = None  # what it has no reply for goes to this module
+    type: str | None = None  # of what it stands in for, where the language needs one
 
 
 Recorded: TypeAlias = Number | Text | Bytes | Items | Table | Known | Same | Member | Named | Instance | Foreign

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 _MARKERS = ("testcarve.toml", "pyproject.toml", "setup.py", "setup.cfg", "package.json", ".testcarve", ".git")
+_GRADLE = ("settings.gradle", "settings.gradle.kts")
 
 
 def find_root(start: Path) -> Path:
@@ -15,7 +16,8 @@ def find_root(start: Path) -> Path:
     for folder in (start, *start.parents):
         # A repository of dotfiles or a stray setup.cfg must not make everything below it one project.
         too_wide = folder == folder.parent or home.is_relative_to(folder)
-        markers = ("testcarve.toml",) if too_wide else _MARKERS
+        is_module = (folder.parent / "pom.xml").is_file()  # of a Maven build, whose top is the project
+        markers = ("testcarve.toml",) if too_wide else (*_MARKERS, *_GRADLE, *["pom.xml"] * (not is_module))
         if any(os.path.exists(folder / marker) for marker in markers):
             return folder
     return start

@@ -18,6 +18,7 @@ ProviderName = Literal["anthropic", "openai", "azure", "local", "editor"]
 
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
+_Package = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)*$")]
 _TypeName = Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")]
 
 
@@ -38,9 +39,10 @@ class PrivacySettings(msgspec.Struct, frozen=True):
 
 
 class GenerateSettings(msgspec.Struct, frozen=True):
-    framework: Literal["auto", "pytest", "unittest"] = "auto"
-    mocks: Literal["auto", "unittest.mock", "pytest-mock"] = "auto"
+    framework: Literal["auto", "pytest", "unittest", "junit5", "junit4"] = "auto"
+    mocks: Literal["auto", "unittest.mock", "pytest-mock", "mockk", "mockito-kotlin"] = "auto"
     test_dir: _Text | None = None
+    package: _Package | None = None
     max_faults: _Count = 1500
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
     sandbox: Literal["auto", "require", "off"] = "auto"
@@ -49,7 +51,9 @@ class GenerateSettings(msgspec.Struct, frozen=True):
 
 
 class SuiteSettings(msgspec.Struct, frozen=True):
-    runner: Literal["auto", "pytest", "unittest", "django", "vitest", "jest", "mocha", "node:test"] = "auto"
+    runner: Literal[
+        "auto", "pytest", "unittest", "django", "vitest", "jest", "mocha", "node:test", "maven", "gradle"
+    ] = "auto"
     timeout: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 0.0
     max_runs: _Count = 1000
 
@@ -80,6 +84,7 @@ _TYPES: dict[str, Any] = {
     for field in msgspec.structs.fields(section.type)
 }
 _PROJECT_PATHS = ("generate.test_dir",)
+_EXPECTED = {"generate.package": "a package, such as com.example.tests"}
 _GLOBS = ("record.include", "record.exclude")
 # A cloned repository must not be able to undo these choices of the user.
 _SAFEGUARDS = {"generate.sandbox": "require", "privacy.replace_personal": True}
@@ -210,7 +215,7 @@ def _checked(root: Path, source: str, key: str, value: object) -> Any:
     try:
         checked = msgspec.convert(value, _TYPES[key])
     except (msgspec.ValidationError, UnicodeError) as error:
-        expected = _describe(msgspec.inspect.type_info(_TYPES[key]))
+        expected = _EXPECTED.get(key) or _describe(msgspec.inspect.type_info(_TYPES[key]))
         raise UsageError(f"{source}: {key} cannot be {value!r}; set it to {expected}") from error
     if key in _PROJECT_PATHS and not Path(os.path.abspath(root / checked)).is_relative_to(os.path.abspath(root)):
         raise UsageError(f"{source}: {key} cannot be {value!r}; set it to a path inside the project")

@@ -114,7 +114,7 @@ def _check(reading: Reading, partner: Value) -> Check | None:
 
 def _kind(value: Value) -> object:
     if isinstance(value, Number):
-        return int if "x" in value.text else float
+        return value.width or (int if "x" in value.text else float)
     return value.kind if isinstance(value, Known) else type(value) if isinstance(value, int | float | str) else None
 
 

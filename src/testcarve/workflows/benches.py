@@ -12,6 +12,11 @@ from testcarve.languages.javascript import layout as node_layout
 from testcarve.languages.javascript import project as node_project
 from testcarve.languages.javascript.bench import NodeBench
 from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.jvm import describing as jvm_describing
+from testcarve.languages.jvm import detecting as jvm_detecting
+from testcarve.languages.jvm import layout as jvm_layout
+from testcarve.languages.jvm import project as jvm_project
+from testcarve.languages.jvm.bench import JvmBench
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.describing import sketch
 from testcarve.languages.python.launching import LANGUAGE
@@ -27,10 +32,11 @@ from testcarve.record.reading import last_executable
 from testcarve.store import traces_folder
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.crediting import OwnSuite, OwnTests
+from testcarve.workflows.crediting_jvm import JvmTests
 from testcarve.workflows.crediting_node import NodeTests
 from testcarve.workflows.crediting_python import PythonTests
 from testcarve.workflows.progress import Progress
-from testcarve.workflows.serving import Services
+from testcarve.workflows.serving import NoServices, Services
 from testcarve.workflows.serving_node import NodeServices
 from testcarve.workflows.serving_python import PythonServices
 
@@ -46,7 +52,7 @@ class Job(NamedTuple):
 
 
 class Workbench(NamedTuple):
-    bench: PythonBench | NodeBench
+    bench: PythonBench | NodeBench | JvmBench
     sandbox: Sandbox
     evidence: Evidence  # with the routes, and without what is a framework's machinery
     sketch: Callable[[Value], str]
@@ -89,6 +95,20 @@ def for_javascript(job: Job) -> Iterator[Workbench]:
         yield Workbench(bench, sandbox, evidence, node_describing.sketch, services, suite)
 
 
+@contextmanager
+def for_the_jvm(job: Job) -> Iterator[Workbench]:
+    project, evidence = jvm_project.open_project(job.root, job.settings), job.evidence
+    placer = jvm_layout.Placer(project, evidence.symbols, job.destination.into, job.destination.like)
+    job.progress("building the project", 0, 0)
+    with (
+        Sandbox(job.root, project.files, job.settings.generate.sandbox) as sandbox,
+        closing(JvmBench(project, evidence, placer, sandbox)) as bench,
+        closing(_suite(JvmTests(project), job, evidence)) as suite,
+    ):
+        services = NoServices(bench, job.root, project.files, evidence, job.progress)
+        yield Workbench(bench, sandbox, evidence, jvm_describing.sketch, services, suite)
+
+
 def _suite(own: OwnTests, job: Job, evidence: Evidence) -> OwnSuite:
     focus = [evidence.symbols[id] for id in job.focus - job.routes.keys()]
     return OwnSuite(own, job.root, job.settings.generate.timeout, focus, job.progress)
@@ -103,4 +123,5 @@ class Language(NamedTuple):
 LANGUAGES = {
     LANGUAGE: Language("Python", lambda path: path.endswith(".py"), for_python),
     node_launching.LANGUAGE: Language("JavaScript", SOURCE.search, for_javascript),
+    jvm_detecting.LANGUAGE: Language("Java and Kotlin", jvm_detecting.SOURCE.search, for_the_jvm),
 }

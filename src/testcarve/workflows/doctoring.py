@@ -1,6 +1,7 @@
 """Say what was detected, what is missing, and the fix. Nothing is written to the project."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,11 @@ from msgspec.structs import replace
 from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.project import open_project as open_node_project
+from testcarve.languages.jvm import launching as jvm
+from testcarve.languages.jvm.project import JvmProject
+from testcarve.languages.jvm.project import open_project as open_jvm_project
+from testcarve.languages.jvm.runtime import java_home
+from testcarve.languages.jvm.sources import source_index
 from testcarve.languages.python.interpreter import find_interpreter
 from testcarve.languages.python.launching import LANGUAGE, recorded_files
 from testcarve.languages.python.project import PythonProject
@@ -61,8 +67,8 @@ def doctor(root: Path) -> Diagnosis:
     except UsageError as error:
         refused("settings", error)
 
-    scripts = javascript.recorded_files(root, settings)
-    has_python = not scripts or any(path.endswith(".py") for path in recorded_files(root, settings))
+    scripts, classes = javascript.recorded_files(root, settings), jvm.recorded_files(root, settings)
+    has_python = not (scripts or classes) or any(path.endswith(".py") for path in recorded_files(root, settings))
     topic, project = "interpreter", None
     try:
         if has_python:
@@ -76,6 +82,8 @@ def doctor(root: Path) -> Diagnosis:
             findings += _conventions(project)
         topic = "Node"
         findings += _node(open_node_project(root, settings), scripts) if scripts else []
+        topic = "JVM"
+        findings += _jvm(open_jvm_project(root, settings), classes) if classes else []
     except UsageError as error:
         refused(topic, error)
 
@@ -134,6 +142,20 @@ def _node(project: NodeProject, scripts: list[str]) -> Iterator[Finding]:
         project.program(project.framework)
     files = _some(len(scripts), "JavaScript or TypeScript file")
     yield Finding("Node", "ok", f"{project.node}, with {project.framework}; {files} would be recorded")
+
+
+def _jvm(project: JvmProject, classes: list[str]) -> Iterator[Finding]:
+    """It does not build the project, which would write to it."""
+    home, files = java_home(), _some(len(classes), "Java or Kotlin file")
+    with tempfile.TemporaryDirectory(prefix="testcarve-") as folder:
+        tool = project.tool.test_command(project.root, Path(folder), False)[0]
+    if not shutil.which("javac", path=home / "bin"):
+        raise UsageError(f"the Java at {home} has no compiler; set JAVA_HOME to a JDK")
+    yield Finding("JVM", "ok", f"{home}, with {project.tool.NAME} at {tool}; {files} would be recorded")
+    for problem in source_index(project.root, classes)[1]:
+        yield Finding(
+            "sources", "warning", f"{problem}, so it would not be recorded", "correct it, or report it if it compiles"
+        )
 
 
 def _sources(root: Path, settings: Settings) -> Finding:

@@ -13,6 +13,10 @@ from pathlib import Path
 from testcarve.languages.javascript import launching as node_launching
 from testcarve.languages.javascript import reading as scripts
 from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm import launching as jvm_launching
+from testcarve.languages.jvm.conditions import parsed_condition
+from testcarve.languages.jvm.outlines import outline_of
 from testcarve.languages.python.borrowing import NoStopError, Outline, stop_at
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.parsing import parsed
@@ -29,8 +33,10 @@ def focus_on(root: Path, through: str | None, when: str | None, targets: Sequenc
         return EVERYTHING
     settings = load_settings(root)
     files = [*recorded_files(root, settings), *node_launching.recorded_files(root, settings)]
+    files += jvm_launching.recorded_files(root, settings)
     line = None if through is None else _line(root, files, through)
     check = scripts.checked_condition if line and SOURCE.search(line[0]) else _condition
+    check = _jvm_condition if line and jvm.SOURCE.search(line[0]) else check
     return Focus(line, "" if when is None else check(when), tuple(_target(root, files, each) for each in targets))
 
 
@@ -44,6 +50,12 @@ def _line(root: Path, files: list[str], written: str) -> tuple[str, int]:
     if SOURCE.search(path):
         if why := scripts.why_no_stop(root, path, line):
             raise UsageError(f"{written} {why}")
+    elif jvm.SOURCE.search(path):
+        text = (root / path).read_bytes().splitlines()[line - 1].strip()
+        if not any(first <= line <= last for _, first, last in _functions(root, path) or ()):
+            raise UsageError(f"{written} is in no function; choose a line of one")
+        if not text or text.startswith((b"//", b"/*", b"*", b"@")):
+            raise UsageError(f"{written} has no statement; choose a line that does")
     elif tree := _parsed(root / path):
         try:
             stop_at(tree, line)
@@ -59,6 +71,11 @@ def _condition(text: str) -> str:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         reason = getattr(error, "msg", error)
         raise UsageError(f"--when is no Python expression ({reason}); write one such as 'amount > 100'") from None
+    return text
+
+
+def _jvm_condition(text: str) -> str:
+    parsed_condition(text)
     return text
 
 
@@ -89,6 +106,8 @@ def _functions(root: Path, path: str) -> list[tuple[str, int, int]] | None:
     if SOURCE.search(path):
         symbols = scripts.symbols_of(root, path).symbols
         return [(each.id.partition("::")[2], each.first_line, each.last_line) for each in symbols] or None
+    if jvm.SOURCE.search(path):
+        return [(u.name, u.first, u.last) for u in outline_of(path, (root / path).read_bytes()).functions] or None
     tree = _parsed(root / path)
     facts = [function.facts for function in Outline(tree).functions.values()] if tree else []
     return [(each["name"] + each["suffix"], each["first_line"], each["last_line"]) for each in facts] if tree else None

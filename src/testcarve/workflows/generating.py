@@ -17,6 +17,10 @@ from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript.launching import LANGUAGE as JAVASCRIPT
 from testcarve.languages.javascript.project import open_project as open_node_project
 from testcarve.languages.javascript.signatures import guessed_evidence as guessed_scripts
+from testcarve.languages.jvm import launching as jvm
+from testcarve.languages.jvm.detecting import LANGUAGE as JVM
+from testcarve.languages.jvm.project import open_project as open_jvm_project
+from testcarve.languages.jvm.signatures import guessed_evidence as guessed_classes
 from testcarve.languages.python.launching import LANGUAGE as PYTHON
 from testcarve.languages.python.launching import recorded_files
 from testcarve.languages.python.layout import Destination
@@ -56,10 +60,11 @@ class Request:
     replace_personal: bool = False
     recordings: Sequence[str] = ()  # only these
     from_signatures: bool = False  # and from no recording
-    # These three stand in for the settings of the same names.
+    # These four stand in for the settings of the same names.
     framework: str | None = None
     mocks: str | None = None
     test_dir: str | None = None
+    package: str | None = None
 
 
 class Proposal(Struct, frozen=True):
@@ -90,7 +95,7 @@ def check_request(root: Path, request: Request) -> Destination:
     if like is not None and not (root / like).is_file():
         raise UsageError(f"--like {request.like} is no file; name a test file to follow")
     destination = Destination(into, like)
-    if into is None or not LANGUAGES[JAVASCRIPT].is_source(into):
+    if into is None or not any(language.is_source(into) for name, language in LANGUAGES.items() if name != PYTHON):
         destination.check(root)
     return destination
 
@@ -164,6 +169,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
 
 def _with_choices(settings: Settings, request: Request) -> Settings:
     asked = {"framework": request.framework, "mocks": request.mocks, "test_dir": request.test_dir}
+    asked["package"] = request.package
     return replace(settings, generate=replace(settings.generate, **{key: it for key, it in asked.items() if it}))
 
 
@@ -207,7 +213,10 @@ def _guessed(root: Path, settings: Settings, request: Request) -> tuple[Language
     found = (recorded_files(root, settings), javascript.recorded_files(root, settings))
     paths, scripts = ([path for path in files if f"{path}/".startswith(places)] for files in found)
     paths = [path for path in paths if path.endswith(".py")]
-    if len(scripts) > len(paths):
+    classes = [path for path in jvm.recorded_files(root, settings) if f"{path}/".startswith(places)]
+    if len(classes) > max(len(scripts), len(paths)):
+        language, evidence = JVM, guessed_classes(open_jvm_project(root, settings), classes)
+    elif len(scripts) > len(paths):
         language, evidence = JAVASCRIPT, guessed_scripts(open_node_project(root, settings), scripts)
     else:
         language, evidence = (

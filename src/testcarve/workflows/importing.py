@@ -10,6 +10,9 @@ import msgspec
 
 from testcarve.languages.javascript import kit as node_kit
 from testcarve.languages.javascript import launching as node
+from testcarve.languages.jvm import kit as jvm_kit
+from testcarve.languages.jvm import launching as jvm
+from testcarve.languages.jvm.detecting import LANGUAGE as JVM
 from testcarve.languages.kit import write_kit
 from testcarve.languages.python import launching as python
 from testcarve.languages.python.attach import kit as python_kit
@@ -28,20 +31,28 @@ from testcarve.workflows.recording import Recorded, Run, keep_recording
 _COUNTS = ".counts.jsonl"
 _USUAL_NAME = re.compile(r"\d{1,10}-[0-9a-f]{6}")
 _LONGEST_LINE = 16 * 2**20
+_RULES = {node.LANGUAGE: node_kit.RULES, JVM: jvm_kit.RULES}
 _check = msgspec.json.Decoder(AnyRecord).decode
 
 
 def export_kit(root: Path, folder: Path, focus: Focus) -> list[tuple[str, Path]]:
     """Gives the ways to run it: a program, and its script."""
     settings, when = load_settings(root), {"when": focus.when}
-    of_python, of_node = (each.recorder_settings(root, settings, focus) for each in (python, node))
+    of_python, of_node, of_jvm = (each.recorder_settings(root, settings, focus) for each in (python, node, jvm))
     parts, ways = dict[str, Path | bytes](), []
-    if of_python["files"] or not of_node:
+    if (
+        (of_python["files"] and not of_jvm)
+        or not (of_node or of_jvm)
+        or any(p.endswith(".py") for p in of_python["files"])
+    ):
         parts |= {**python_kit.files(), "settings.json": msgspec.json.encode(of_python | when)}
         ways.append(("python", folder / python_kit.RUNNER))
     if of_node:
         parts |= {**node_kit.files(), node_kit.SETTINGS: msgspec.json.encode(of_node | when)}
         ways.append(("node", folder / node_kit.RUNNER))
+    if of_jvm:
+        parts |= {**jvm_kit.FILES, jvm.SETTINGS: msgspec.json.encode(of_jvm | {"when": jvm.condition_of(focus)})}
+        ways.append(("java -jar", folder / jvm_kit.RUNNER))
     write_kit(folder, parts)
     return ways
 
@@ -135,7 +146,7 @@ class _Importer:
         if ".." in local.parts or not local.is_relative_to(self._root):
             raise RefusedError(f"its project, at {remote}, is mapped to {local}, which is outside this one; mend --map")
         rest = [paths.record(record) for record in rest if record["r"] != "header"]
-        rules = node_kit.RULES if header.get("language") == node.LANGUAGE else python_kit.RULES
+        rules = _RULES.get(header.get("language", ""), python_kit.RULES)
         if local != self._root:
             loaded = {record["path"] for record in rest if record["r"] == "source"}
             rest = [

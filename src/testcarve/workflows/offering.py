@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from testcarve.languages.javascript import arriving as node_arriving
 from testcarve.languages.javascript.bench import NodeBench
 from testcarve.languages.javascript.detecting import SOURCE
-from testcarve.languages.javascript.layout import code_of
 from testcarve.languages.javascript.rehearsal import NodeRehearsal
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm.bench import JvmBench
+from testcarve.languages.jvm.rehearsal import JvmRehearsal
 from testcarve.languages.python.bench import PythonBench
 from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.markers import carved_tests
@@ -36,7 +37,7 @@ _MOST_UNDONE = 10
 class Offer:
     """It can be pickled. Nothing of it is in the project yet."""
 
-    rehearsal: Rehearsal | NodeRehearsal
+    rehearsal: Rehearsal | NodeRehearsal | JvmRehearsal
     layout: Layout
     before: Mapping[str, bytes | None]  # the files that it would write, as they stood
     earlier: list[Catcher]  # tests of the project that caught a fault
@@ -52,11 +53,9 @@ class Offer:
 
     def code(self) -> dict[str, str]:
         """The source of each test, by its id."""
-        if isinstance(self.rehearsal, NodeRehearsal):
-            return {
-                id: code_of(self.layout.files[id.partition("::")[0]], test.verified.key)
-                for test, id in self.layout.tests.items()
-            }
+        if not isinstance(rehearsal := self.rehearsal, Rehearsal):
+            places = ((id, id.partition("::")[0], test.verified.key) for test, id in self.layout.tests.items())
+            return {id: rehearsal.code_of(path, self.layout.files[path], key) for id, path, key in places}
         found = {}
         for path in {test.partition("::")[0] for test in self.layout.tests.values()}:
             lines = self.layout.files[path].splitlines()
@@ -72,7 +71,7 @@ class _Written(Struct, frozen=True):
 
 
 def make_offer(
-    bench: PythonBench | NodeBench,
+    bench: PythonBench | NodeBench | JvmBench,
     sandbox: Sandbox,
     layout: Layout,
     caught: Mapping[Fault, Verified] = {},
@@ -109,7 +108,7 @@ def is_outdated(root: Path, offer: Offer) -> bool:
     return any(
         content_of(root / path) != content
         for path, content in offer.sources.items()
-        if path.endswith(".py") or SOURCE.search(path)
+        if path.endswith(".py") or SOURCE.search(path) or jvm.SOURCE.search(path)
     )
 
 
@@ -123,7 +122,7 @@ def accept(root: Path, offer: Offer) -> list[str]:
         kept.add(offer.proofs)
         kept.tidy()
     tests = offer.layout.tests.values()
-    return list(dict.fromkeys(tests if isinstance(offer.rehearsal, NodeRehearsal) else map(id_of, tests)))
+    return list(dict.fromkeys(map(id_of, tests) if isinstance(offer.rehearsal, Rehearsal) else tests))
 
 
 def write(root: Path, changes: Sequence[Change]) -> None:
@@ -171,9 +170,9 @@ def _with_proofs(offer: Offer, scratch: Path | None) -> Offer:
             offer.sources[path] = content_of(scratch / path)
         return offer.sources.get(path, offer.before.get(path))
 
-    if isinstance(offer.rehearsal, NodeRehearsal):
+    if not isinstance(offer.rehearsal, Rehearsal):
         own = ((id.partition("::")[0], test.verified, test.faults) for test, id in tests)
-        return replace(offer, proofs=node_arriving.proofs_of(own, lambda p: offer.layout.files.get(p) or read(p)))
+        return replace(offer, proofs=offer.rehearsal.proofs_of(own, lambda p: offer.layout.files.get(p) or read(p)))
     project = offer.rehearsal.project
     catchers = [*(Catcher(name, test.verified.replay.reached, test.faults) for test, name in tests), *offer.earlier]
     with Store.open(project.root) as store:

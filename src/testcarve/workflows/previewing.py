@@ -11,13 +11,16 @@ from msgspec import Struct
 from testcarve.languages.javascript import project as node_project
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE, runs_in_node
 from testcarve.languages.javascript.failures import NodeLocator
+from testcarve.languages.jvm import project as jvm_project
+from testcarve.languages.jvm.detecting import runs_on_jvm
+from testcarve.languages.jvm.failures import JvmLocator
 from testcarve.languages.python.failures.locating import Locator
 from testcarve.languages.python.layout import Destination
 from testcarve.languages.python.project import open_project
 from testcarve.languages.python.stack import is_test_file
 from testcarve.model.counting import count
 from testcarve.model.errors import NotRecordedError, UsageError
-from testcarve.model.failures import FailedTest
+from testcarve.model.failures import FailedTest, Locates
 from testcarve.project.settings import load_settings
 from testcarve.store import Store
 from testcarve.store.suite import SuiteStore
@@ -70,7 +73,7 @@ class Choices(Struct, frozen=True):
     test_dir: str
     test_files: list[str]
     destination: str | None
-    is_node: bool = False  # which has the project's own framework and mocks, and no packages
+    language: str = "python"
 
 
 class Frame(Struct, frozen=True):
@@ -86,10 +89,23 @@ class FromFailure(Struct, frozen=True):
 
 
 def choices(root: Path) -> Choices:
-    if runs_in_node(root, settings := load_settings(root)):
+    if runs_on_jvm(root, settings := load_settings(root)):
+        jvm = jvm_project.open_project(root, settings)
+        libraries = ["mockk", "mockito-kotlin"] * any(path.endswith(".kt") for path in jvm.sources)
+        return Choices(
+            ["junit5", "junit4"],
+            libraries,
+            settings.generate.test_dir or "",
+            jvm.test_files,
+            last_destination(root),
+            "jvm",
+        )
+    if runs_in_node(root, settings):
         node = node_project.open_project(root, settings)
         tests = [path for path in node.files if SOURCE.search(path) and TEST_FILE.search(path)]
-        return Choices([node.framework], [], settings.generate.test_dir or "", tests, last_destination(root), True)
+        return Choices(
+            [node.framework], [], settings.generate.test_dir or "", tests, last_destination(root), "javascript"
+        )
     project = open_as_recorded(root, settings)
     stack, packages = project.stack, project.interpreter.packages
     frameworks = [stack.framework, *(["pytest"] if "pytest" in packages else []), "unittest"]
@@ -122,7 +138,7 @@ def of_whatever_is_known(root: Path, request: generating.Request, progress: Prog
 def of_a_failure(root: Path, request: FromFailure, progress: Progress) -> Preview:
     """The test of a frame is marked as a known bug, and fails as long as the bug is there."""
     failures = reproducing.read_trace(_details(root, [request.test])[request.test].encode(), request.test)
-    for each in (each for each in failures if each.is_of_node):
+    for each in (each for each in failures if each.language != "python"):
         each.test = FailedTest(request.test)
     frame = None if request.frame is None else str(request.frame)
     found = reproducing.reproduce(root, reproducing.Request(failures, frame, Destination()), progress)
@@ -146,10 +162,13 @@ def frames(root: Path, tests: Sequence[str]) -> dict[str, list[Frame]]:
     """The project's frames in the stack trace of each failed test, innermost first."""
     details = _details(root, tests)
     settings = load_settings(root)
-    is_node = runs_in_node(root, settings)
-    locator = (
-        NodeLocator(node_project.open_project(root, settings)) if is_node else Locator(open_project(root, settings), {})
-    )
+    locator: Locates
+    if runs_on_jvm(root, settings):
+        locator = JvmLocator(jvm_project.open_project(root, settings))
+    elif runs_in_node(root, settings):
+        locator = NodeLocator(node_project.open_project(root, settings))
+    else:
+        locator = Locator(open_project(root, settings), {})
     found: dict[str, list[Frame]] = {}
     for test, detail in details.items():
         failures = reproducing.failures_in(detail.encode())

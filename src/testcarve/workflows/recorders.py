@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from testcarve.languages.javascript import launching as javascript
+from testcarve.languages.jvm import launching as jvm
 from testcarve.languages.python import launching as python
 from testcarve.model.focus import Focus
 from testcarve.project.settings import Settings
@@ -20,4 +21,5 @@ def recorder_variables(
 ) -> dict[str, str]:
     variables = python.recorder_variables(root, settings, folder, cache, armed, focus, is_switched)
     switch = variables["TESTCARVE_RECORDING"] if is_switched else ""
-    return variables | javascript.recorder_variables(root, settings, folder, cache, focus, switch, armed)
+    variables |= javascript.recorder_variables(root, settings, folder, cache, focus, switch, armed)
+    return variables | jvm.recorder_variables(root, settings, folder, focus, switch)

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript import runtime
+from testcarve.languages.jvm import launching as jvm
+from testcarve.languages.jvm import runtime as jvm_runtime
 from testcarve.languages.python.launching import VARIABLES, recorded_files
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import Settings, load_settings
@@ -87,7 +89,7 @@ def finish_recording(store: Store, settings: Settings, tally: Tally, run: Run, r
     """An empty one is not kept."""
     id = tally.folder.name
     store.finish_recording(id, run.exit_status, run.seconds)
-    kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), _failures(tally.folder)
+    kept, (counts, is_exact), failures = tally.catch_up(), tally.counts(), failures_in(tally.folder)
     is_empty = not (kept or tally.requests or tally.observed)
     problem = f"no calls recorded: {failures[0] if failures else run.why_empty}" if is_empty else None
     if problem:
@@ -156,7 +158,7 @@ def _working_folder(root: Path) -> Path:
     return Path.cwd() if Path.cwd().is_relative_to(root) else root
 
 
-def _failures(folder: Path) -> list[str]:
+def failures_in(folder: Path) -> list[str]:
     """Why the recorder did not start, in the processes where it did not."""
     file = folder / "failures.txt"
     return list(dict.fromkeys(file.read_text("utf-8", "replace").splitlines())) if file.exists() else []
@@ -169,7 +171,13 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
             "tox drops the recorder's variables; add `pass_env = PYTHONPATH, TESTCARVE_*` under [testenv], "
             "and install the project with `package = editable`"
         )
-    scripts = javascript.recorded_files(root, settings)
+    scripts, classes = javascript.recorded_files(root, settings), jvm.recorded_files(root, settings)
+    if classes and not jvm_runtime.is_built():
+        return jvm_runtime.NOT_BUILT
+    if classes and not tally.programs:
+        return f"no JVM loaded the recorder. It needs {jvm_runtime.OPTIONS}; pass that on, or join the JVM with --pid"
+    if not classes and not programs.isdisjoint(("java", "kotlin", "mvn", "mvnw", "gradle", "gradlew")):
+        return f"{root} has no pom.xml or Gradle build with sources to record; pass the folder that has one as --root"
     if scripts and not (runtime.is_built() or recorded_files(root, settings)):
         return runtime.NOT_BUILT
     if scripts and not (tally.programs or recorded_files(root, settings)):
@@ -182,7 +190,7 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
             "ignore and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, "
             "and in a container mount the project and testcarve at the same paths"
         )
-    if not (scripts or recorded_files(root, settings)):
+    if not (scripts or classes or recorded_files(root, settings)):
         return f"record.include and record.exclude leave no source under {root}; check them, or pass --root"
     if focus != EVERYTHING and tally.sources:
         return why_none_wanted(focus, tally)

@@ -8,9 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from testcarve.languages.javascript.remote import RemoteNode
+from testcarve.languages.jvm.detecting import runs_on_jvm
 from testcarve.languages.python.attach.remote import RemoteRecorder
 from testcarve.model.errors import TestcarveError
 from testcarve.model.focus import EVERYTHING, Focus
+from testcarve.project.settings import load_settings
+from testcarve.workflows import debugging
 from testcarve.workflows.importing import export_kit, import_recording
 from testcarve.workflows.progress import Listener
 from testcarve.workflows.recording import Recorded, calls_in
@@ -26,6 +29,10 @@ class Request(Struct, frozen=True):
 
 def record_remotely(root: Path, request: Request, listener: Listener) -> Recorded:
     """What comes back is as untrusted as any imported recording."""
+    if runs_on_jvm(root, load_settings(root)):
+        return debugging.record_over_jdwp(
+            root, debugging.Request(request.host, request.port, None, request.focus), listener
+        )
     with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
         kit, traces = Path(name, "kit"), Path(name, "traces")
         programs = [program for program, _ in export_kit(root, kit, request.focus)]

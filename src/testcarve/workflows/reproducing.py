@@ -11,6 +11,7 @@ from msgspec import Struct
 from testcarve.choose.naming import subject
 from testcarve.choose.wording import words
 from testcarve.languages.javascript.failures import read_stacks
+from testcarve.languages.jvm.failures import read_stack_traces
 from testcarve.languages.python.failures.pasted import plain_lines
 from testcarve.languages.python.failures.tracebacks import read_failures
 from testcarve.languages.python.layout import Destination
@@ -28,9 +29,13 @@ from testcarve.workflows.leads import Case, choose_frame, find_cases
 from testcarve.workflows.offering import Offer, make_offer
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.provoking import NO_INPUTS, Origin, Reproduction
+from testcarve.workflows.reproducing_jvm import JvmScene
 from testcarve.workflows.reproducing_node import NodeScene
 from testcarve.workflows.reproducing_python import PythonScene
 
+Scene = PythonScene | NodeScene | JvmScene
+
+_SCENES: dict[str, type[Scene]] = {"python": PythonScene, "javascript": NodeScene, "jvm": JvmScene}
 _MOST_FAILURES = 20
 _HOW_TO_RECORD = (
     "record a run that fails this way, with `testcarve generate --from-trace FILE -- CMD` or `testcarve record -- CMD`"
@@ -79,17 +84,17 @@ class Reproduced(Struct, frozen=True):
 
 
 def failures_in(data: bytes) -> list[Failure]:
-    return read_failures(lines := plain_lines(data)) or read_stacks(lines)
+    return read_failures(lines := plain_lines(data)) or read_stack_traces(lines) or read_stacks(lines)
 
 
-def scene_of(root: Path, settings: Settings, failures: Sequence[Failure]) -> PythonScene | NodeScene:
-    return (NodeScene if any(failure.is_of_node for failure in failures) else PythonScene)(root, settings)
+def scene_of(root: Path, settings: Settings, failures: Sequence[Failure]) -> Scene:
+    return _SCENES[failures[0].language if failures else "python"](root, settings)
 
 
 def read_trace(data: bytes, name: str) -> list[Failure]:
     if failures := failures_in(data):
         return failures
-    problem = "has no Python traceback or JavaScript stack trace in it" if data.strip() else "is empty"
+    problem = "has no Python traceback, or stack trace of JavaScript or the JVM, in it" if data.strip() else "is empty"
     raise UsageError(
         f"{name} {problem}; give it from `Traceback (most recent call last):` down to the exception, "
         "an error with its `at` lines, or what a test runner printed"
@@ -125,7 +130,7 @@ def reproduce(root: Path, request: Request, progress: Progress = silent) -> Repr
 
 
 def _carve(
-    scene: PythonScene | NodeScene,
+    scene: Scene,
     sandbox: Sandbox,
     recorded: Evidence,
     cases: list[Case],
@@ -203,7 +208,7 @@ def _why_not(case: Case) -> str:
     if why := case.why_not.get(None):
         return why
     if case.assertion and not case.chosen:
-        return "a failed check is its own reproduction" if case.failure.is_of_node else _ONLY_EQUALITY
+        return _ONLY_EQUALITY if case.failure.language == "python" else "a failed check is its own reproduction"
     if case.frames:
         return f"{'choose another frame, or ' if case.chosen else ''}{_HOW_TO_RECORD}"
     if any(lead.place for lead in case.leads):

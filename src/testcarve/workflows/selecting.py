@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from testcarve.impact.observing import World, differences
 from testcarve.impact.selecting import reasons_for, selection
 from testcarve.languages.javascript.detecting import runs_in_node
+from testcarve.languages.jvm.detecting import runs_on_jvm
 from testcarve.languages.python.suite.runner import PythonRunner
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import UsageError
@@ -92,6 +93,10 @@ def runner_for(
     root: Path, settings: Settings, store: Store, arguments: Sequence[str] = (), keep_stdout: bool = False
 ) -> SuiteRunner:
     """With `keep_stdout`, what the runner prints goes to standard error."""
+    if runs_on_jvm(root, settings):
+        from testcarve.languages.jvm.suite.runner import JvmRunner
+
+        return JvmRunner(root, settings, store, arguments, keep_stdout)
     if runs_in_node(root, settings):
         from testcarve.languages.javascript.suite.runner import NodeRunner
 

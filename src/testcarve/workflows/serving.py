@@ -120,6 +120,18 @@ class Services(ABC, Generic[B]):
         return [*self._notices, *list(lost.values())[:_MOST_NOTICES], *more]
 
 
+class NoServices(Services[B]):
+    """For a language whose recorder writes no requests."""
+
+    def _groups(self, visits: Sequence[Visit]) -> list[list[Visit]]:
+        return []
+
+    def _drafter(
+        self, group: list[Visit], visits: list[Visit], catalog: Catalog, verifier: RequestVerifier
+    ) -> RequestDrafter:
+        raise UnbuildableError("a request cannot be tested in this language")
+
+
 def _has_crashed(visit: Visit) -> bool:
     return visit.request.status in (0, 500)
 

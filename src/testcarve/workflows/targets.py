@@ -38,6 +38,7 @@ def check_targets(root: Path, targets: Sequence[str]) -> list[tuple[str, str, in
 
 def resolve_targets(root: Path, targets: Sequence[str], symbols: Mapping[str, Symbol]) -> set[str]:
     chosen: set[str] = set()
+    symbols = {id: symbol for id, symbol in symbols.items() if not symbol.generated}
     for target, (path, name, line) in zip(targets, check_targets(root, targets), strict=True):
         found = [s for s in symbols.values() if not path or s.path == path or s.path.startswith(f"{path}/")]
         if line:

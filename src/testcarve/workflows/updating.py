@@ -2,14 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 
 from testcarve.languages.javascript import project as node_project
 from testcarve.languages.javascript.detecting import runs_in_node
 from testcarve.languages.javascript.updating import NodeUpdater
+from testcarve.languages.jvm import project as jvm_project
+from testcarve.languages.jvm.detecting import runs_on_jvm
+from testcarve.languages.jvm.updating import JvmUpdater
 from testcarve.languages.python.update.updater import Updater
 from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
@@ -17,6 +21,8 @@ from testcarve.project.writes import Change, apply_changes
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
+
+P = TypeVar("P", node_project.NodeProject, jvm_project.JvmProject)
 
 _DATA_FILE = re.compile(rb"\w+-[0-9a-f]{6}\.(?:txt|json)")
 
@@ -51,8 +57,10 @@ class Update(Struct, frozen=True):
 def update(root: Path, progress: Progress = silent) -> Update:
     """Needs no recording, and writes nothing to the project."""
     settings = load_settings(root)
+    if runs_on_jvm(root, settings):
+        return _by(JvmUpdater, jvm_project.open_project(root, settings), progress)
     if runs_in_node(root, settings):
-        return _of_node(node_project.open_project(root, settings), progress)
+        return _by(NodeUpdater, node_project.open_project(root, settings), progress)
     project = open_as_recorded(root, settings)
     with Sandbox(root, project.files, settings.generate.sandbox) as sandbox:
         updater = Updater(project, sandbox)
@@ -80,9 +88,10 @@ def update(root: Path, progress: Progress = silent) -> Update:
     )
 
 
-def _of_node(project: node_project.NodeProject, progress: Progress) -> Update:
-    with Sandbox(project.root, project.files, project.settings.generate.sandbox) as sandbox:
-        updater = NodeUpdater(project, sandbox)
+def _by(make: Callable[[P, Sandbox], NodeUpdater | JvmUpdater], project: P, progress: Progress) -> Update:
+    sandbox: Sandbox = Sandbox(project.root, project.files, project.settings.generate.sandbox)
+    with sandbox:
+        updater: NodeUpdater | JvmUpdater = make(project, sandbox)
         updater.update(lambda stage: progress(stage, 0, 0))
     return Update(
         passing=len(updater.passing),

@@ -169,7 +169,9 @@ class Verifier:
 
         def same_result(scenario: Scenario) -> bool:
             replay = same_way(scenario)
-            return replay is not None and alike(_moved(whole.replay).result, _moved(replay).result, reach=1)
+            if replay is None or (self._catalog.is_typed and _message(replay) != _message(whole.replay)):
+                return False  # without one of its setters, an object would be told of as `null`
+            return alike(_moved(whole.replay).result, _moved(replay).result, reach=1)
 
         full = shrinking.tidy(whole.draft.scenario, whole.draft.scenario.steps) or whole.draft.scenario
         medium = shrinking.thin_out(full, lambda scenario: bool(same_way(scenario)))
@@ -177,6 +179,7 @@ class Verifier:
         keeps = same_result if is_short else lambda scenario: bool(same_way(scenario))
         small = self._without_needless_pins(shrinking.drop_steps(medium, keeps, shrinking.is_pin), same_result)
         tiny = small if keep_all else shrinking.trim_data(small, lambda scenario: bool(same_way(scenario)))
+        tiny = shrinking.without_needless_ids(tiny, same_result)
         # The longer forms stay in the running, for the faults that only their values show.
         is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result in (None, UNSET))
         forms = [small] if keep_all else [tiny, small, medium] if is_richer else [tiny, small]
@@ -299,3 +302,7 @@ def _way(item: _Replayed) -> object:
     result = item.replay.result
     filled = filled_parts(result) if item.candidate.depth == 0 else None
     return item.replay.reached_by_act, item.replay.raised, result if isinstance(result, bool) else filled
+
+
+def _message(replay: Replay) -> str:
+    return replay.crash.message if replay.crash else ""

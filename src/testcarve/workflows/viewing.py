@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from testcarve.languages.javascript import buffers as node_buffers
 from testcarve.languages.javascript.suite.code import NodeCode
+from testcarve.languages.jvm import buffers as jvm_buffers
+from testcarve.languages.jvm.suite.code import JvmCode
 from testcarve.languages.python import buffers
 from testcarve.model.buffers import Syntax
 from testcarve.model.coverage import FileCoverage
@@ -25,7 +27,8 @@ from testcarve.workflows.targets import functions_in, why_not_found
 
 PAGES_TO_ROOT = "../.."
 _PYTHON = {".py": Syntax(buffers.decode, buffers.definitions, buffers.is_same_code)}
-SYNTAXES = _PYTHON | node_buffers.SYNTAXES  # by the suffix of a file
+SYNTAXES = _PYTHON | node_buffers.SYNTAXES | jvm_buffers.SYNTAXES  # by the suffix of a file
+_OF_SUITES: dict[type, dict[str, Syntax]] = {NodeCode: node_buffers.SYNTAXES, JvmCode: jvm_buffers.SYNTAXES}
 
 
 class Judged(NamedTuple):
@@ -62,7 +65,7 @@ class View:
             self.latest_run = next(reversed(inquiry.situation.suite.runs()), None)
             self.tests = list(_tests(inquiry, self.latest_run.id if self.latest_run else 0))
             self.unreadable = dict(inquiry.code.unreadable)
-        self._suffixes = tuple(node_buffers.SYNTAXES if isinstance(inquiry.code, NodeCode) else _PYTHON)
+        self._suffixes = tuple(_OF_SUITES.get(type(inquiry.code), _PYTHON))
         self.can_undo = bool(last_written(root))
         self.digests = {path: stamp.digest for path, stamp in inquiry.situation.now.files.items()}
         self.notices, self.recordings = self._reader.notices, len(self._reader.usage.summaries)

@@ -105,7 +105,7 @@ class NodeBench:
         message = (Parameter("text", "positional", optional=True),)
         return replace(
             found,
-            public=dict.fromkeys(errors, f"{GLOBAL}:Error") | built_in | found.public,
+            public=dict.fromkeys(errors, f"{GLOBAL}:Error") | built_in | dict(found.public),
             any_error=f"{GLOBAL}:Error",
             constructors=dict.fromkeys(errors, message) | found.constructors,
         )

@@ -32,7 +32,7 @@ def read_stacks(lines: list[str]) -> list[Failure]:
                 name, _, message = above.strip().partition(": ")
                 raised, is_cause = head or (Raised([], name, message), False)
                 failures[-1].chain.append(raised) if is_cause and failures else failures.append(
-                    Failure([raised], is_of_node=True)
+                    Failure([raised], language="javascript")
                 )
             entry = Entry(unquote(frame["path"].removeprefix("file://")), int(frame["line"]), frame["function"] or "")
             failures[-1].chain[-1].entries.insert(0, entry)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from testcarve.languages.javascript.arriving import proofs_of
 from testcarve.languages.javascript.confinement import Confinement
-from testcarve.languages.javascript.layout import Placer
+from testcarve.languages.javascript.layout import Placer, code_of
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.runners import Runner, why_unloaded
 from testcarve.model.outcomes import Layout
@@ -28,3 +29,8 @@ class NodeRehearsal:
         return {
             id: reports[path].outcomes.get(title, why_unloaded(reports[path])) for id, (path, title) in places.items()
         }
+
+    def code_of(self, path: str, content: bytes, key: str) -> str:
+        return code_of(content, key)
+
+    proofs_of = staticmethod(proofs_of)

@@ -62,6 +62,7 @@ def detect_stack(
     root = root.absolute()
     settings = ToolSettings(root)
     tests = [file for file in files if is_test_file(file)]
+    framework = "auto" if framework.startswith("junit") else framework  # that is for another language
     framework = _framework(root, tests, settings, interpreter, framework)
     test_dir = _test_dir(root, settings, test_dir)
     formatter = _formatter(settings)

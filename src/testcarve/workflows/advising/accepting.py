@@ -7,6 +7,8 @@ from pathlib import Path
 from testcarve.ai.memory import Lesson
 from testcarve.languages.javascript.advised import texts as node_texts
 from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm.advised import texts as jvm_texts
 from testcarve.languages.others import files as others
 from testcarve.languages.python.advised import editing
 from testcarve.model.advice import Add, Create, Replace, Suggestion
@@ -28,6 +30,8 @@ def changes_for(root: Path, suggestions: Sequence[Suggestion]) -> list[Change]:
         if language := others.language_of(path):
             for edit in (edit for edit in own if isinstance(edit, Add)):
                 after = others.added(language, path, after, edit.text, before is None)
+        elif jvm.SOURCE.search(path):
+            after = jvm_texts.edited(before, own)
         elif SOURCE.search(path):
             after = node_texts.edited(before, own)
         else:

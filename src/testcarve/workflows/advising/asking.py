@@ -9,6 +9,8 @@ from msgspec.structs import asdict, replace
 from testcarve.ai.gateway import Line, PromptShown
 from testcarve.languages.javascript.advised import texts as node_texts
 from testcarve.languages.javascript.detecting import SOURCE
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm.advised import texts as jvm_texts
 from testcarve.languages.python.advised.texts import read_source, written_tests
 from testcarve.languages.python.discovery import PYTEST_DEFAULTS
 from testcarve.languages.rewriting import Written
@@ -48,6 +50,7 @@ def lines_of_test(root: Path, path: str, line: int) -> tuple[int, int] | None:
     tests: Sequence[Written]
     tests = written_tests(read_source(root, path), PYTEST_DEFAULTS) if path.endswith(".py") else []
     tests = node_texts.written_tests(path, node_texts.read_source(root, path)) if SOURCE.search(path) else tests
+    tests = jvm_texts.written_tests(path, jvm_texts.read_source(root, path)) if jvm.SOURCE.search(path) else tests
     return next(((test.first, test.last) for test in tests if test.first <= line <= test.last), None)
 
 

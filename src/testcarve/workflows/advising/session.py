@@ -18,6 +18,10 @@ from testcarve.languages.javascript.advised.kit import NodeKit
 from testcarve.languages.javascript.detecting import SOURCE, runs_in_node
 from testcarve.languages.javascript.project import open_project
 from testcarve.languages.javascript.reading import literals_in
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm.advised import texts as jvm_texts
+from testcarve.languages.jvm.advised.kit import JvmKit
+from testcarve.languages.jvm.project import open_project as open_jvm_project
 from testcarve.languages.kits import Kit
 from testcarve.languages.python.advised.briefing import Briefing
 from testcarve.languages.python.advised.kit import PythonKit
@@ -83,8 +87,16 @@ class Session:
     def node_kit(self) -> NodeKit:
         return NodeKit(open_project(self.root, self.settings), self.gateway.allows_recorded_values)
 
+    @cached_property
+    def jvm_kit(self) -> JvmKit:
+        return JvmKit(open_jvm_project(self.root, self.settings), self.gateway.allows_recorded_values)
+
     def kit_for(self, path: str) -> Kit:
         """That of the file's language, or else of the suite's."""
+        if jvm.SOURCE.search(path) or (
+            not (path.endswith(".py") or SOURCE.search(path)) and jvm.runs_on_jvm(self.root, self.settings)
+        ):
+            return self.jvm_kit
         is_node = SOURCE.search(path) or (not path.endswith(".py") and runs_in_node(self.root, self.settings))
         return self.node_kit if is_node else PythonKit(self.project, self.briefing)
 
@@ -144,10 +156,12 @@ class Session:
         """Those of the recordings, and of the generated tests, which outlive them."""
         records = [each for process in self.evidence.processes for each in (*process.calls.values(), *process.requests)]
         values = [part for record in records for part in walk(record)]
-        for path in (path for path in project_files(self.root) if path.endswith(".py") or SOURCE.search(path)):
+        for path in (
+            p for p in project_files(self.root) if p.endswith(".py") or SOURCE.search(p) or jvm.SOURCE.search(p)
+        ):
             try:
-                if b"// carved " in (content := (self.root / path).read_bytes()) and SOURCE.search(path):
-                    values += literals_in(path, content)
+                if b"// carved " in (content := (self.root / path).read_bytes()) and not path.endswith(".py"):
+                    values += (literals_in if SOURCE.search(path) else jvm_texts.literals_in)(path, content)
                 elif b"# carved " in content:
                     tree = parsed(read_source(self.root, path, content))
                     values += [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]

@@ -9,6 +9,9 @@ from testcarve.ai.replies import NewTest
 from testcarve.languages.javascript.advised.workshop import NodeWorkshop
 from testcarve.languages.javascript.detecting import SOURCE
 from testcarve.languages.javascript.reading import symbols_of
+from testcarve.languages.jvm import detecting as jvm
+from testcarve.languages.jvm.advised.workshop import JvmWorkshop
+from testcarve.languages.jvm.sources import symbols_in
 from testcarve.languages.others.files import language_of
 from testcarve.languages.others.workshop import OtherWorkshop, check_can_run
 from testcarve.languages.python.advised.gaps import covered_already
@@ -43,7 +46,7 @@ class UnconfirmedError(UsageError):
 
 def write(session: Session, request: Request, is_only_shown: bool) -> Advice:
     path, name, line = _place(session, request)
-    make = _node if SOURCE.search(path) else _python
+    make = _node if SOURCE.search(path) else _jvm if jvm.SOURCE.search(path) else _python
     with closing(_other(session, request, is_only_shown) or make(session, request, path, name, line)) as workshop:
         return _converse(session, workshop, workshop.brief(), lambda tried: "")
 
@@ -51,9 +54,9 @@ def write(session: Session, request: Request, is_only_shown: bool) -> Advice:
 def cover(session: Session, request: Request) -> Advice:
     path, name, line = _place(session, request)
     session.progress("measuring the project's tests", 0, 0)
-    if SOURCE.search(path):
-        with closing(_node(session, request, path, name, line)) as node:
-            return _cover(session, node, *node.covered_already())
+    if SOURCE.search(path) or jvm.SOURCE.search(path):
+        with closing((_node if SOURCE.search(path) else _jvm)(session, request, path, name, line)) as own:
+            return _cover(session, own, *own.covered_already())
     workshop, briefing = _python(session, request, path, name, line), session.briefing
     known, missed, notices = covered_already(
         session.project, briefing.sources[path], workshop.symbols, briefing.reader.lines(path)
@@ -88,7 +91,7 @@ def _place(session: Session, request: Request) -> tuple[str, str, int]:
 
 def _python(session: Session, request: Request, path: str, name: str, line: int) -> PythonWorkshop:
     if not path.endswith(".py"):
-        known = "Python, JavaScript, Go and Rust" if request.task == "write" else "Python and JavaScript"
+        known = "Python, JavaScript, Java" + (", Kotlin, Go and Rust" if request.task == "write" else " and Kotlin")
         raise UsageError(f"`ai {request.task}` knows {known}, and {path} is none of that")
     briefing = session.briefing
     if path not in briefing.sources:
@@ -104,6 +107,15 @@ def _node(session: Session, request: Request, path: str, name: str, line: int) -
     session.node_kit.read(path)  # says so if it does not parse
     found = _wanted(symbols_of(session.root, path).symbols, request, name, line)
     return NodeWorkshop(session.node_kit, found, session.evidence)
+
+
+def _jvm(session: Session, request: Request, path: str, name: str, line: int) -> JvmWorkshop:
+    kit = session.jvm_kit
+    if path not in kit.sources:
+        raise UsageError(f"{path} is none of the program's classes; name the code that is to be tested")
+    kit.read(path)  # says so if it does not parse
+    found = _wanted(symbols_in(path, kit.project.outline(path)), request, name, line)
+    return JvmWorkshop(kit, found, session.evidence)
 
 
 def _wanted(functions: Iterable[Symbol], request: Request, name: str, line: int) -> list[Symbol]:

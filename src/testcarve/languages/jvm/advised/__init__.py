@@ -1,0 +1,1 @@
+"""Tries a model's answers in Java and Kotlin."""

@@ -1,0 +1,117 @@
+"""The JVM's `Kit`."""
+
+import posixpath
+import re
+import weakref
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from testcarve.languages.jvm.advised import texts
+from testcarve.languages.jvm.advised.rewriting import JvmRewriter
+from testcarve.languages.jvm.advised.trials import JvmTrials
+from testcarve.languages.jvm.markers import MARK
+from testcarve.languages.jvm.project import JvmProject
+from testcarve.languages.jvm.rig import JvmRig
+from testcarve.model.advice import Edit, Part
+from testcarve.model.errors import UsageError
+
+_MOST_LIBRARIES, _MOST_IMPORTED, _LONGEST_NEIGHBOUR = 40, 4, 5000
+_FOR_TESTS = re.compile(r"junit|mock|assertj|hamcrest|test")
+
+
+class JvmKit:
+    example_file = "src/test/java/shop/CartTest.java"
+
+    def __init__(self, project: JvmProject, shows_recorded: bool) -> None:
+        """All its trials share one sandbox, with its warm JVMs."""
+        self.project, self._shows_recorded, self._rig = project, shows_recorded, JvmRig(project)
+        weakref.finalize(self, self._rig.close)
+
+    @property
+    def sources(self) -> list[str]:
+        return self.project.sources
+
+    def holds_tests(self, path: str) -> bool:
+        return path in self.project.test_files
+
+    def read(self, path: str, content: bytes | None = None) -> str:
+        return texts.read_source(self.project.root, path, content)
+
+    def tests_in(self, path: str, text: str) -> list[texts.WrittenTest]:
+        return texts.written_tests(path, text)
+
+    def unit_of(self, test: str) -> str:
+        return test
+
+    def is_within(self, name: str, wanted: str) -> bool:
+        return f".{wanted.replace('::', '.')}." in f".{name}."
+
+    def is_marked(self, text: str) -> bool:
+        return bool(MARK.search(text))
+
+    def without_recorded_values(self, path: str, text: str) -> str:
+        return texts.without_recorded_values(path, text)
+
+    def edited(self, content: bytes, edits: Iterable[Edit]) -> bytes:
+        return texts.edited(content, edits)
+
+    def objection(self, path: str, new: str, old: str) -> str:
+        return texts.objection(new, old)
+
+    def weakenings(self, old: str, new: str) -> list[str]:
+        return texts.weakenings(old, new)
+
+    def trials(self, files: Mapping[str, bytes], collected: Collection[str] = (), measures: bool = True) -> JvmTrials:
+        return JvmTrials(self.project, files, self._rig)
+
+    def rewriter(self, path: str, files: Mapping[str, bytes]) -> JvmRewriter:
+        self.read(path, content := files.get(path) or self.project.read(path))
+        return JvmRewriter(path, content, files, self.trials)
+
+    def stack(self) -> Part:
+        build = self.project.build
+        names = sorted(
+            (posixpath.basename(jar).removesuffix(".jar") for jar in build.libraries),
+            key=lambda name: not _FOR_TESTS.search(name),
+        )
+        language = "Kotlin" if any(path.endswith(".kt") for path in self.sources) else "Java"
+        facts = [
+            f"{language} for Java {build.release(build.modules[-1])}, built with {self.project.tool.NAME}.",
+            "A test is a method with @Test, and comes with its imports.",
+            f"Libraries: {', '.join(names[:_MOST_LIBRARIES])}",
+        ]
+        return Part("The stack", "\n".join(facts))
+
+    def tests_part(self, path: str, content: bytes | None = None, is_needed: bool = True) -> Part:
+        text = self.read(path, content)
+        text = text if self._shows_recorded else self.without_recorded_values(path, text)
+        text = text if is_needed else text[:_LONGEST_NEIGHBOUR]
+        return Part(f"{path}, of the project's tests", text, "recorded" if MARK.search(text) else "source", is_needed)
+
+    def reached_sources(self, spots: Collection[str], most: int) -> list[Part]:
+        return self._parts(
+            path for path, _ in Counter(spot.partition("::")[0] for spot in sorted(spots)).most_common(most)
+        )
+
+    def imported_by(self, path: str, but: Collection[str] = (), detail: str = "") -> list[Part]:
+        project, reached = self.project, {path, *(spot.partition("::")[0] for spot in but)}
+        names = {name for unit in project.outline(path).units for name in unit.names}
+        used = (
+            each
+            for each in self.sources
+            if f"({posixpath.basename(each)}:" in detail or names & project.outline(each).declared
+        )
+        return self._parts([each for each in used if each not in reached][:_MOST_IMPORTED])
+
+    def neighbours(self, destination: str, but: str = "") -> Iterator[Part]:
+        beside = [
+            p for p in self.project.test_files if posixpath.dirname(p) == posixpath.dirname(destination) and p != but
+        ]
+        for path in ([destination] if destination in beside else beside)[:1]:
+            try:
+                yield self.tests_part(path, is_needed=False)
+            except UsageError:
+                continue
+
+    def _parts(self, paths: Iterable[str]) -> list[Part]:
+        return [Part(path, self.project.read(path).decode("utf-8-sig", "replace"), is_needed=False) for path in paths]

@@ -1,0 +1,1 @@
+"""Asks Maven or Gradle for the compiled project and its class path."""

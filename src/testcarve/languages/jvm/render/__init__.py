@@ -1,0 +1,1 @@
+"""Lowers a scenario to a typed program, which a worker can interpret and a printer can spell in Java or Kotlin."""
