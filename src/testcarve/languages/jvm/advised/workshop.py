@@ -61,7 +61,7 @@ class JvmWorkshop:
         objections = [
             texts.objection(text),
             "it holds no test" * (not piece.tests),
-            "it asserts nothing" * (not texts.CHECK.search(text.replace("{", "\n"))),
+            "it asserts nothing" * (not texts.CHECK.search(re.sub(r"[{;]", "\n", text))),
             *(f"there is a test {name} already" for name in piece.tests if name in self._taken),
         ]
         whole = texts.added(self._file, self._blank, piece).decode()

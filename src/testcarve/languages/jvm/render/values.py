@@ -86,6 +86,7 @@ class Values:
         self._taken: set[str] = set()
 
     def fresh_name(self, hint: str) -> str:
+        hint = re.sub(r"_\d+$", "", hint)  # most of those that it is numbered after are never declared
         own = re.sub(r"_+(.)", lambda found: found[1].upper(), re.sub(r"[^a-zA-Z0-9]+", "_", hint).strip("_"))
         own = own[0].lower() + own[1:] if own[:1].isalpha() else f"value{own}"
         own = f"the{own.title()}" if own in _KEYWORDS else own

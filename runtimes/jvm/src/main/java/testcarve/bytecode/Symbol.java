@@ -1,5 +1,6 @@
 package testcarve.bytecode;
 
+import static org.objectweb.asm.Opcodes.ACC_PUBLIC;
 import static org.objectweb.asm.Opcodes.ACC_PRIVATE;
 import static org.objectweb.asm.Opcodes.ACC_PROTECTED;
 import static org.objectweb.asm.Opcodes.ACC_STATIC;
@@ -68,7 +69,9 @@ public final class Symbol {
         forks = form == Form.WRITTEN || form == Form.PART ? Fork.of(method, source, branches) : Collections.emptyList();
         isSuspending = method.desc.endsWith(CONTINUATION + ";)L" + Code.OBJECT + ";");
         parameters = parameters(form == Form.PART ? null : declared);
-        isPrivate = plan.isHidden || Code.is(method.access, ACC_PRIVATE | (source.isKotlin() ? ACC_PROTECTED : 0));
+        // Where a public class keeps a constructor to its package, its objects are meant to come from a factory.
+        boolean isInternal = isConstructor() && Code.is(plan.node.access, ACC_PUBLIC) && !Code.is(method.access, ACC_PUBLIC);
+        isPrivate = isInternal || plan.isHidden || Code.is(method.access, ACC_PRIVATE | (source.isKotlin() ? ACC_PROTECTED : 0));
     }
 
     public boolean isConstructor() {
