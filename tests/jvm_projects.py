@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,8 @@ def with_jdk(project, version=None):
     project.variables |= {"MAVEN_OPTS": f"{_QUICK} {os.environ.get('MAVEN_OPTS', '')}", "LC_ALL": "C.UTF-8"}
     if version:
         home = (program("openjdk", version) / "bin" / "javac").resolve().parents[1]
+        trusted = Path(installed("javac")).resolve().parents[1] / "lib" / "security" / "cacerts"
+        project.variables["MAVEN_OPTS"] += f" -Djavax.net.ssl.trustStore={trusted}"
         project.variables |= {"JAVA_HOME": str(home), "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     return project
 
@@ -116,6 +119,11 @@ def missed(project, command, *breaks):
             done = project.run(*command, status=None)
         left += [(old, new)] * (not _FAILED.search(done.stdout + done.stderr))
     return left
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def names(report):

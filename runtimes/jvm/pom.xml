@@ -93,7 +93,6 @@
               </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>testcarve.Kit</mainClass>
                   <manifestEntries>
                     <Premain-Class>testcarve.Agent</Premain-Class>
                     <Agent-Class>testcarve.Agent</Agent-Class>

@@ -29,6 +29,8 @@ def test_an_install_runs_the_main_job(project, source):
     project.write(shop.files()).run(tool / "bin" / "testcarve", "generate", "--apply", "--", "python", "app.py")
 
     assert project.misses("shop/prices.py", *shop.BREAKS) == []
+    jars = {jar.name for jar in tool.glob("lib/*/site-packages/testcarve/runtimes/jvm/dist/*.jar")}
+    assert jars == {"testcarve-agent.jar", "testcarve-junit.jar"}
     project.hand_over().pytest()
 
 

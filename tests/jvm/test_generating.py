@@ -171,14 +171,16 @@ def test_a_replay_changes_nothing_outside_its_sandbox(project, sandbox):
 
         public class Sweeper {{
             public static boolean sweep() {{
-                return new ProcessBuilder("true") != null && java.nio.file.Paths.get("{precious}").toFile().delete();
+                return java.nio.file.Paths.get("{precious}").toFile().delete();
             }}
         }}
         """
     with_maven(project, "junit5").write({f"{MAIN}/Sweeper.java": source})
     precious.write_text("kept")
 
-    report = project.json("generate", "--from-signatures", f"{MAIN}/Sweeper.java", TESTCARVE_GENERATE_SANDBOX=sandbox)
+    project.variables["TESTCARVE_GENERATE_SANDBOX"] = sandbox
+
+    report = project.json("generate", "--from-signatures", f"{MAIN}/Sweeper.java", status=1)
 
     assert precious.read_text() == "kept"
     assert "the sandbox stopped it" in str(report["functions"])

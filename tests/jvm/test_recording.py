@@ -1,13 +1,12 @@
 """The agent: what it keeps, and that the program does not notice it."""
 
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 
-from jvm_projects import JACOCO, JDKS, MAVEN, driver, names, with_maven
+from jvm_projects import JACOCO, JDKS, MAVEN, driver, free_port, names, with_maven
 from jvm_shops import MAIN, SELLING, SHOP, TEST
 
 BANK = f"{MAIN}/Account.java"
@@ -148,11 +147,6 @@ def running(project, *options):
             process.kill()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 @pytest.mark.parametrize("jdk", JDKS)
 @pytest.mark.parametrize("way", [pytest.param("--pid", marks=pytest.mark.slow), "--jdwp"])
 def test_a_running_jvm_is_joined_twice_and_left_running(project, way, jdk):
@@ -182,7 +176,19 @@ def test_a_kit_records_with_nothing_but_java(project):
     kit, there, out = (project.outside / name for name in ("kit", "app", "out"))
     project.testcarve("record", "--export", str(kit))
     shutil.copytree(project.root / "target", there / "target")
-    command = java, "-jar", kit / "testcarve-agent.jar", "--out", out, "--", java, "-cp", f"{path}:..", main
+    command = (
+        java,
+        "-cp",
+        kit / "testcarve-agent.jar",
+        "testcarve.Kit",
+        "--out",
+        out,
+        "--",
+        java,
+        "-cp",
+        f"{path}:..",
+        main,
+    )
     subprocess.run(command, cwd=there, env=project.environment(), check=True)
 
     project.testcarve("record", "--import", str(out))

@@ -1,11 +1,10 @@
 """The language server on a project in Java."""
 
-import socket
 import subprocess
 
 import pytest
 
-from jvm_projects import driver, with_maven
+from jvm_projects import driver, free_port, with_maven
 from jvm_shops import MAIN, TEST
 from lsp_client import eventually
 
@@ -55,8 +54,7 @@ def test_a_jvm_on_a_host_and_port_is_recorded(project, edit):
     java, *rest = driver(with_maven(project, "junit5").write({NAMES: _NAMES}), run)
     editor = edit(project)
     editor.answers = ["Record"]
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
+    port = free_port()
     command = [java, f"-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:{port}", *rest]
 
     with subprocess.Popen(command, cwd=project.root, env=project.environment(), stdout=subprocess.PIPE) as process:

@@ -149,5 +149,5 @@ def _export(root: Path, folder: Path, focus: Focus, as_json: bool) -> None:
         output.print_json({"kit": str(folder.resolve())})
     else:
         output.say(f"wrote      {folder}; copy or mount it, and in the project's folder there run")
-        for program, runner in ways:
-            output.say(f"           {program} {shlex.quote(str(runner))} --out RECORDING -- CMD")
+        for command in ways:
+            output.say(f"           {shlex.join(command)} --out RECORDING -- CMD")

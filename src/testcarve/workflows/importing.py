@@ -35,24 +35,24 @@ _RULES = {node.LANGUAGE: node_kit.RULES, JVM: jvm_kit.RULES}
 _check = msgspec.json.Decoder(AnyRecord).decode
 
 
-def export_kit(root: Path, folder: Path, focus: Focus) -> list[tuple[str, Path]]:
-    """Gives the ways to run it: a program, and its script."""
+def export_kit(root: Path, folder: Path, focus: Focus) -> list[tuple[str, ...]]:
+    """Gives the commands that run it."""
     settings, when = load_settings(root), {"when": focus.when}
     of_python, of_node, of_jvm = (each.recorder_settings(root, settings, focus) for each in (python, node, jvm))
-    parts, ways = dict[str, Path | bytes](), []
+    parts, ways = dict[str, Path | bytes](), list[tuple[str, ...]]()
     if (
         (of_python["files"] and not of_jvm)
         or not (of_node or of_jvm)
         or any(p.endswith(".py") for p in of_python["files"])
     ):
         parts |= {**python_kit.files(), "settings.json": msgspec.json.encode(of_python | when)}
-        ways.append(("python", folder / python_kit.RUNNER))
+        ways.append(("python", str(folder / python_kit.RUNNER)))
     if of_node:
         parts |= {**node_kit.files(), node_kit.SETTINGS: msgspec.json.encode(of_node | when)}
-        ways.append(("node", folder / node_kit.RUNNER))
+        ways.append(("node", str(folder / node_kit.RUNNER)))
     if of_jvm:
         parts |= {**jvm_kit.FILES, jvm.SETTINGS: msgspec.json.encode(of_jvm | {"when": jvm.condition_of(focus)})}
-        ways.append(("java -jar", folder / jvm_kit.RUNNER))
+        ways.append(("java", "-cp", str(folder / jvm_kit.RUNNER), "testcarve.Kit"))
     write_kit(folder, parts)
     return ways
 

@@ -139,6 +139,8 @@ def describe_functions(
     outcomes = []
     for symbol in sorted(focus, key=lambda name: (evidence.symbols[name].path, evidence.symbols[name].first_line)):
         calls, is_exact = evidence.counts.get(symbol, 0), symbol not in evidence.undercounted
+        if evidence.symbols[symbol].role == "closure" and evidence.symbols[symbol].signature:
+            continue  # a lambda has only the name that its compiler made up
         if f"{symbol}@0" in only_own:
             reason = "the project's own tests cover it"
             outcomes.append(FunctionOutcome(symbol, calls, is_exact, "tested", symbol in protected, reason))

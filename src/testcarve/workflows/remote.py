@@ -35,7 +35,7 @@ def record_remotely(root: Path, request: Request, listener: Listener) -> Recorde
         )
     with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
         kit, traces = Path(name, "kit"), Path(name, "traces")
-        programs = [program for program, _ in export_kit(root, kit, request.focus)]
+        programs = [program for program, *_ in export_kit(root, kit, request.focus)]
         # Asking the port which debugger listens would use up debugpy's one connection.
         is_node = "node" in programs and (request.focus != EVERYTHING or "python" not in programs)
         with (RemoteNode if is_node else RemoteRecorder)(request.host, request.port) as recorder:

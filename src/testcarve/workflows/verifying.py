@@ -178,8 +178,8 @@ class Verifier:
         is_short = sum(isinstance(step, Invoke) for step in full.steps) <= _SHORT_HISTORY
         keeps = same_result if is_short else lambda scenario: bool(same_way(scenario))
         small = self._without_needless_pins(shrinking.drop_steps(medium, keeps, shrinking.is_pin), same_result)
+        small = shrinking.without_needless_ids(small, same_result)
         tiny = small if keep_all else shrinking.trim_data(small, lambda scenario: bool(same_way(scenario)))
-        tiny = shrinking.without_needless_ids(tiny, same_result)
         # The longer forms stay in the running, for the faults that only their values show.
         is_richer = medium is not full or (whole.candidate.depth == 0 and whole.replay.result in (None, UNSET))
         forms = [small] if keep_all else [tiny, small, medium] if is_richer else [tiny, small]

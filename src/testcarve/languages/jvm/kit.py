@@ -13,7 +13,7 @@ _NEVER = re.compile(r"(?!)")
 # A name is only ever looked up among the compiled classes, and no code but the project's own is called by one.
 RULES = Rules(
     name=re.compile(r".*:.*"),
-    dotted=re.compile(r"java\.[\w.]+"),
+    dotted=re.compile(r"java\.[\w.]+|[\w$ -]*"),
     is_identifier=lambda name: name.replace("$", "_").isidentifier(),
     modules=lambda source: (source["module"],),
     runs_on_import=_NEVER,

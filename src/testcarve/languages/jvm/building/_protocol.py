@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -11,7 +12,8 @@ from msgspec import Struct
 
 from testcarve.model.errors import TestcarveError, UsageError
 
-_LAST_LINES = 12
+_MOST_LINES = 12
+_CHATTER = ("[INFO", "[WARN", "\x1b")
 
 
 class Module(Struct, frozen=True):
@@ -52,5 +54,6 @@ def run(command: Sequence[str], root: Path, variables: Mapping[str, str] = {}) -
     )
     if done.returncode:
         lines = [line for line in (done.stdout + done.stderr).decode(errors="replace").splitlines() if line.strip()]
-        said = "\n".join([line for line in lines if not line.startswith(("[INFO", "[WARN", "\x1b"))][:_LAST_LINES])
+        errors = takewhile(lambda line: "-> [Help" not in line[:20], lines)  # Maven's advice on its options follows
+        said = "\n".join(list(dict.fromkeys(line for line in errors if not line.startswith(_CHATTER)))[:_MOST_LINES])
         raise TestcarveError(f"{Path(command[0]).name} cannot build the project; mend that first. It said:\n{said}")

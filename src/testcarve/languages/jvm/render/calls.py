@@ -100,7 +100,9 @@ class Calls:
             bool(member.access & VARARGS),
             bool(rivals),
         )
-        return self._in_kotlin(call, found) if owner.kotlin else call
+        call = self._in_kotlin(call, found) if owner.kotlin else call
+        is_inner = is_made and owner.outer and not owner.access & STATIC  # its first argument is the outer object
+        return replace(call, form="inner", labels=()) if is_inner else call
 
     def _unify(self, pattern: Type, actual: Type, bindings: dict[str, Type], own: Mapping[str, Type]) -> None:
         if pattern.name in own and actual.name[0] not in "?*:":

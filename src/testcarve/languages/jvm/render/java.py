@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from testcarve.languages.jvm.classes import CONSTRUCTOR
+from testcarve.languages.jvm.render.calls import simple_name
 from testcarve.languages.jvm.render.printing import ASSERTJ, MOCKITO, Printer, captors, has_matchers
 from testcarve.languages.jvm.render.program import (
     Act,
@@ -113,6 +114,9 @@ class JavaPrinter(Printer):
 
     def particular(self, value: Expression) -> str:
         match value:
+            case Call(form="inner", args=(Expression() as outer, *_)):
+                args = ", ".join(self.write(each) for each in self.arguments(value)[1:] if each)
+                return f"{self.receiver(outer)}.new {simple_name(value.owner)}({args})"
             case Call():
                 return self._call(value, ", ".join(self.write(each) for each in self.arguments(value) if each))
             case Cast(type, inner):

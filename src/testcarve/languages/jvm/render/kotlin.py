@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from testcarve.languages.jvm.classes import CONSTRUCTOR
+from testcarve.languages.jvm.render.calls import simple_name
 from testcarve.languages.jvm.render.printing import MOCKITO, Printer, captors, has_matchers
 from testcarve.languages.jvm.render.program import (
     Act,
@@ -248,6 +249,8 @@ class KotlinPrinter(Printer):
             f"{_name(label)} = {text}" if label else text for label, text in zip(labels, args, strict=False) if text
         ]
         name, package = call.name.partition("$")[0], call.owner.rpartition("/")[0].replace("/", ".")
+        if call.form == "inner" and call.args[0] is not None:
+            return f"{self.receiver(call.args[0])}.{simple_name(call.owner)}({', '.join(given[1:])})"
         if call.name == CONSTRUCTOR:
             types = f"<{', '.join(map(self.type, call.type.args))}>" if call.type.args and not given else ""
             return f"{self.scope.of_class(call.owner)}{types}({', '.join(given)})"

@@ -39,8 +39,8 @@ class Call(Expression, frozen=True):
     throws: tuple[str, ...] = ()
     is_varargs: bool = False
     is_overloaded: bool = False
+    form: OneOf["method", "property", "function", "extension", "extension property", "inner"] = "method"
     # The rest is for Kotlin.
-    form: OneOf["method", "property", "function", "extension", "extension property"] = "method"
     labels: tuple[str, ...] = ()  # for each argument, the name by which it is given, if any
     defaults: str = ""  # the descriptor of the twin that fills in the `omitted` ones
     omitted: int = 0

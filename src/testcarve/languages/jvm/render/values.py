@@ -227,7 +227,8 @@ class Values:
         if not want.is_class or calls.classes.seen_as(type, want.name) or self.is_expected:
             return made
         own = f"java/util/{_CONCRETE[name]}" if (name := simple_name(want.name)) in _CONCRETE else want.name
-        given = replace(listed, kind=f"frozen {kind.split()[-1]}") if made is listed and "list" in kind else made
+        is_order_kept = "list" in kind or simple_name(own).startswith("Tree")
+        given = replace(listed, kind=f"frozen {kind.split()[-1]}") if made is listed and is_order_kept else made
         return calls.library(f"{own}.<init>(Ljava/util/{'Map' if is_map else 'Collection'};)", given, want=want)
 
     def _common(self, parts: Sequence[Expression], declared: Type) -> Type:

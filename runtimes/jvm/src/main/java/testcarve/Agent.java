@@ -3,6 +3,7 @@ package testcarve;
 import java.io.File;
 import java.io.IOException;
 import java.lang.instrument.Instrumentation;
+import java.lang.reflect.InvocationTargetException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.jar.JarFile;
@@ -18,6 +19,8 @@ public final class Agent {
     /** Holds the option where the way in can pass none. */
     public static final String OPTION = "testcarve.agent";
 
+    private static Instrumentation known;
+
     private Agent() {}
 
     public static void premain(String option, Instrumentation instrumentation) {
@@ -25,6 +28,7 @@ public final class Agent {
         String[] lines = (option.substring(mode.length() + 1) + "\n").split("\n", -1);
         File settings = new File(lines[0]);
         try {
+            known = instrumentation;
             Reflect.use(instrumentation);
             if (!settings.isFile()) return; // a daemon has outlived the command, and passed its variables on
             if (mode.equals("confine")) {
@@ -55,6 +59,10 @@ public final class Agent {
 
     /** A debugger calls this in a JVM 8, which has no other way to load an agent into itself. */
     public static void attachToSelf(String jar, String option) throws ReflectiveOperationException, IOException {
+        if (known != null) { // only one class loader can ever have the native library that attaches
+            premain(option, known);
+            return;
+        }
         File tools = new File(System.getProperty("java.home"), "../lib/tools.jar");
         if (!tools.isFile()) throw new IOException("it runs on a JRE 8, and only a JDK 8 can load an agent; use one");
         try (URLClassLoader loader = new URLClassLoader(new URL[] {tools.toURI().toURL()})) {
@@ -65,6 +73,8 @@ public final class Agent {
             } finally {
                 type.getMethod("detach").invoke(machine);
             }
+        } catch (InvocationTargetException thrown) {
+            throw new IOException(thrown.getCause());
         }
     }
 }

@@ -17,7 +17,8 @@ public final class Kit {
 
     public static void main(String[] args) throws IOException, InterruptedException, java.net.URISyntaxException {
         if (args.length < 4 || !args[0].equals("--out") || !args[2].equals("--")) {
-            System.err.println("usage, in the project's folder: java -jar testcarve-agent.jar --out RECORDING -- CMD");
+            System.err.println(
+                    "usage, in the project's folder: java -cp testcarve-agent.jar testcarve.Kit --out RECORDING -- CMD");
             System.exit(2);
         }
         File jar = new File(

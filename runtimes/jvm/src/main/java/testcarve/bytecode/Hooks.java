@@ -82,11 +82,15 @@ public final class Hooks implements ClassFileTransformer {
     }
 
     private static boolean tries(Instrumentation instrumentation, Class<?>... classes) {
+        ClassFileTransformer names = new ParameterNames();
+        instrumentation.addTransformer(names, true);
         try {
             instrumentation.retransformClasses(classes);
             return true;
         } catch (UnmodifiableClassException | RuntimeException | LinkageError | InternalError refused) {
             return false;
+        } finally {
+            instrumentation.removeTransformer(names);
         }
     }
 

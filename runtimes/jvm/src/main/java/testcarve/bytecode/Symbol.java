@@ -1,8 +1,8 @@
 package testcarve.bytecode;
 
-import static org.objectweb.asm.Opcodes.ACC_PUBLIC;
 import static org.objectweb.asm.Opcodes.ACC_PRIVATE;
 import static org.objectweb.asm.Opcodes.ACC_PROTECTED;
+import static org.objectweb.asm.Opcodes.ACC_PUBLIC;
 import static org.objectweb.asm.Opcodes.ACC_STATIC;
 
 import com.grack.nanojson.JsonObject;
@@ -70,8 +70,11 @@ public final class Symbol {
         isSuspending = method.desc.endsWith(CONTINUATION + ";)L" + Code.OBJECT + ";");
         parameters = parameters(form == Form.PART ? null : declared);
         // Where a public class keeps a constructor to its package, its objects are meant to come from a factory.
-        boolean isInternal = isConstructor() && Code.is(plan.node.access, ACC_PUBLIC) && !Code.is(method.access, ACC_PUBLIC);
-        isPrivate = isInternal || plan.isHidden || Code.is(method.access, ACC_PRIVATE | (source.isKotlin() ? ACC_PROTECTED : 0));
+        boolean isInternal =
+                isConstructor() && Code.is(plan.node.access, ACC_PUBLIC) && !Code.is(method.access, ACC_PUBLIC);
+        isPrivate = isInternal
+                || plan.isHidden
+                || Code.is(method.access, ACC_PRIVATE | (source.isKotlin() ? ACC_PROTECTED : 0));
     }
 
     public boolean isConstructor() {

@@ -86,6 +86,8 @@ public final class Visiting {
             Value url = debuggee.call(debuggee.call(file(jar.getFileName().toString()), "toURI("), "toURL(");
             Value loader = debuggee.call(
                     "java.net.URLClassLoader", "<init>([Ljava/net/URL;)", debuggee.array("java.net.URL", url));
+            // The debugger checks each argument against the classes that this loader has been asked for.
+            debuggee.call("java.lang.Class", "forName(Ljava/lang/String;Z", "java.lang.String", true, loader);
             Value type = debuggee.call(
                     "java.lang.Class", "forName(Ljava/lang/String;Z", Agent.class.getName(), true, loader);
             debuggee.call(((ClassObjectReference) type).reflectedType(), "attachToSelf(", agent, option);

@@ -39,7 +39,9 @@ public final class Asking {
         if (site.reach == Site.Reach.FILE) FileStates.note(site, receiver, values, frame);
         if (site.reach != Site.Reach.OBJECT) return null;
         for (int index = 0; index < values.length - (isAwaited() ? 1 : 0); index++) given.add(argument(index));
-        if (Kind.of(receiver.getClass()).origin != Kind.Origin.JDK) {
+        if (Kind.of(receiver.getClass()).origin == Kind.Origin.LAMBDA) {
+            boundary = strand.push(Frame.outside(strand.top, Snapshot.FOREIGN.of(receiver)));
+        } else if (Kind.of(receiver.getClass()).origin != Kind.Origin.JDK) {
             boundary = strand.push(Frame.boundary(strand.top, false));
         }
         return null;

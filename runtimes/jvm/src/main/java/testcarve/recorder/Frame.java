@@ -65,6 +65,13 @@ public final class Frame {
         return new Frame(null, null, null, isImporting || (top != null && top.isImporting));
     }
 
+    /** What a lambda does belongs to the call that made it, and to none that was given it. */
+    static Frame outside(Frame top, long lambda) {
+        Frame maker = top == null ? null : top.recorded();
+        while (maker != null && maker.collaborators.contains(lambda)) maker = maker.parent;
+        return new Frame(null, null, maker, top != null && top.isImporting);
+    }
+
     static Frame silent(Frame top) {
         return new Frame(null, null, top == null ? null : top.recorded(), top != null && top.isImporting);
     }

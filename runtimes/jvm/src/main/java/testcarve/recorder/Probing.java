@@ -67,11 +67,11 @@ final class Probing {
         free = frame + 1;
     }
 
-    /** The `main` of a Spring Boot application only starts the container. */
+    /** A test of `main` would stand in for the tests of all that it calls. */
     static boolean isWorthIt(Plan plan, Symbol symbol) {
         String own = symbol.method.name + symbol.method.desc;
-        if (own.startsWith("main(")
-                && Arrays.stream(symbol.method.instructions.toArray()).anyMatch(Probing::startsSpring)) {
+        if (plan.symbols.stream()
+                .anyMatch(each -> isMain(each) && each.function.equals(symbol.function) && !each.function.isEmpty())) {
             return false;
         }
         boolean makes = symbol.isStatic() && symbol.method.desc.contains("()L") && !Code.is(plan.node.access, ACC_ENUM);
@@ -137,8 +137,8 @@ final class Probing {
         code.insert(start);
     }
 
-    private static boolean startsSpring(AbstractInsnNode node) {
-        return node instanceof MethodInsnNode && ((MethodInsnNode) node).owner.contains("/SpringApplication");
+    private static boolean isMain(Symbol symbol) {
+        return (symbol.method.name + symbol.method.desc).matches("main\\((\\[Ljava/lang/String;)?\\)V");
     }
 
     /** A late call needs its arguments at its end, so those that the code assigns to are copied. */

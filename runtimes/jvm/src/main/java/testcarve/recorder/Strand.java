@@ -11,7 +11,7 @@ import testcarve.bytecode.Symbol;
 /** The recorded calls that are under way in one thread. */
 final class Strand {
     private static final ThreadLocal<Strand> CURRENT = ThreadLocal.withInitial(Strand::new);
-    /** A call that makes more than this, as `main` does, is given up, so that the rest of it runs at full speed. */
+    /** A call that makes more than this is given up, so that the rest of it runs at full speed. */
     private static final int MOST_NESTED = 200_000;
 
     private static final int MOST_LATE = 6;
@@ -55,7 +55,7 @@ final class Strand {
         boolean isDelegated = function.isConstructor && top != null && top.isDelegating;
         if (isDelegated || late != null) return push(Frame.silent(top));
         Frame parent = top == null ? null : top.recorded();
-        boolean isOuter = parent == null || (parent.parent == null && parent.function.member.equals("main"));
+        boolean isOuter = parent == null;
         boolean isAllowed = function.allows(isOuter);
         if (isOuter && !isAllowed) function.session.hasWholeHistory = false;
         if (!isAllowed && !function.takeCredit()) return null;

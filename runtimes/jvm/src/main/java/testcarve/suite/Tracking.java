@@ -63,10 +63,7 @@ public final class Tracking implements ClassFileTransformer {
                         (owner, args) -> trails.rearm(),
                         "org/springframework/test/context/cache/DefaultCacheAwareContextLoaderDelegate.loadContextInternal(")
                 .on(tracking.using(args -> "variable:" + args[0]), "java/lang/System.getenv(Ljava")
-                .on(
-                        tracking.using(args -> "anything:it starts " + new File(((String[]) args[0])[0]).getName()
-                                + ", which is not followed"),
-                        "java/lang/ProcessImpl.start(")
+                .on(tracking.using(args -> started((String[]) args[0])), "java/lang/ProcessImpl.start(")
                 .on(
                         tracking.using(args -> tracking.node("file", args[0])),
                         "java/io/FileInputStream.<init>(Ljava/io/File;",
@@ -125,6 +122,12 @@ public final class Tracking implements ClassFileTransformer {
             journal.trail("suite", Collections.singleton(Arrays.asList("anything:" + text, "")));
             return null;
         }
+    }
+
+    /** Null for the JVM through which a mock library loads its own agent. */
+    private static String started(String[] command) {
+        if (Arrays.asList(command).contains("net.bytebuddy.agent.Attacher")) return null;
+        return "anything:it starts " + new File(command[0]).getName() + ", which is not followed";
     }
 
     private void addAdapters() {

@@ -139,7 +139,6 @@ public final class Snapshot {
         if (known != null) return known;
         Kind kind = Kind.of(value.getClass());
         if (kind.origin == Kind.Origin.PROJECT) return instance(value, kind, depth);
-        if (kind.origin == Kind.Origin.LAMBDA) return Json.cut("a lambda");
         if (value instanceof BaseStream && kind.origin == Kind.Origin.JDK) return Json.cut("a stream");
         if (value.getClass().getName().contains("$HibernateProxy")) return entity(value, depth);
         if (Containers.isOfHibernate(value) && !Containers.isLoaded(value)) {

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.FieldInsnNode;
@@ -27,11 +28,15 @@ import testcarve.bytecode.Symbol;
 public final class Meter {
     static final long MOST_TURNS = 2_000_000_000L;
 
+    private static final Pattern CHANCE = Pattern.compile(
+            "java/lang/(Strict)?Math\\.random.*|java/\\w+/\\w*Random\\.<init>\\(\\)V|.*/(ThreadLocal|Secure)Random\\..*"
+                    + "|kotlin/random/Random\\$Default\\..*|java/util/Collections\\.shuffle.*|kotlin/.*Kt\\.(shuffled?|random\\w*)\\(.*");
     private static final Map<String, Integer> NUMBERS = new HashMap<>();
     private static final List<String> SPOTS = new ArrayList<>();
     private static final Map<String, Supplier<Object>> PINNED = new ConcurrentHashMap<>();
     private static boolean[] hits = new boolean[1024];
     private static long calls;
+    private static boolean hasDrawn;
     private static long turns;
 
     private Meter() {}
@@ -49,6 +54,21 @@ public final class Meter {
     /** The answer of a static method that a test may have set. */
     public static Object pinned(Object real, String method) {
         return PINNED.containsKey(method) ? PINNED.get(method).get() : real;
+    }
+
+    public static void draw() {
+        hasDrawn = true;
+    }
+
+    /** Whether the project's code has used a source of chance that has no seed. */
+    static boolean hasDrawn() {
+        return hasDrawn;
+    }
+
+    private static boolean isByChance(AbstractInsnNode node) {
+        MethodInsnNode call = node instanceof MethodInsnNode ? (MethodInsnNode) node : null;
+        return call != null
+                && CHANCE.matcher(call.owner + "." + call.name + call.desc).matches();
     }
 
     static void pin(String method, Supplier<Object> answer) {
@@ -73,6 +93,7 @@ public final class Meter {
                         && ((FieldInsnNode) node).owner.equals("java/lang/System")) {
                     code.insert(node, Code.call(Console.class, "out"));
                 }
+                if (isByChance(node)) code.insertBefore(node, Code.call(Meter.class, "draw"));
                 MethodInsnNode call = node.getOpcode() == INVOKESTATIC ? (MethodInsnNode) node : null;
                 if (call != null && Pins.isPinned(call.owner, call.name, call.desc)) {
                     code.insert(
@@ -92,6 +113,7 @@ public final class Meter {
         take();
         PINNED.clear();
         calls = 0;
+        hasDrawn = false;
         turns = mostTurns;
     }
 

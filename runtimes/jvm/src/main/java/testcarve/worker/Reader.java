@@ -23,6 +23,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -80,10 +82,13 @@ final class Reader {
     /** What a constructor `makes` cannot be checked by calling it again. */
     void readResult(Object result, boolean isWidthKnown, boolean makes, List<String> accessors) {
         start("@result");
+        boolean isSorted = result instanceof SortedMap || result instanceof SortedSet;
         if (holder(result) != null) {
             add(Json.list(), Json.of("t", "var", "name", holder(result)));
         } else if (makes) {
             parts(result, Json.list(), 0, accessors);
+        } else if (isSorted && spelt(result, null, false, isWithheld) != NONE) {
+            literal(result.toString(), false, then(Json.list(), "text", null)); // its `equals` ignores the order
         } else {
             value(result, isWidthKnown, Json.list(), 0, accessors);
         }
@@ -223,6 +228,10 @@ final class Reader {
                                     accessors.subList(0, 0)));
         } else if (value instanceof Collection) {
             add(then(then(path, "type", "java.util:Collection"), "length", null), ((Collection<?>) value).size());
+        } else if (value instanceof Map.Entry) {
+            List<Object> typed = then(path, "type", "java.util:Map.Entry");
+            accessor(null, then(typed, "field", "key"), ((Map.Entry<?, ?>) value)::getKey, false, depth + 1);
+            accessor(null, then(typed, "field", "value"), ((Map.Entry<?, ?>) value)::getValue, false, depth + 1);
         } else if (value instanceof StringBuilder
                 || value instanceof StringWriter
                 || value instanceof ByteArrayOutputStream) {

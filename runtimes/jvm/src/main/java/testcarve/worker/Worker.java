@@ -14,6 +14,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiPredicate;
 import testcarve.bytecode.Source;
 import testcarve.confine.Guard;
@@ -24,6 +26,7 @@ import testcarve.values.Json;
 public final class Worker {
     private static final double SLOWER = 10;
     private static final double LEAST_SECONDS = 2;
+    private static final int MOST_DRAWS = 5000;
     private static final long LEAST_TURNS = 200_000;
 
     private final Project project;
@@ -95,17 +98,37 @@ public final class Worker {
             if (observer != null) report.putAll(observer.report);
             if (!request.getBoolean("twice")) return report;
             Interpreter second = new Interpreter(loader, null);
+            boolean isByChance = Meter.hasDrawn();
             run = Run.of(
-                    () -> second.run(request.getObject("program")),
+                    () -> repeat(second, request.getObject("program"), isByChance ? MOST_DRAWS : 1),
                     loader,
-                    request.getDouble("seconds"),
+                    request.getDouble("seconds") + 1,
                     Meter.MOST_TURNS,
                     true);
+            if (isByChance && (run.failure() != null || isAllByChance(second, request.getObject("program")))) {
+                return Json.of("failure", "its outcome depends on chance; give the code its Random from outside");
+            }
             first.failedChecks.addAll(second.failedChecks);
             return run.failure() == null
                     ? report
                     : Json.of("failure", "it changes static state, so that it passes only once");
         }
+    }
+
+    /** For about a second at most. */
+    private static void repeat(Interpreter interpreter, JsonObject program, int times) throws Throwable {
+        long ends = System.nanoTime() + TimeUnit.SECONDS.toNanos(1);
+        for (int done = 0; done < times && System.nanoTime() < ends; done++) interpreter.run(program);
+    }
+
+    private static boolean isAllByChance(Interpreter interpreter, JsonObject program) {
+        return !interpreter.failedChecks.isEmpty()
+                && interpreter.failedChecks.size()
+                        == Json.<JsonObject>each(program, "statements").stream()
+                                .map(each -> each.get("number"))
+                                .filter(Objects::nonNull)
+                                .distinct()
+                                .count();
     }
 
     /** The first test to catch the fault. They share their classes, so one that fails after others is tried again alone. */
