@@ -17,7 +17,7 @@ import psutil
 from subjects import HERE, TESTCARVE
 
 COLUMNS = ("Stage", "Bare", "Recorded", "Throughput kept", "Requests for each second of CPU kept")
-_STAGES = {"first minute": 30, "warm": 30}  # turns of a second, for each server
+_STAGES = {"first 30 s": 30, "warming up": 40, "warm": 30}  # turns of a second, for each server
 _CLIENTS = 4
 _ITEMS = [{"product": "tea", "quantity": 2, "price": 3.5}, {"product": "pot", "quantity": 1, "price": 30}]
 _ORDER = json.dumps({"customer": "Ada", "items": _ITEMS})
@@ -79,7 +79,8 @@ def rows() -> Iterator[Sequence[str]]:
         with _server(root) as bare, _server(root, str(TESTCARVE), "record", "--") as recorded:
             try:
                 for stage, count in _STAGES.items():
-                    turns = [(_turn(*bare), _turn(*recorded)) for _ in range(count)]
+                    orders = (1 if number % 2 else -1 for number in range(count))  # each goes first half of the time
+                    turns = [[_turn(*each) for each in (bare, recorded)[::order]][::order] for order in orders]
                     rates = (f"{median(turn[side][0] for turn in turns):,.0f}/s" for side in (0, 1))
                     kept = (f"{median(ours[at] / theirs[at] for theirs, ours in turns):.0%}" for at in (0, 1))
                     yield stage, *rates, *kept

@@ -55,7 +55,8 @@ _SHAPES = """
         public static void main(String[] args) throws Exception {
             System.out.println(new Shapes(5).new View().free(2) + " " + keep(List.of("a", "bb"), w -> w.length() > 1));
             System.out.println(inCredit(List.of("ada", "bo"), name -> name.length() - 2) + " " + seeded());
-            System.out.println(ranked(List.of("a", "b")) + " " + measured("tea") + sampled() + greet(new java.net.Socket()));
+            System.out.println(ranked(List.of("a", "b")) + " " + measured("tea") + sampled());
+            System.out.println(greet(new java.net.Socket()));
         }
     }
     """

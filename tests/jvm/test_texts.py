@@ -47,6 +47,13 @@ def test_a_file_as_users_save_it_has_the_same_outline_and_keeps_its_bytes(path, 
     assert all(line in longer for line in content.splitlines(keepends=True))
 
 
+@pytest.mark.parametrize("member", ["var hits = 0; private set\n", "val a = 1 ", "fun g() {\nvalue = 1\n}\n"])
+def test_kotlin_that_the_grammar_lacks_is_read(member):
+    outline = outline_of("Form.kt", f"class Form {{ fun f() = 1\n{member}}}\n".encode())
+
+    assert (outline.error, outline.functions[0].name) == ("", "Form.f")
+
+
 def test_any_text_reaches_the_compiler_as_itself(tmp_path):
     chance, letters = random.Random(8), "\"'\\\n\r\t\0$/*{}u0aé\u2028😀"
     texts = ["".join(chance.choices(letters, k=chance.randrange(12))) for _ in range(300)]

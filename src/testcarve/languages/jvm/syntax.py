@@ -6,8 +6,9 @@ from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
-# The grammar of Kotlin wants a line's end before the brace that ends a class, and takes a soft keyword for a modifier
-# wherever it starts a line. Each mend keeps the length, so that a node's place holds in the real text.
+# The grammar of Kotlin wants a line's end before the brace that ends a class, takes a soft keyword for a modifier
+# wherever it starts a line, and allows no semicolon before a setter. Each mend keeps the length, so that a node's place
+# holds in the real text.
 _KOTLIN_MENDS = (
     (re.compile(rb"(?<=[^\s{;,>]) (?= *\})"), b";"),
     (
@@ -16,6 +17,7 @@ _KOTLIN_MENDS = (
         ),
         b"_",
     ),
+    (re.compile(rb"; private set\b"), b"  private set"),
 )
 
 
