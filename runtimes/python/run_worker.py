@@ -1,4 +1,4 @@
-"""Entry point in the sandbox: `run_worker.py serve|suite|prove SETTINGS`."""
+"""Entry point in the sandbox: `run_worker.py serve|suite|prove SETTINGS [--once]`."""
 
 import importlib
 import json
@@ -9,6 +9,7 @@ _JOBS = {"serve": "worker.serve", "suite": "worker.suite", "prove": "proving.ser
 if __name__ == "__main__":
     with open(sys.argv[2], encoding="utf-8") as file:
         settings = json.load(file)
+    settings |= {"command": [sys.executable, *sys.argv[:3]], "once": sys.argv[3:] == ["--once"]}
     if sys.argv[1] != "prove":  # the project's own tests list folders as they do at home
         from testcarve_runtime.worker import listing
 

@@ -61,7 +61,7 @@ def test_stale_and_damaged_recordings_and_a_damaged_store_are_warnings(project):
 
     project.write({".testcarve/store.sqlite": b"no database" * 100})
     found = findings(project)
-    assert "sets it aside" in found["store"]["fix"] and found["recordings"]["detail"].startswith("1,")
+    assert "leaves it as it is" in found["store"]["fix"] and found["recordings"]["detail"].startswith("1,")
     assert project.read(".testcarve/store.sqlite") == "no database" * 100
 
 
@@ -82,14 +82,14 @@ def test_each_command_mends_a_damaged_store_and_says_so_once(project, command):
 
     done = project.write({".testcarve/store.sqlite": b"no database" * 100}).testcarve(*command)
 
-    assert done.stderr.count("was set aside") == 1
+    assert done.stderr.count("was left as it is") == 1
     after = project.json("flows")
     assert (after["flows"][0]["id"], after["notices"]) == (before["id"], [])
 
 
 @pytest.mark.parametrize(
     ("topic", "breakage", "cause"),
-    [("recorder", "sys.modules['_ctypes'] = None", "ctypes"), ("worker", "del os.fork", "fork")],
+    [("recorder", "sys.modules['_ctypes'] = None", "ctypes"), ("worker", "sys.modules['tempfile'] = None", "tempfile")],
 )
 def test_the_recorder_and_the_worker_are_really_tried(project, topic, breakage, cause):
     project.write({"app.py": APP}).run("python", "-m", "venv", "--without-pip", ".venv")

@@ -6,7 +6,7 @@ import pytest
 from lsp_client import eventually
 from node_projects import NODES, node_variables, with_packages
 from node_suites import MOSTLY_SLOW, RUNNERS, Suite, shop, short
-from testcarve.impact.sharding import is_in_shard
+from testcarve.impact.sharding import Split
 
 ALL = {"taxes", "discounts", "labels", "starts empty", "adds up"}
 
@@ -102,7 +102,7 @@ def test_shards_split_the_suite(package, runner):
     shards = [{r["id"] for r in suite.json("test", "--shard", f"{part}/3")["results"]} for part in (1, 2, 3)]
 
     assert sorted(short(id) for shard in shards for id in shard) == sorted(ALL)
-    assert all(is_in_shard(id, (part, 3)) for part, shard in enumerate(shards, 1) for id in shard)
+    assert all(Split({}, 3).place(id) == part for part, shard in enumerate(shards, 1) for id in shard)
 
 
 @pytest.mark.parametrize("runner", MOSTLY_SLOW)

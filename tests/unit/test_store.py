@@ -98,7 +98,7 @@ def test_a_newer_database_is_left_alone_even_if_it_is_cut_short(tmp_path, length
         lambda data: data.replace(b'"a value"', b"'a value'"),
     ],
 )
-def test_a_damaged_database_is_set_aside_and_the_traces_are_kept(tmp_path, damage):
+def test_a_damaged_database_is_left_alone_and_the_traces_are_kept(tmp_path, damage):
     with Store.open(tmp_path) as store:
         ids = [record(store), record(store)]
         store.remember("key", "a value")
@@ -107,11 +107,10 @@ def test_a_damaged_database_is_set_aside_and_the_traces_are_kept(tmp_path, damag
 
     Store.open(tmp_path).close()
 
-    (aside,) = path.parent.glob("store.sqlite.damaged-*")
-    assert aside.read_bytes() == damaged
+    assert path.read_bytes() == damaged
     with Store.open(tmp_path) as store:
         first, second = store.take_notices()
-        assert aside.name in first and "2 recordings" in second
+        assert "store-2.sqlite takes over" in first and "2 recordings" in second
         assert store.take_notices() == [] and store.prune(30, 500) == []
         ids.append(record(store))
         assert [recording.id for recording in store.recordings()] == ids

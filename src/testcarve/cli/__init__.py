@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from testcarve.cli import output, recording
-from testcarve.model.errors import TestcarveError
+from testcarve.model.errors import TestcarveError, of_the_machine
 from testcarve.project.root import find_root
 
 
@@ -34,3 +34,8 @@ def main() -> None:
     except TestcarveError as error:
         output.report_error(error, as_json="--json" in own)
         sys.exit(error.exit_status)
+    except OSError as error:
+        if (explained := of_the_machine(error)) is None:
+            raise
+        output.report_error(explained, as_json="--json" in own)
+        sys.exit(explained.exit_status)

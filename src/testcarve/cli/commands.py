@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from testcarve.cli import advice, health, output, protection, record_command, recording, reports, servers, suite
-from testcarve.cli.options import Apply, Json, Root, agrees_to, project_root
+from testcarve.cli.options import Apply, Cluster, Json, Root, agrees_to, project_root
 from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError, UsageError
 
@@ -105,6 +105,7 @@ def generate(
     frame: Annotated[
         str | None, typer.Option(metavar="N|TARGET", help="With --from-trace: the frame to test. 1 is the innermost.")
     ] = None,
+    cluster: Cluster = None,
     root: Root = None,
     as_json: Json = False,
 ) -> None:
@@ -125,6 +126,7 @@ def generate(
         like,
         replace_personal,
         from_signatures=from_signatures,
+        cluster=cluster,
     )
     project = project_root(root)
     destination = generating.check_request(project, request)
@@ -133,9 +135,10 @@ def generate(
     if show_prompt and not polish:
         raise UsageError("without --polish no model is asked, so there is no prompt to show")
     if from_trace is not None:
-        if targets or flow or only_successful or only_failing or keep_all or polish:
+        if targets or flow or only_successful or only_failing or keep_all or polish or cluster:
             raise UsageError(
-                "--from-trace takes no TARGET, --flow, --only-…, --all or --polish; choose a frame with --frame"
+                "--from-trace takes no TARGET, --flow, --only-…, --all, --polish or --cluster; "
+                "choose a frame with --frame"
             )
         _reproduce(project, from_trace, frame, destination, replace_personal, context.obj, apply, as_json)
     if frame is not None:

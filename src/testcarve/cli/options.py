@@ -14,6 +14,9 @@ from testcarve.project.root import find_root
 
 Root = Annotated[Path | None, typer.Option(help="The project's folder. By default it is found from here upwards.")]
 Apply = Annotated[bool, typer.Option("--apply", help="Write the files without asking.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Send the project to this Dask scheduler, and work there.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

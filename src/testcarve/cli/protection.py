@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from testcarve.cli import output
-from testcarve.cli.options import Json, Root, project_root
+from testcarve.cli.options import Cluster, Json, Root, project_root
 
 _TARGET = "A folder, a file, file::Class.method or file:line."
 
@@ -20,13 +20,14 @@ def prove(
     context: typer.Context,
     targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...", help=_TARGET)] = None,
     again: Annotated[bool, typer.Option("--again", help="Break a function even if its result is remembered.")] = False,
+    cluster: Cluster = None,
     root: Root = None,
     as_json: Json = False,
 ) -> None:
     """Break each function in a sandbox, to see which tests notice."""
     from testcarve.cli.proving import prove_and_exit
 
-    prove_and_exit(project_root(root), targets or (), again, context.obj, as_json)
+    prove_and_exit(project_root(root), targets or (), again, context.obj, as_json, cluster)
 
 
 def explain(

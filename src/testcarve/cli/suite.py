@@ -18,6 +18,7 @@ Only = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Count onl
 def register(app: typer.Typer) -> None:
     app.command(options_metavar="[OPTIONS] [-- RUNNER ARGUMENTS]")(test)
     app.command(options_metavar="[OPTIONS] [-- RUNNER ARGUMENTS]")(affected)
+    app.command()(merge)
 
 
 def test(
@@ -76,6 +77,20 @@ def affected(
     found = selecting.affected(project, selecting.Scope(since, staged, _paths(project, only)), context.obj)
     output.tell_notices(found.notices)
     output.print_json(found) if as_json else suite_reports.show_affected(found)
+
+
+def merge(
+    stores: Annotated[list[Path], typer.Argument(metavar="STORE...", help="A shard's .testcarve folder.")],
+    root: Root = None,
+    as_json: Json = False,
+) -> None:
+    """Join the stores of a run's shards into this project's."""
+    from testcarve.cli import suite_reports
+    from testcarve.workflows import merging
+
+    merged = merging.merge(project_root(root), stores)
+    output.tell_notices(merged.notices)
+    output.print_json(merged) if as_json else suite_reports.show_merged(merged)
 
 
 def _paths(root: Path, files: list[Path] | None) -> tuple[str, ...]:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from testcarve.cli.output import print_json, say, tell, tell_notices
 from testcarve.model.counting import count
 from testcarve.model.errors import TestcarveError
-from testcarve.model.suite import FAILING
+from testcarve.model.suite import FAILING, Result, Run
 from testcarve.project.root import find_root
 
 if TYPE_CHECKING:
+    from testcarve.workflows.merging import Merged
     from testcarve.workflows.selecting import Affected
     from testcarve.workflows.testing import Tested
 
@@ -54,13 +55,24 @@ def report_watched(event: Tested | TestcarveError) -> None:
 
 
 def _show_run(tested: Tested) -> None:
-    run = tested.run
     _show_some("changed", tested.changes, _MOST_CHANGES)
-    failing = [f"{r.id}: {r.error}" if r.error else r.id for r in tested.results if r.status in FAILING]
+    _show_results(tested.run, tested.results, bool(tested.coverage))
+
+
+def show_merged(merged: Merged) -> None:
+    recordings = f", with {count(merged.recordings, 'recording')}" if merged.recordings else ""
+    say(f"merged     {count(merged.stores, 'store')}{recordings}")
+    _show_results(merged.run, merged.failing, True) if merged.run else say("they hold no run that is new here")
+
+
+def _show_results(run: Run, results: list[Result], with_coverage: bool) -> None:
+    failing = [f"{r.id}: {r.error}" if r.error else r.id for r in results if r.status in FAILING]
     _show_some("failing", failing, _MOST_FAILURES)
     counts = ", ".join(f"{number:,} {status}" for status, number in run.counts.items() if number)
     say(f"tested     {counts or 'nothing'} in {run.seconds:.1f} s")
-    if tested.coverage and (totals := run.coverage):
+    if shard := run.shard:
+        say(f"shard      {shard.number} of {shard.count}, in split {shard.split}; the others must show the same split")
+    if with_coverage and (totals := run.coverage):
         lines, branches = count(totals.lines, "line"), count(totals.branches, "branch")
         say(f"covered    {totals.lines_covered:,} of {lines} and {totals.branches_covered:,} of {branches}")
     if due := run.totals.get("due"):

@@ -1,7 +1,6 @@
 """The test run that the page has started: `testcarve test`, as a child process."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from typing import IO, Literal, Protocol, TypeAlias
 import msgspec
 
 from testcarve.model.errors import TestcarveError, UsageError
+from testcarve.project.killing import kill_family
 from testcarve.workflows import reporting
 
 Scope: TypeAlias = Literal["all", "affected"]
@@ -106,5 +106,4 @@ class Runner:
 
 def _kill(child: subprocess.Popen[bytes]) -> None:
     if child.poll() is None:
-        with suppress(ProcessLookupError):
-            child.kill() if sys.platform == "win32" else os.killpg(child.pid, signal.SIGKILL)
+        kill_family(child.pid)

@@ -131,6 +131,17 @@ class World:
         return "" if value is None else content_digest(os.fsencode(self._salt + value.replace(self._root, "\0")))[:8]
 
 
+def salted_anew(root: Path, baseline: Baseline, salt: str) -> Baseline:
+    """A variable's digest can be taken again only if it has the same value here. Any other will count as changed."""
+    old, new = World(root, baseline), World(root, replace(baseline, salt=salt))
+    variables = {
+        node: new._fingerprint(node) if old._fingerprint(node) == value else UNSETTLED
+        for node, value in baseline.inputs.items()
+        if node.startswith("variable") and value and salt != baseline.salt
+    }
+    return replace(baseline, salt=salt, inputs=baseline.inputs | variables)
+
+
 def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 

@@ -5,12 +5,13 @@ import pickle
 import signal
 import sys
 import threading
+from _thread import interrupt_main
 from queue import SimpleQueue
 from typing import Any
 
 from testcarve.jobs.messages import ANSWER, LENGTH, Message, packed
 from testcarve.jobs.streams import claim_standard_streams
-from testcarve.model.errors import TestcarveError
+from testcarve.model.errors import TestcarveError, of_the_machine
 from testcarve.workflows.progress import Listener
 
 
@@ -26,7 +27,8 @@ def main() -> None:
     def follow_orders() -> None:
         while order := read(1):
             answers.put(read_packed()) if order == ANSWER else has_enough.set()
-        os.kill(os.getpid(), signal.SIGTERM)
+        # On Windows `os.kill` runs no handler. Elsewhere only it breaks into a blocking call.
+        os.kill(os.getpid(), signal.SIGTERM) if hasattr(os, "killpg") else interrupt_main(signal.SIGTERM)
 
     def read(size: int) -> bytes:
         """With no buffer, whose lock the waiting thread would hold as the process ends."""
@@ -56,6 +58,10 @@ def main() -> None:
         outcome = Message("result", work(root, request, listener if is_open_ended else listener.progress))
     except TestcarveError as error:
         outcome = Message("error", error)
+    except OSError as error:
+        if (explained := of_the_machine(error)) is None:
+            raise
+        outcome = Message("error", explained)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     send(outcome)
 

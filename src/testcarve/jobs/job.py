@@ -2,9 +2,7 @@
 
 import asyncio
 import codecs
-import os
 import pickle
-import signal
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Awaitable, Callable
@@ -14,6 +12,7 @@ from typing import Any, TypeVar
 
 from testcarve.jobs.messages import ANSWER, ENOUGH, LENGTH, Message, packed
 from testcarve.model.errors import TestcarveError
+from testcarve.project.killing import kill_family
 from testcarve.workflows.progress import Listener, Progress, silent
 
 R = TypeVar("R")
@@ -87,7 +86,7 @@ class Job:
             self.interrupt()
             process.stdin.close()
             await asyncio.wait([reading], timeout=_GRACE_SECONDS)
-            _kill(process)
+            kill_family(process.pid)
             raise
         finally:
             process.stdin.close()
@@ -136,10 +135,4 @@ class Job:
         await self._is_interrupted.wait()
         process.stdin.close()
         await asyncio.sleep(_GRACE_SECONDS)
-        _kill(process)
-
-
-def _kill(process: Process) -> None:
-    """With all that it has started."""
-    with suppress(ProcessLookupError, PermissionError):
-        process.kill() if sys.platform == "win32" else os.killpg(process.pid, signal.SIGKILL)
+        kill_family(process.pid)

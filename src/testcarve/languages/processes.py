@@ -1,7 +1,6 @@
 """Finds the running processes that can be recorded. A language says which are its own, and how each is joined."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -89,7 +88,7 @@ def _described(process: psutil.Process, root: Path, redactor: Redactor, recognis
         return None
     command, program = _or(process.cmdline, list[str]()), _or(process.exe, "")
     name = os.path.basename(program or next(iter(command), "")).removesuffix(" (deleted)")
-    is_ours = sys.platform != "win32" and process.uids().effective == os.geteuid()
+    is_ours = hasattr(os, "geteuid") and process.uids().effective == os.geteuid()
     not_ours = "" if is_ours else f"it belongs to {_or(process.username, 'another user')}; run testcarve as that user"
     if (found := recognise(Seen(process.pid, program, name, command, is_ours, not_ours))) is None:
         return None

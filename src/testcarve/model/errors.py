@@ -1,5 +1,13 @@
 """The errors that users see. Each message names the cause and the next step."""
 
+import errno
+
+_FIXES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "free some space, there and for temporary files"),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "check the permissions"),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE, errno.ENOMEM), "raise the limit, or run less at once"),
+}
+
 
 class TestcarveError(Exception):
     """Base of every error that is shown without a traceback."""
@@ -31,3 +39,11 @@ class ModelError(TestcarveError):
     """A model gave no usable answer."""
 
     slug = "model"
+
+
+def of_the_machine(error: OSError) -> TestcarveError | None:
+    """A full disk and the like can stop any step. None for an error that would be a bug."""
+    if error.errno not in _FIXES:
+        return None
+    place = f" at {error.filename}" if error.filename else ""
+    return TestcarveError(f"{error.strerror}{place}; {_FIXES[error.errno]}, and run the command again")

@@ -99,6 +99,7 @@ class Plan(Struct, frozen=True):
     new_in: list[str] | None = None  # the files whose other tests run; None for all
     reorder: bool = False
     shard: tuple[int, int] = (1, 1)
+    places: dict[str, int] = {}  # the shard of each test whose duration is known
 
 
 @dataclass(frozen=True)

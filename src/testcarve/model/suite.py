@@ -68,6 +68,12 @@ class CoverageTotals(Struct, frozen=True):
     branches_covered: int
 
 
+class Shard(Struct, frozen=True):
+    number: int  # from 1
+    count: int
+    split: str  # shards that have the same one share no test, and leave none out
+
+
 class Run(Struct, frozen=True):
     """One snapshot. `counts` are of this run; `totals` and `coverage` are of the whole suite after it."""
 
@@ -80,6 +86,7 @@ class Run(Struct, frozen=True):
     totals: dict[str, int]  # by standing
     coverage: CoverageTotals | None = None  # None until a run has measured it
     problem: str = ""  # why it is broken or cancelled, or failed though no test did
+    shard: Shard | None = None
 
 
 def count_statuses(statuses: Iterable[Status]) -> dict[Status, int]:

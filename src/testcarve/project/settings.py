@@ -46,6 +46,7 @@ class GenerateSettings(msgspec.Struct, frozen=True):
     max_faults: _Count = 1500
     timeout: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 20.0
     sandbox: Literal["auto", "require", "off"] = "auto"
+    fork: bool = True
     spellings: dict[_TypeName, _Text] = {}
     python: _Text | None = None
 

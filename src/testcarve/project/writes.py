@@ -6,7 +6,7 @@ import secrets
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,8 @@ import msgspec
 
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import is_foreign_folder
+
+Announce = Callable[[list[Path]], None]  # hears of the files that a kill would leave behind, before they are made
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -45,7 +47,7 @@ def diff(changes: Iterable[Change]) -> str:
     return "".join(output)
 
 
-def apply_changes(root: Path, changes: Iterable[Change]) -> None:
+def apply_changes(root: Path, changes: Iterable[Change], announce: Announce = lambda paths: None) -> None:
     """Write every change, or leave the project as it was."""
     writes: list[_Write] = []
     folders: list[Path] = []
@@ -53,6 +55,7 @@ def apply_changes(root: Path, changes: Iterable[Change]) -> None:
     try:
         try:
             writes = _plan(root.resolve(), changes)
+            announce([path for write in writes for path in (write.staged, write.backup)])
             for write in writes:
                 _stage(write, folders)
             for write in writes:
@@ -71,14 +74,16 @@ def apply_changes(root: Path, changes: Iterable[Change]) -> None:
         _discard(write.backup for write in writes)
 
 
-def undo_changes(root: Path, changes: Sequence[Change], folders: Iterable[str]) -> None:
+def undo_changes(
+    root: Path, changes: Sequence[Change], folders: Iterable[str], announce: Announce = lambda paths: None
+) -> None:
     """Take back what `apply_changes` wrote, unless any of it has been edited since. `folders` are those it made."""
     targets = {change: _checked_target(root.resolve(), change) for change in changes}
     try:
         for change, target in targets.items():
             if (target.read_bytes() if target.exists() else None) != change.after:
                 raise TestcarveError(f"nothing was undone, as {change.path} has changed since; edit it by hand")
-        apply_changes(root, [Change(c.path, c.after, c.before) for c in changes if c.before is not None])
+        apply_changes(root, [Change(c.path, c.after, c.before) for c in changes if c.before is not None], announce)
         for target in (target for change, target in targets.items() if change.before is None):
             target.unlink()
     except OSError as error:

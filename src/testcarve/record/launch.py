@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -69,7 +68,7 @@ def _passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
 
 def _start_bystander() -> subprocess.Popen[bytes] | None:
     """A signal does not say whom else it went to, so another member of the group waits for one."""
-    if sys.platform == "win32":
+    if not hasattr(os, "killpg"):
         return None
     script, nowhere = "trap 'exit 1' QUIT; read line; exit 0", subprocess.DEVNULL  # QUIT would leave a core file
     return subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env={})

@@ -29,8 +29,12 @@ class DamagedError(TestcarveError):
     """The file is no database of ours, or no longer a whole one."""
 
     def __init__(self, path: Path, detail: object) -> None:
-        super().__init__(f"{path} is damaged ({detail}); run the command again, which sets it aside")
+        super().__init__(f"{path} is damaged ({detail}); run the command again, which goes on in a new one")
         self.detail = str(detail)
+
+
+class NewerError(TestcarveError):
+    """The file has a later version than this testcarve knows."""
 
 
 class Database:
@@ -89,7 +93,7 @@ class Database:
         return DamagedError(self._path, detail)
 
     def _too_new(self) -> TestcarveError:
-        return TestcarveError(
+        return NewerError(
             f"{self._path} was written by a newer testcarve, and was left as it is; "
             f"upgrade testcarve, or delete {self._path.parent} and record again"
         )

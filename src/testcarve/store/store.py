@@ -4,8 +4,9 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -13,12 +14,13 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from testcarve.model.errors import TestcarveError, UsageError
-from testcarve.store.database import DamagedError, Database, damage_mark
+from testcarve.store.database import DamagedError, Database
 from testcarve.store.shelves import Shelf
 
 T = TypeVar("T")
 
 _ID = re.compile(r"[0-9a-f]{11}")
+_SUCCESSOR = re.compile(r"store-([1-9][0-9]{0,8})\.sqlite")
 _DAY = 86_400
 _MEGABYTE = 1024 * 1024
 # A recording that never finished may have been killed. It counts as running until it has been quiet for this long.
@@ -41,6 +43,22 @@ def traces_folder(root: Path) -> Path:
     return root / ".testcarve" / "traces"
 
 
+def database_path(root: Path) -> Path:
+    return database_in(root / ".testcarve")
+
+
+def database_in(folder: Path) -> Path:
+    """`store.sqlite`, or the last of the files that have each taken over from a damaged one."""
+    later = (_SUCCESSOR.fullmatch(path.name) for path in folder.glob("store-*.sqlite"))
+    number = max((int(found[1]) for found in later if found), default=0)
+    return folder / (f"store-{number}.sqlite" if number else "store.sqlite")
+
+
+def _successor(path: Path) -> Path:
+    found = _SUCCESSOR.fullmatch(path.name)
+    return path.with_name(f"store-{int(found[1]) + 1 if found else 2}.sqlite")
+
+
 def trace_folders(root: Path) -> list[Path]:
     """The recordings that are on the disk, whatever the database says. Oldest first."""
     try:
@@ -57,10 +75,11 @@ class Store:
         self._root = root
         self._database = database
         self.cache_folder = root / ".testcarve" / "cache"
+        self._litter = root / ".testcarve" / "litter.json"
 
     @classmethod
     def open(cls, root: Path) -> Self:
-        """Sets a damaged database aside, and takes in the trace folders that it lacks. `take_notices` tells of both."""
+        """Leaves a damaged database for a new one, and takes in the traces that it lacks. See `take_notices`."""
         root = root.resolve()
         folder = root / ".testcarve"
         with _writing(folder):
@@ -68,24 +87,24 @@ class Store:
             ignore = folder / ".gitignore"
             if not ignore.exists() or not ignore.stat().st_size:
                 ignore.write_bytes(b"*\n")
-        path = folder / "store.sqlite"
-        opened = _inode(path)
+        path = database_path(root)
         try:
             return cls._checked(root, path, [])
         except DamagedError as error:
-            if _inode(path) != opened:  # another process has just replaced it
-                return cls._checked(root, path, [])
             notice = (
-                f".testcarve/{path.name} was damaged ({error.detail}), and was set aside as {_set_aside(path).name}; "
-                "the traces are kept, but the suite must be run and an earlier --into be given again"
+                f".testcarve/{path.name} is damaged ({error.detail}), and was left as it is; {_successor(path).name} "
+                "takes over with the traces, but the suite must be run and an earlier --into be given again"
             )
-            return cls._checked(root, path, [notice])
+            return cls._checked(root, _successor(path), [notice])
 
     @classmethod
     def _checked(cls, root: Path, path: Path, notices: list[str]) -> Self:
         store = cls(root, Database(path))
         try:
             store.check()
+            if store._litter.exists() and os.access(store._litter.parent, os.W_OK):
+                with store.changing_the_project():
+                    pass
             if number := store._adopt_traces():
                 recordings = f"{number} recording{'' if number == 1 else 's'}"
                 notices = [*notices, f"took {recordings} back into the store from .testcarve/traces"]
@@ -144,6 +163,46 @@ class Store:
 
     def transaction(self) -> AbstractContextManager[None]:
         return self._database.transaction()
+
+    @contextmanager
+    def changing_the_project(self) -> Iterator[Callable[[list[Path]], None]]:
+        """One command at a time may. What it gives takes the temporary files that the next must clear, after a kill."""
+
+        def announce(paths: list[Path]) -> None:
+            self._litter.write_text(json.dumps([os.path.relpath(path, self._root) for path in paths]))
+
+        with self.transaction():
+            self._clear_litter()
+            try:
+                yield announce
+            finally:
+                self._litter.unlink(missing_ok=True)
+
+    def _clear_litter(self) -> None:
+        with suppress(OSError, ValueError, TypeError):
+            for path in (self._root / name for name in json.loads(self._litter.read_text())):
+                if path.name.startswith(".testcarve-") and path.resolve().is_relative_to(self._root):
+                    path.unlink(missing_ok=True)
+
+    def copy_shelves(self, other: Self, but: Collection[str]) -> None:
+        rows = other._database.run("SELECT kind, key, body FROM shelves")
+        self._database.run_each("INSERT OR REPLACE INTO shelves VALUES (?, ?, ?)", [r for r in rows if r[0] not in but])
+
+    def copy_recordings(self, other: Self, traces: Path) -> int:
+        """Those that are new here, and whose folders came along. Each appears whole."""
+        known = {recording.id for recording in self.recordings()}
+        new = [each for each in other.recordings() if each.id not in known and (traces / each.id).is_dir()]
+        for recording in new:
+            with _writing(self.cache_folder), tempfile.TemporaryDirectory(dir=self.cache_folder) as name:
+                (staged := Path(name, recording.id)).mkdir()
+                for file in (traces / recording.id).glob("*.jsonl"):
+                    shutil.copyfile(file, staged / file.name)
+                traces_folder(self._root).mkdir(exist_ok=True)
+                with self.transaction():
+                    self._insert(recording)
+                    self.finish_recording(recording.id, recording.exit_status, recording.seconds or 0.0)
+                    staged.rename(self.trace_folder(recording.id))
+        return len(new)
 
     def begin_recording(self, command: Sequence[str], cwd: str | Path) -> Recording:
         """Add a recording and create its folder. `cwd` is absolute, or relative to the root."""
@@ -213,24 +272,6 @@ class Store:
             return json.loads(encoded)
         except (TypeError, ValueError) as error:
             raise self._database.damaged(error) from error
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except OSError:
-        return None
-
-
-def _set_aside(path: Path) -> Path:
-    """Its journal goes with it, or SQLite would play that back into the new file."""
-    aside = path.with_name(f"{path.name}.damaged-{time.time_ns() // 10**6:x}")
-    with _writing(path.parent):
-        for suffix in ("-journal", ""):
-            with suppress(FileNotFoundError):
-                os.rename(f"{path}{suffix}", f"{aside}{suffix}")
-        damage_mark(path).unlink(missing_ok=True)
-    return aside
 
 
 def _stats(folder: Path) -> Iterator[os.stat_result]:

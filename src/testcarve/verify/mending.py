@@ -7,8 +7,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from testcarve.project.temporary import remove_tree
 from testcarve.verify.sandbox import Sandbox
-from testcarve.verify.scratch import remove_tree
 
 _State = tuple[int, int, int]  # mode, size and time; of a folder, only its mode
 

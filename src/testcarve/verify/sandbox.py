@@ -1,10 +1,8 @@
 """A scratch copy of the project, and processes that can change nothing else."""
 
 import os
-import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -12,8 +10,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from testcarve.model.errors import UsageError
+from testcarve.project.killing import kill_family, kill_those_at_home_in
+from testcarve.project.temporary import HOME, temporary_folder
 from testcarve.verify import bubblewrap
-from testcarve.verify.scratch import LARGEST_FILE, copy_files, remove_tree
+from testcarve.verify.scratch import LARGEST_FILE, copy_files
 
 # What a program needs in order to start. Any other variable may hold a secret, or be unset on a colleague's machine.
 _INHERITED = frozenset({
@@ -54,10 +54,9 @@ class Sandbox:
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanups:
-            self.base = Path(tempfile.mkdtemp(prefix="testcarve-")).resolve()
-            cleanups.callback(remove_tree, self.base)
+            self.base = cleanups.enter_context(temporary_folder())
             self.project = self.base / "project" / (self._root.name or "root")
-            self.temp, self.home = self.base / "temp", self.base / "home"
+            self.temp, self.home = self.base / "temp", self.base / HOME
             self.temp.mkdir()
             self.home.mkdir()
             self._stand_ins = []
@@ -84,7 +83,7 @@ class Sandbox:
 
     def hand_to_nobody(self, folder: Path) -> None:
         """Lets a program that is started `as_nobody` write there."""
-        if self.kind is None and os.geteuid() == 0:
+        if self.kind is None and _is_root():
             self.base.chmod(0o711)
             os.chown(folder, _NOBODY, -1)
 
@@ -101,7 +100,7 @@ class Sandbox:
         `as_nobody` is for a program that refuses to run as root.
         """
         program = bubblewrap.working_program() if self.kind else None
-        user = _NOBODY if as_nobody and os.geteuid() == 0 else None
+        user = _NOBODY if as_nobody and _is_root() else None
         confine = (
             bubblewrap.command(program, self.base, self.project, visible, self._stand_ins, user) if program else []
         )
@@ -127,6 +126,8 @@ class Sandbox:
     def stop_all(self) -> None:
         for process in list(self._processes):
             self.stop(process)
+        if self.kind is None:
+            kill_those_at_home_in(self.home)
 
     def _environment(self, extra: Mapping[str, str]) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if name in _INHERITED or name.startswith("LC_")}
@@ -136,15 +137,14 @@ class Sandbox:
         return {**inherited, **own, **extra}
 
 
+def _is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0
+
+
 def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        process.kill()
-        return
-    # Once a process has been waited for, a live one with its id is a stranger's.
-    if process.returncode is not None and _is_alive(process.pid):
-        return
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    """Once a process has been waited for, a live one with its id is a stranger's."""
+    if process.returncode is None or (hasattr(os, "killpg") and not _is_alive(process.pid)):
+        kill_family(process.pid)
 
 
 def _is_alive(pid: int) -> bool:

@@ -1,4 +1,4 @@
-"""Make and remove the scratch copy of a project."""
+"""Make the scratch copy of a project."""
 
 import os
 import shutil
@@ -34,17 +34,6 @@ def copy_files(root: Path, files: Sequence[str], copy: Path) -> list[str]:
         if not link.exists():
             link.symlink_to(os.path.relpath(destination, link.parent), target_is_directory=destination.is_dir())
     return too_large
-
-
-def remove_tree(folder: Path) -> None:
-    """Remove a folder, even if a test took away the permissions of something in it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                with suppress(OSError):
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _expand(root: Path, files: Sequence[str]) -> Iterator[Path]:

@@ -1,7 +1,6 @@
 """Record a JVM on any host, through the port on which its debugger listens."""
 
 import re
-import tempfile
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from testcarve.languages.jvm.attaching import Debugging
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import load_settings
+from testcarve.project.temporary import temporary_folder
 from testcarve.record.tally import Tally
 from testcarve.workflows.importing import import_recording
 from testcarve.workflows.progress import Listener
@@ -36,8 +36,8 @@ def request_for(address: str, seconds: float | None, focus: Focus) -> Request:
 def record_over_jdwp(root: Path, request: Request, listener: Listener) -> Recorded:
     """What comes back is as untrusted as any imported recording."""
     runtime.java_home()
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
-        tally, address = Tally(Path(name)), f"{request.host}:{request.port}"
+    with temporary_folder() as temp:
+        tally, address = Tally(temp), f"{request.host}:{request.port}"
         if not launching.recorder_variables(root, load_settings(root), tally.folder, request.focus):
             raise UsageError(f"{root} has no classes to record; run this in the folder of the pom.xml or Gradle build")
         visit = Debugging(

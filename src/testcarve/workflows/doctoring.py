@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -28,9 +27,10 @@ from testcarve.languages.python.trying import recorder_problem, worker_problem
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.project.files import project_files
 from testcarve.project.settings import Settings, load_settings, user_settings_file
+from testcarve.project.temporary import temporary_folder
 from testcarve.record.reading import last_executable, read_evidence
 from testcarve.store.database import DamagedError, Database
-from testcarve.store.store import Store, trace_folders, traces_folder
+from testcarve.store.store import Store, database_path, trace_folders, traces_folder
 from testcarve.verify.sandbox import detect
 
 _BUBBLEWRAP = "install bubblewrap (Linux) and allow user namespaces"
@@ -147,8 +147,8 @@ def _node(project: NodeProject, scripts: list[str]) -> Iterator[Finding]:
 def _jvm(project: JvmProject, classes: list[str]) -> Iterator[Finding]:
     """It does not build the project, which would write to it."""
     home, files = java_home(), _some(len(classes), "Java or Kotlin file")
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as folder:
-        tool = project.tool.test_command(project.root, Path(folder), False)[0]
+    with temporary_folder() as temp:
+        tool = project.tool.test_command(project.root, temp, False)[0]
     if not shutil.which("javac", path=home / "bin"):
         raise UsageError(f"the Java at {home} has no compiler; set JAVA_HOME to a JDK")
     yield Finding("JVM", "ok", f"{home}, with {project.tool.NAME} at {tool}; {files} would be recorded")
@@ -195,17 +195,17 @@ def _trials(project: PythonProject | None, can_start_worker: bool) -> Iterator[F
     if project is None:
         yield from (untried, replace(untried, topic="worker"))
         return
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as folder:
-        if problem := recorder_problem(project, Path(folder)):
+    with temporary_folder() as temp:
+        if problem := recorder_problem(project, temp):
             fix = "use a CPython 3.10 to 3.14 that has ctypes; one built from source needs libffi's headers"
             yield Finding("recorder", "problem", problem, fix)
         else:
             yield Finding("recorder", "ok", "it recorded a tiny program")
         if not can_start_worker:
             yield replace(untried, topic="worker")
-        elif problem := worker_problem(project, Path(folder)):
+        elif problem := worker_problem(project, temp):
             python, framework = project.interpreter.path, project.stack.framework
-            fix = f"use Linux, macOS or WSL, and check that {python} can import {framework}"
+            fix = f"check that {python} can import {framework}"
             yield Finding("worker", "problem", problem, fix)
         else:
             yield Finding("worker", "ok", "it ran a tiny test in a scratch copy")
@@ -219,14 +219,14 @@ def _store(root: Path, settings: Settings) -> Iterator[Finding]:
         yield Finding("store", "problem", f"{holder} is no folder that can be written to", fix)
         return
     folders = trace_folders(root)
-    if (database := folder / "store.sqlite").exists():
+    if (database := database_path(root)).exists():
         try:
             with Store(root, Database(database)) as store:
                 store.check()
                 folders = sorted({*folders, *(store.trace_folder(recording.id) for recording in store.recordings())})
         except DamagedError as error:
-            fix = "the next record, flows or generate sets it aside, and keeps the traces"
-            yield Finding("store", "warning", f".testcarve/store.sqlite is damaged ({error.detail})", fix)
+            fix = "the next record, flows or generate leaves it as it is, and goes on in a new one with the traces"
+            yield Finding("store", "warning", f".testcarve/{database.name} is damaged ({error.detail})", fix)
         else:
             size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
             yield Finding("store", "ok", f".testcarve, {size / 2**20:.1f} MB")

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -60,6 +61,7 @@ class Request:
     replace_personal: bool = False
     recordings: Sequence[str] = ()  # only these
     from_signatures: bool = False  # and from no recording
+    cluster: str | None = None  # the address of a Dask scheduler
     # These four stand in for the settings of the same names.
     framework: str | None = None
     mocks: str | None = None
@@ -114,18 +116,24 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     wanted = _filter(request, evidence, focus)
 
     left = left_to_requests(evidence, visits)
-    with language.set_up(Job(root, settings, evidence, routes, focus, destination, progress)) as workbench:
+    job, caveats = Job(root, settings, evidence, routes, focus, destination, progress), dict[str, None]()
+    with language.set_up(job) as workbench, ExitStack() as cleanups:
         bench, sandbox, evidence, sketch, services, suite, known_bugs = workbench
         catalog = services.prepare()
+        if request.cluster:
+            from testcarve.workflows.cluster.bench import bench_on
+
+            spread = cleanups.enter_context(bench_on(request.cluster, bench, language, job, catalog))
+            services.replaying, caveats = spread, spread.caveats
         of_requests = services.verify(visits, catalog, lambda v: _is_wanted(v, request, focus), request.keep_all)
         drafter = Drafter(evidence, catalog)
         ranked, obstacles = rank_calls(
             evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
         )
-        verifier = Verifier(bench, drafter, evidence, catalog, known_bugs)
+        verifier = Verifier(services.replaying, drafter, evidence, catalog, known_bugs)
         verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
         verified += _with_focus(of_requests, focus, request)
-        chooser = Chooser(bench, suite, evidence.symbols, progress, request.keep_all, services.refine)
+        chooser = Chooser(services.replaying, suite, evidence.symbols, progress, request.keep_all, services.refine)
         choice = chooser.choose(verified, focus, settings.generate.max_faults)
         offer = make_offer(bench, sandbox, choice.layout, choice.caught, destination.into, is_remembered=True)
 
@@ -162,7 +170,7 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
         untested_branches=_places(untested, evidence),
         lost_branches=_places(chain.from_iterable(lost.values()), evidence),
         sandbox=sandbox.kind,
-        notices=[*notices, *sandbox.caveats()],
+        notices=[*notices, *sandbox.caveats(), *caveats],
         offer=offer,
     )
 

@@ -129,10 +129,10 @@ def write(root: Path, changes: Sequence[Change]) -> None:
     """So that `undo` can take them back."""
     above = {parent.as_posix() for change in changes for parent in Path(posixpath.normpath(change.path)).parents}
     folders = [folder for folder in above if not (root / folder).exists()]
-    apply_changes(root, changes)
-    with Store.open(root) as store:
+    with Store.open(root) as store, store.changing_the_project() as announce:
         written = store.shelf("written", list[_Written])
         written.put({"": [*(written.get() or ()), _Written(list(changes), folders)][-_MOST_UNDONE:]})
+        apply_changes(root, changes, announce)
 
 
 def last_written(root: Path) -> list[str]:
@@ -144,11 +144,11 @@ def last_written(root: Path) -> list[str]:
 
 def undo(root: Path) -> list[str]:
     """Takes back the last offer that was accepted. Returns its files."""
-    with Store.open(root) as store:
+    with Store.open(root) as store, store.changing_the_project() as announce:
         written = store.shelf("written", list[_Written])
         if not (history := written.get()):
             raise UsageError("there is nothing to undo: no generated tests have been written here")
-        undo_changes(root, history[-1].changes, history[-1].folders)
+        undo_changes(root, history[-1].changes, history[-1].folders, announce)
         written.put({"": history[:-1]})
     return [change.path for change in history[-1].changes]
 

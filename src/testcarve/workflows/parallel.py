@@ -1,8 +1,10 @@
 """Spreads a workflow's work over the cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from testcarve.workflows.progress import Progress
@@ -10,14 +12,27 @@ from testcarve.workflows.progress import Progress
 T = TypeVar("T")
 R = TypeVar("R")
 
+_lanes: ContextVar[int] = ContextVar("lanes", default=0)
+
 
 def cores() -> int:
-    return min(os.cpu_count() or 1, 8)
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def widened(lanes: int) -> Iterator[None]:
+    """For work that other machines do."""
+    token = _lanes.set(lanes)
+    try:
+        yield
+    finally:
+        _lanes.reset(token)
 
 
 def in_parallel(stage: str, work: Callable[[T], R], items: Sequence[T], progress: Progress, most: int = 0) -> list[R]:
     """Results come in the order of `items`. On an interrupt it does not wait: leaving the sandbox ends the threads."""
-    threads = ThreadPoolExecutor(most or cores() + 1)
+    threads = ThreadPoolExecutor(most or _lanes.get() or cores() + 1)
     try:
         progress(stage, 0, len(items))
         results = []

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -13,6 +13,7 @@ from msgspec import Struct
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.protection import Code, Doubt, Function, Proof, Proofs, Verdict
 from testcarve.model.suite import FAILING
+from testcarve.model.trials import Rig
 from testcarve.project.settings import Settings, load_settings
 from testcarve.protect.proving import Prover
 from testcarve.store import Store
@@ -32,6 +33,7 @@ class Request:
     targets: Sequence[str] = ()  # from the working directory
     again: bool = False
     arguments: Sequence[str] = ()  # for the runner
+    cluster: str | None = None  # the address of a Dask scheduler
 
 
 class ProvedFunction(Struct, frozen=True):
@@ -96,7 +98,7 @@ def prove(root: Path, request: Request, tested: testing.Tested | None = None, pr
         waiting = [function for function in functions if function not in remembered]
         proofs: dict[str, Proof] = {}
         try:
-            caveats = _break_each(waiting, inquiry, settings, proofs, progress)
+            caveats = _break_each(waiting, request, inquiry, settings, proofs, progress)
         finally:
             inquiry.proofs.add(Proofs(dict(proofs)))
         unread = tuple(f"{path}::" for path in code.unreadable)
@@ -146,6 +148,7 @@ def _targeted(root: Path, targets: Sequence[str], code: Code) -> list[Function]:
 
 def _break_each(
     functions: list[Function],
+    request: Request,
     inquiry: Inquiry,
     settings: Settings,
     proofs: dict[str, Proof],
@@ -159,14 +162,23 @@ def _break_each(
     if not reached:
         return []
     files = dict.fromkeys(test.partition("::")[0] for test in reach.ids(reach.of_any(f.symbol for f in reached)))
-    with closing(inquiry.runner.rig(inquiry.code, list(files), situation.baseline.other_files)) as rig:
+    with ExitStack() as cleanups:
+        rig: Rig
+        if request.cluster:
+            from testcarve.workflows.cluster.rig import rig_on
+
+            rig = cleanups.enter_context(rig_on(request.cluster, situation, settings, request.arguments, list(files)))
+            lanes = rig.lanes
+        else:
+            rig = inquiry.runner.rig(inquiry.code, list(files), situation.baseline.other_files)
+            cleanups.callback(rig.close)
+            lanes = min(cores(), 1 + len(reached) // _FUNCTIONS_WORTH_A_LANE)
         prover = Prover(inquiry.judge, rig, settings.generate.timeout)
 
         def prove_one(function: Function) -> None:
             if (proof := prover.prove(function)) is not None:
                 proofs[function.symbol] = proof
 
-        lanes = min(cores(), 1 + len(reached) // _FUNCTIONS_WORTH_A_LANE)
         # These may need the project imported anew, which must not keep one lane busy after the others have finished.
         slow_first = sorted(functions, key=lambda function: not reach.of(function.symbol).is_shared)
         in_parallel("breaking functions", prove_one, slow_first, progress, lanes)

@@ -1,6 +1,5 @@
 """Record a process on any host, through the port on which its debugger listens."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from testcarve.languages.python.attach.remote import RemoteRecorder
 from testcarve.model.errors import TestcarveError
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import load_settings
+from testcarve.project.temporary import temporary_folder
 from testcarve.workflows import debugging
 from testcarve.workflows.importing import export_kit, import_recording
 from testcarve.workflows.progress import Listener
@@ -33,8 +33,8 @@ def record_remotely(root: Path, request: Request, listener: Listener) -> Recorde
         return debugging.record_over_jdwp(
             root, debugging.Request(request.host, request.port, None, request.focus), listener
         )
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
-        kit, traces = Path(name, "kit"), Path(name, "traces")
+    with temporary_folder() as temp:
+        kit, traces = temp / "kit", temp / "traces"
         programs = [program for program, *_ in export_kit(root, kit, request.focus)]
         # Asking the port which debugger listens would use up debugpy's one connection.
         is_node = "node" in programs and (request.focus != EVERYTHING or "python" not in programs)

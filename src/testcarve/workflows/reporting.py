@@ -17,9 +17,8 @@ from testcarve.model.digests import content_digest
 from testcarve.model.errors import TestcarveError, UsageError
 from testcarve.model.protection import FunctionVerdict, Gap
 from testcarve.store import Store
+from testcarve.store.store import database_path
 from testcarve.store.suite import SuiteStore
-
-_DATABASE = ".testcarve/store.sqlite"
 
 
 class History(Struct, frozen=True):
@@ -56,7 +55,7 @@ def history(root: Path, period: Period) -> History:
 def protection(root: Path) -> Protection:
     """If the verdicts cannot be had, the rest of a report still stands."""
     try:
-        return protection_by_file(*_verdicts(root)) if (root / _DATABASE).exists() else protection_by_file([], [])
+        return protection_by_file(*_verdicts(root)) if database_path(root).exists() else protection_by_file([], [])
     except TestcarveError as error:
         return protection_by_file([], [], str(error))
 
@@ -111,13 +110,13 @@ def change_stamp(root: Path, paths: Iterable[str]) -> str:
             return None
         return found.st_mtime_ns, found.st_size
 
-    return content_digest(repr([state(path) for path in (_DATABASE, *paths)]).encode())
+    return content_digest(repr([state(path) for path in (str(database_path(root)), *paths)]).encode())
 
 
 @contextmanager
 def _reading(root: Path) -> Iterator[Store | None]:
     """Makes no store where there is none. The transaction keeps a run that is being saved from showing by halves."""
-    if not (root / _DATABASE).exists():
+    if not database_path(root).exists():
         yield None
         return
     with Store.open(root) as store, store.transaction():

@@ -31,6 +31,7 @@ _MOST_NOTICES = 10
 class Services(ABC, Generic[B]):
     def __init__(self, bench: B, root: Path, files: Sequence[str], evidence: Evidence, progress: Progress) -> None:
         self._bench, self._root, self._files, self._evidence, self._progress = bench, root, files, evidence, progress
+        self.replaying: ServiceBench = bench  # once it is known how the service starts
         self._notices: list[str] = []
         self._failures: dict[Visit, str] = {}
         self._wanted: list[Visit] = []
@@ -64,7 +65,7 @@ class Services(ABC, Generic[B]):
 
     def _verify(self, group: list[Visit], ranked: list[Pick], catalog: Catalog) -> list[Verified]:
         self._progress("starting the service", 0, 0)
-        verifier = self._verifier = self._verifier or RequestVerifier(self._bench, self._texts(), self._declared())
+        verifier = self._verifier = self._verifier or RequestVerifier(self.replaying, self._texts(), self._declared())
         drafter = self._drafter(group, [pick.visit for pick in ranked], catalog, verifier)
         found = verifier.verify(ranked, drafter, self._progress)
         if found.leaks and drafter.service.client != "django" and not drafter.service.is_fresh:
@@ -98,7 +99,7 @@ class Services(ABC, Generic[B]):
 
     def refine(self, test: Verified, catches: dict[Fault, Catch]) -> tuple[Verified, dict[Fault, Catch]]:
         assert self._verifier is not None
-        (refinement := Refinement(self._bench, self._verifier, test, catches)).run()
+        (refinement := Refinement(self.replaying, self._verifier, test, catches)).run()
         return refinement.test, refinement.catches
 
     def reasons(self, left: Mapping[tuple[str, int], str]) -> dict[str, str]:

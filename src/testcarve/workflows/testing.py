@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from testcarve.impact.results import after_run, never_run, totals, vanished
-from testcarve.impact.sharding import is_in_shard
+from testcarve.impact.sharding import Split
 from testcarve.model.coverage import Lines, coverage_totals
 from testcarve.model.errors import UsageError
 from testcarve.model.impact import Baseline, DependencyMap, Measures, Observed, Plan
@@ -67,22 +67,24 @@ def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
         if request.scope is None:
             runner.warm_up()
         situation = Situation(root, store, runner, report=request.junit_xml)
+        with store.transaction():
+            split = Split(situation.suite.durations_for_shards() if request.shard[1] > 1 else {}, request.shard[1])
         chosen = select(situation, request.scope, request.arguments) if request.scope else None
         chosen = pick(situation, request.picked) if request.picked else chosen
         coverage = _coverage(situation) if request.measures.coverage else None
         if chosen is not None:
             _add_unmeasured(chosen, situation, request.measures, coverage)
-        observed, keeper = None, _Keeper(situation, request, chosen)
+        observed, keeper = None, _Keeper(situation, request, chosen, split)
         if chosen is None or chosen.tests or chosen.may_find_more:
             runner.warm_up()
-            plan = _plan(situation, chosen, request)
+            plan = replace(_plan(situation, chosen), shard=request.shard, places=split.places)
             tick = partial(progress, "running tests")
             observed = runner.run(situation.now.files, plan, request.measures, tick, keeper.get_ahead)
         with store.transaction():
             if situation.dependencies.baseline().run != situation.baseline.run:  # another run has ended meanwhile
                 situation = situation.against_the_latest()
                 coverage = coverage and _coverage(situation)
-                keeper = _Keeper(situation, request, chosen)
+                keeper = _Keeper(situation, request, chosen, split)
             run, results = keeper.keep(observed, started, settings, coverage)
         lines = {}
         if coverage and observed:
@@ -120,12 +122,12 @@ def _add_unmeasured(chosen: Selection, situation: Situation, measures: Measures,
     chosen.may_find_more |= coverage is not None and not coverage.is_current()
 
 
-def _plan(situation: Situation, chosen: Selection | None, request: Request) -> Plan:
+def _plan(situation: Situation, chosen: Selection | None) -> Plan:
     if chosen is None:
-        return Plan(shard=request.shard)
+        return Plan()
     ranks: dict[str, int | None] = dict.fromkeys(situation.tests)
     ranks.update((test, reasons[0].rank) for test, reasons in chosen.tests.items())
-    return Plan(ranks, chosen.new_in, not chosen.keeps_order, request.shard)
+    return Plan(ranks, chosen.new_in, not chosen.keeps_order)
 
 
 class _NewMap(NamedTuple):
@@ -136,8 +138,8 @@ class _NewMap(NamedTuple):
 class _Keeper:
     """Stores a run."""
 
-    def __init__(self, situation: Situation, request: Request, chosen: Selection | None) -> None:
-        self._situation, self._request, self._chosen = situation, request, chosen
+    def __init__(self, situation: Situation, request: Request, chosen: Selection | None, split: Split) -> None:
+        self._situation, self._request, self._chosen, self._split = situation, request, chosen, split
         self._ahead: tuple[Observed, _NewMap] | None = None
 
     def get_ahead(self, likely: Observed) -> None:
@@ -177,6 +179,7 @@ class _Keeper:
             totals=totals(standing.values(), number),
             coverage=coverage_totals(coverage.values()) if coverage else None,
             problem=observed.problem,
+            shard=self._split.shard(self._request.shard[0]) if self._request.shard[1] > 1 else None,
         )
         situation.suite.add_run(run, settings.test.max_runs)
         return run, results
@@ -222,7 +225,7 @@ class _Keeper:
         spared = []
         for id, test in standing.items():
             is_there = id in observed.found or not observed.has_collected or test.result.path in observed.unopened
-            is_asked_for = is_there and is_in_shard(id, self._request.shard)
+            is_asked_for = is_there and self._split.place(id) == self._request.shard[0]
             is_spared = is_asked_for and not test.due and id not in observed.results and id not in self._chosen.tests
             if is_spared and test.result.status in ("passed", "skipped"):
                 status = "cached-pass" if test.result.status == "passed" else test.result.status

@@ -18,6 +18,7 @@ from testcarve.languages.python.update.updater import Updater
 from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change, apply_changes
+from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
@@ -105,7 +106,8 @@ def _by(make: Callable[[P, Sandbox], NodeUpdater | JvmUpdater], project: P, prog
 
 
 def apply(root: Path, proposed: Update) -> None:
-    apply_changes(root, proposed.changes)
+    with Store.open(root) as store, store.changing_the_project() as announce:
+        apply_changes(root, proposed.changes, announce)
 
 
 def _unused_data(changes: list[Change], files: list[str]) -> Iterator[str]:

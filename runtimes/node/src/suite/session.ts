@@ -20,6 +20,8 @@ export interface Plan {
   /** The files whose other tests run; null for all. */
   new_in: string[] | null;
   shard: [number, number];
+  /** The shard of each test whose duration is known. */
+  places: Record<string, number>;
 }
 
 export interface Found {
@@ -92,7 +94,7 @@ export class Session {
   }
 
   collected(file: string, found: Found[]): Test[] {
-    const [path, { ranks, new_in, shard }] = [this.pathOf(file), this.plan];
+    const [path, { ranks, new_in, shard, places }] = [this.pathOf(file), this.plan];
     const all = found.map(({ titles, line, isLeftOut }) => {
       const plain = Buffer.from([path, ...titles].join("::")).toString();
       const nth = this.taken.set(plain, (this.taken.get(plain) ?? 0) + 1).get(plain)!;
@@ -101,7 +103,8 @@ export class Session {
       const isWanted =
         typeof ranks[path] === "number" ||
         (Object.hasOwn(ranks, id) ? ranks[id] !== null : (new_in?.includes(path) ?? true));
-      const isChosen = isWanted && !isLeftOut && (shard[1] === 1 || crc32(id) % shard[1] === shard[0] - 1);
+      const isInShard = shard[1] === 1 || (places[id] ?? (crc32(id) % shard[1]) + 1) === shard[0];
+      const isChosen = isWanted && !isLeftOut && isInShard;
       return { id, path, isChosen, isLeftOut, row: [id, line ?? 0, path, titles.join(" > ")] };
     });
     const own = all.filter(({ isLeftOut }) => !isLeftOut);

@@ -54,6 +54,22 @@ export function guardNetwork(): void {
   intercept(dgram.Socket.prototype, "send", () => refuse("using the network"));
 }
 
+/** A runner starts Node, which gets this guard too, and the programs of its packages, such as esbuild. */
+export function guardRunnersProcesses(): void {
+  const check = (program: unknown) => {
+    const file = String(program);
+    const isOfTheRunner = [process.execPath, "node"].includes(file) || file.split(sep).includes("node_modules");
+    if (!isOfTheRunner) refuse("starting a process");
+  };
+  intercept(children.ChildProcess.prototype, "spawn", ([options], start) => (check(Object(options).file), start()));
+  for (const name of ["spawnSync", "execFileSync"]) intercept(children, name, ([file], run) => (check(file), run()));
+  intercept(children, "execSync", () => refuse("starting a process"));
+  intercept(process, "kill", ([pid, signal], kill) =>
+    pid === process.pid || signal === 0 ? kill() : refuse("ending a process"),
+  );
+  syncBuiltinESMExports();
+}
+
 export function guardProcesses(): void {
   intercept(net.Server.prototype, "listen", ([port, host], listen) =>
     port === 0 && host === LOOPBACK ? listen() : refuse("using the network"),

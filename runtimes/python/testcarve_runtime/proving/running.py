@@ -1,11 +1,10 @@
-"""Runs a lineup of tests in a forked child, until one fails."""
+"""Runs a lineup of tests in a process of their own, until one fails."""
 
 from __future__ import annotations
 
 import os
 import random
 import re
-import sys
 import time
 import tracemalloc
 import warnings
@@ -18,7 +17,8 @@ from testcarve_runtime.proving.cases import Collected
 from testcarve_runtime.proving.containing import watch_for_changes
 from testcarve_runtime.proving.endings import Endings
 from testcarve_runtime.worker import guard
-from testcarve_runtime.worker.forking import Send, in_child, limit_processor
+from testcarve_runtime.worker.forking import Outcome, Patience, Send
+from testcarve_runtime.worker.limits import limit_processor
 from testcarve_runtime.worker.meter import Meter, take_reading
 
 _compiled: dict[tuple[type, Any, int], object] = vars(re)["_cache"]
@@ -73,18 +73,16 @@ def run_lineup(
             return
 
 
-def in_fork(job: Callable[[Send], None], request: dict[str, Any], seconds_to_start: float) -> list[dict[str, Any]]:
+def endings_of(
+    run: Callable[[Patience], Outcome], request: dict[str, Any], seconds_to_start: float
+) -> list[dict[str, Any]]:
     """The endings that the job sent. If it died or fell silent, the test that it had come to has hung."""
     lineup: Lineup = request["tests"]
 
     def patience(heard: int) -> float:
         return _LONGER_BY_THE_CLOCK * lineup[heard - 1][1] if 0 < heard <= len(lineup) else seconds_to_start
 
-    def without_bytecode(send: Send) -> None:
-        sys.dont_write_bytecode = request["broken"] is not None
-        job(send)
-
-    messages, finished = in_child(without_bytecode, patience)
+    messages, finished = run(patience)
     endings = messages[1:]
     for pattern, flags in [each for ending in endings for each in ending.pop("patterns")]:
         if len(_compiled) < _MOST_PATTERNS:

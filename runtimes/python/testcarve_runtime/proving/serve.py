@@ -1,7 +1,8 @@
 """The worker that tries the project's own tests: one request a line in, one answer a line out.
 
 It loads none of the project. A *warm* fork of it collects the tests once, and is forked again for each lineup. A lineup
-that must see the project being imported is *fresh*, and has a fork that collects only its files.
+that must see the project being imported is *fresh*, and has a fork that collects only its files. Where there is
+no fork, every lineup is fresh, in a new interpreter.
 """
 
 from __future__ import annotations
@@ -23,13 +24,15 @@ from testcarve_runtime.proving.breaks import Emptier
 from testcarve_runtime.proving.cases import Collect, Collected, Nothing
 from testcarve_runtime.proving.containing import contain
 from testcarve_runtime.proving.endings import Endings
-from testcarve_runtime.proving.running import in_fork, run_lineup
+from testcarve_runtime.proving.running import endings_of, run_lineup
 from testcarve_runtime.proving.swapping import LiveCode
 from testcarve_runtime.suite import garbage
-from testcarve_runtime.worker.forking import Send, in_child
+from testcarve_runtime.worker import spawning
+from testcarve_runtime.worker.forking import Outcome, Patience, Send, in_child
 from testcarve_runtime.worker.modules import Modules
 
 _SLOWER_IF_WATCHED = 4
+_UNLISTED = {"unloaded": {"": "collecting it hangs or dies"}}
 
 
 class Worker:
@@ -45,6 +48,9 @@ class Worker:
         """Returns the tests of these files, and why any does not load."""
         if not files:
             return {}
+        if not spawning.forks(self._settings):
+            messages, _ = self._apart({"job": "_list_tests", "files": files}, self._settings["seconds_to_start"])
+            return messages[0] if messages else _UNLISTED
         (requests, to_warm), (from_warm, answers) = os.pipe(), os.pipe()
         child = os.fork()
         if child == 0:
@@ -59,14 +65,10 @@ class Worker:
             self._warm_files = frozenset(files)
         else:
             os.kill(child, signal.SIGKILL)
-        return found or {"unloaded": {"": "collecting it hangs or dies"}}
+        return found or _UNLISTED
 
     def faults(self, path: str) -> Any:
-        def job(send: Send) -> None:
-            sources = [source for source in self._settings["sources"] if source["path"] == path]
-            send({"faults": Modules(self._project, sources, metered=True).faults()})
-
-        messages, _ = in_child(job, self._settings["seconds_to_start"])
+        messages, _ = self._apart({"job": "_list_faults", "path": path}, self._settings["seconds_to_start"])
         return messages[0]["faults"] if messages else []
 
     def run(self, **request: Any) -> Any:
@@ -109,25 +111,50 @@ class Worker:
         return None
 
     def _run_fresh(self, files: list[str], request: dict[str, Any]) -> Any:
-        broken = request["broken"]
         if self._modules is not None:
             self._modules.compile_all()
+        order = {"job": "_load_and_run", "files": files, "request": request}
+        return endings_of(partial(self._apart, order), request, self._settings["seconds_to_start"])
 
-        def job(send: Send) -> None:
-            garbage.postpone()
-            modules = self._metered() if request.get("measures") else self._modules
-            if modules is not None and broken is not None:
-                modules.seed(broken["path"], broken["fault"], at_import=True)
+    def _apart(self, order: dict[str, Any], seconds: Patience) -> Outcome:
+        if spawning.forks(self._settings):
+            return in_child(partial(self.do, order), seconds)
+        return spawning.in_new_process(self._settings, order, seconds)
 
-            def then(collected: Collected) -> NoReturn:
-                garbage.resume()
-                run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
-                send(None)
-                os._exit(0)
+    def do(self, order: dict[str, Any], send: Send) -> None:
+        """In the process of one job."""
+        getattr(self, order.pop("job"))(send, **order)
 
-            self._hand_over(files, then)
+    def _list_faults(self, send: Send, path: str) -> None:
+        sources = [source for source in self._settings["sources"] if source["path"] == path]
+        send({"faults": Modules(self._project, sources, metered=True).faults()})
 
-        return in_fork(job, request, self._settings["seconds_to_start"])
+    def _list_tests(self, send: Send, files: list[str]) -> None:
+        def then(collected: Collected) -> NoReturn:
+            send(self._listing(collected))
+            os._exit(0)
+
+        self._hand_over(files, then)
+
+    def _listing(self, collected: Collected) -> dict[str, Any]:
+        unloaded = {path: self._endings.described(error) for path, error in collected.unloaded.items()}
+        return {"tests": list(collected.cases), "unloaded": unloaded}
+
+    def _load_and_run(self, send: Send, files: list[str], request: dict[str, Any]) -> None:
+        broken = request["broken"]
+        sys.dont_write_bytecode = broken is not None
+        garbage.postpone()
+        modules = self._metered() if request.get("measures") else self._modules
+        if modules is not None and broken is not None:
+            modules.seed(broken["path"], broken["fault"], at_import=True)
+
+        def then(collected: Collected) -> NoReturn:
+            garbage.resume()
+            run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
+            send(None)
+            os._exit(0)
+
+        self._hand_over(files, then)
 
     def _metered(self) -> Modules | None:
         return self._modules and Modules(self._project, self._settings["sources"], metered=True)
@@ -148,8 +175,7 @@ class Worker:
                 gc.freeze()  # or a collection in a child would copy every page
                 garbage.resume()
                 can_fork = collected.can_fork and threading.active_count() == 1
-                unloaded = {path: self._endings.described(error) for path, error in collected.unloaded.items()}
-                _tell(answers, {"tests": list(collected.cases), "unloaded": unloaded, "can_fork": can_fork})
+                _tell(answers, self._listing(collected) | {"can_fork": can_fork})
                 for line in requests:
                     _tell(answers, self._run_warm(collected, json.loads(line), live, modules))
             finally:
@@ -176,11 +202,12 @@ class Worker:
             collected.prepare(first)
 
         def job(send: Send) -> None:
+            sys.dont_write_bytecode = broken is not None
             if apply is not None:
                 apply()
             run_lineup(collected, request, self._endings, modules.meters if modules else [], send)
 
-        return in_fork(job, request, self._settings["seconds_to_start"])
+        return endings_of(partial(in_child, job), request, self._settings["seconds_to_start"])
 
 
 def _tell(pipe: IO[bytes], message: Any) -> None:
@@ -194,11 +221,14 @@ def main(settings: dict[str, Any]) -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     os.chdir(settings["folder"])
-    contain(settings)
+    if settings["once"] or spawning.forks(settings):
+        contain(settings)
     worker = Worker(settings)
     sys.path.insert(0, settings["folder"])  # as `python -m` and `python manage.py` have it
     os.dup2(nowhere, 2)
     gc.freeze()
+    if settings["once"]:
+        spawning.do_once(requests, answers, worker.do)
     for line in requests:
         request = json.loads(line)
         _tell(answers, getattr(worker, request.pop("do"))(**request))

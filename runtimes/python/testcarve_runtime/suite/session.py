@@ -55,8 +55,11 @@ class Session:
             plan = json.loads(file.read())
         ranks, files, (shard, shards) = plan["ranks"], plan["new_in"], plan["shard"]
 
+        def place(test: str) -> int:
+            return plan["places"].get(test) or int(crc32(test.encode("utf-8", "replace")) % shards + 1)
+
         def rank(test: Listed) -> int | None:
-            if shards > 1 and crc32(test.id.encode("utf-8", "replace")) % shards != shard - 1:
+            if shards > 1 and place(test.id) != shard:
                 return None
             is_wanted = files is None or test.id.partition("::")[0] in files
             found: int | None = ranks.get(test.id, _NEW if is_wanted else None)

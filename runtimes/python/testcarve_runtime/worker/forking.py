@@ -4,39 +4,37 @@ from __future__ import annotations
 
 import json
 import os
-import resource
 import select
 import signal
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import IO, Any
+
+from testcarve_runtime.worker.limits import limit_memory, memory_limit
 
 Send = Callable[[dict[str, Any] | None], None]  # None says that the job has finished
+Patience = float | Callable[[int], float]  # for how long a job may be silent; it may depend on the messages so far
+Outcome = tuple[list[dict[str, Any]], bool]  # what the job sent, and whether it finished
 
-_EXTRA_MEMORY = 2 << 30
+
+def sender(pipe: IO[bytes]) -> Send:
+    def send(message: dict[str, Any] | None) -> None:
+        pipe.write(json.dumps(message).encode() + b"\n")
+        pipe.flush()
+
+    return send
 
 
-def in_child(job: Callable[[Send], None], seconds: float | Callable[[int], float]) -> tuple[list[dict[str, Any]], bool]:
-    """Returns what the job sent, and whether it finished.
-
-    It may be silent for `seconds` at a time, which may depend on the number of messages so far.
-    """
+def in_child(job: Callable[[Send], None], seconds: Patience) -> Outcome:
     reading, writing = os.pipe()
-    memory = _memory_in_use()
+    memory = memory_limit()
     child = os.fork()
     if child == 0:
         try:
             os.close(reading)
             os.setpgid(0, 0)
-            if memory:  # a fault can turn a loop into one that allocates for ever
-                with suppress(OSError, ValueError):
-                    resource.setrlimit(resource.RLIMIT_AS, (memory + _EXTRA_MEMORY, memory + _EXTRA_MEMORY))
+            limit_memory(memory)
             with open(writing, "wb") as pipe:
-
-                def send(message: dict[str, Any] | None) -> None:
-                    pipe.write(json.dumps(message).encode() + b"\n")
-                    pipe.flush()
-
+                send = sender(pipe)
                 job(send)
                 send(None)
         finally:
@@ -62,16 +60,3 @@ def _end(child: int) -> None:
         except OSError:
             continue
     os.waitpid(child, 0)
-
-
-def _memory_in_use() -> int:
-    try:
-        with open("/proc/self/statm", "rb") as file:
-            return int(file.read().split()[0]) * resource.getpagesize()
-    except OSError:
-        return 0
-
-
-def limit_processor(seconds: float) -> None:
-    """The child dies when it has used this much more processor time."""
-    signal.setitimer(signal.ITIMER_PROF, seconds)

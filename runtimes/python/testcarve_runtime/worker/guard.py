@@ -281,10 +281,18 @@ def _patch_unaudited() -> None:
     _precede(os, "mkfifo", _create)
     _precede(os, "mknod", _create)
     _precede(os, "pidfd_open", lambda pid, flags=0: _kill(pid))
-    real_open, real_fork = os.open, os.fork
+    real_open = os.open
 
     def open_by_full_path(path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
         return real_open(path if dir_fd is None else absolute(path, dir_fd), flags, mode)  # the event omits dir_fd
+
+    _replace(os, "open", open_by_full_path)
+    if hasattr(os, "fork"):
+        _remember_forks()
+
+
+def _remember_forks() -> None:
+    real_fork = os.fork
 
     def fork_and_remember() -> int:
         pid = real_fork()
@@ -292,7 +300,6 @@ def _patch_unaudited() -> None:
             _forks.add(pid)
         return pid
 
-    _replace(os, "open", open_by_full_path)
     _replace(os, "fork", fork_and_remember)
     os.register_at_fork(after_in_child=_forks.clear)
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 import importlib
 import os
 import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
+
+_NOTE = "endless-"
 
 
 class _Overdue(BaseException):
@@ -18,20 +23,44 @@ class Patience:
         self._seconds, self._folder = seconds, shared_folder
 
     def import_module(self, name: str) -> ModuleType:
-        note = os.path.join(self._folder, f"endless-{name}")
+        note = os.path.join(self._folder, _NOTE + name)
         if not os.path.exists(note):
-            usual = signal.signal(signal.SIGALRM, _interrupt)
-            signal.setitimer(signal.ITIMER_REAL, self._seconds, 0.1)
             try:
-                return importlib.import_module(name)
+                with _interrupted(self._seconds) if hasattr(signal, "setitimer") else _ended(self._seconds, note):
+                    return importlib.import_module(name)
             except _Overdue:
-                signal.setitimer(signal.ITIMER_REAL, 0)
                 open(note, "w").close()
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                signal.signal(signal.SIGALRM, usual)
         raise ImportError(f"importing it takes more than {self._seconds:g} s; move its work into a function")
 
 
-def _interrupt(*_: object) -> None:
-    raise _Overdue
+def given_up(shared_folder: str) -> set[str]:
+    return {name for name in os.listdir(shared_folder) if name.startswith(_NOTE)}
+
+
+@contextmanager
+def _interrupted(seconds: float) -> Iterator[None]:
+    def interrupt(*_: object) -> None:
+        raise _Overdue
+
+    usual = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)
+
+
+@contextmanager
+def _ended(seconds: float, note: str) -> Iterator[None]:
+    """Without signals nothing breaks into a blocking call. The next process finds the note."""
+
+    def end() -> None:
+        open(note, "w").close()
+        os._exit(1)
+
+    (timer := threading.Timer(seconds, end)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -3,213 +3,91 @@
 from __future__ import annotations
 
 import gc
-import importlib
 import json
 import os
 import re
 import shutil
-import sys
 import tempfile
-import time
 import warnings
-from contextlib import suppress
-from pathlib import Path
-from types import CodeType, ModuleType
+from functools import partial
 from typing import Any
 
-from testcarve_runtime.worker import guard, hashing, models, with_django
+from testcarve_runtime.worker import patience, spawning
 from testcarve_runtime.worker.confine import confine
-from testcarve_runtime.worker.fixtures import run_test
-from testcarve_runtime.worker.forking import Send, in_child, limit_processor
-from testcarve_runtime.worker.literals import Sieve
-from testcarve_runtime.worker.meter import take_reading
-from testcarve_runtime.worker.modules import Modules
-from testcarve_runtime.worker.observer import Observer
-from testcarve_runtime.worker.patience import Patience
-from testcarve_runtime.worker.state import module_state, spoils
-from testcarve_runtime.worker.survey import survey
-from testcarve_runtime.world import World
+from testcarve_runtime.worker.forking import Outcome, in_child
+from testcarve_runtime.worker.jobs import Jobs
 
-_TEST_MODULE = "carved_test"
-_LEAST_IMPORT_SECONDS = 10
+_MOST_PATTERNS = 400
+_TIMEOUTS_TO_LIST = 60
 
 
 class Worker:
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], jobs: Jobs | None) -> None:
+        """Without `jobs` to fork from, each gets a new interpreter."""
+        self._settings, self._jobs = settings, jobs
         self._timeout: float = settings["timeout"]
-        self._temp: str = settings["temp"]
-        patience = Patience(max(3 * self._timeout, _LEAST_IMPORT_SECONDS), self._temp)
-        self._modules = Modules(settings["project"], settings["sources"], settings["metered"], patience)
-        self._sieve = Sieve(settings["secret_names"])
-        self._world = World(self._sieve, lambda record: None, settings["taught"])
-        self._world.modules = {source["module"]: source["module"] for source in settings["sources"]}
-        self._compiled: dict[str, CodeType] = {}
-        for name in ("asyncio", *settings["preload"]):
-            importlib.import_module(name)
-        self._settings = settings
-        self._django = settings.get("django")
-        self._is_cold = bool(settings.get("cold"))  # each fork loads the project itself
-        if "first" in settings or self._is_cold:
-            hashing.cheapen()
-        if self._django and (settings.get("set_up") or not self._is_cold):
-            with_django.start(settings, is_fork=False)
-        if (first := settings.get("first")) and not self._is_cold:
-            exec(self._compile(first), {"__file__": first["file"]})
-        if not self._is_cold:
-            self._modules.load_all()
-        for name in settings.get("libraries", ()):
-            with suppress(Exception):
-                importlib.import_module(name)
-        if self._django and (settings.get("set_up") or not self._is_cold):
-            with_django.warm(settings["project"], has_views=not self._is_cold)
-        self._libraries = set(sys.modules)
-        if self._is_cold:
-            self._modules.compile_all()
-        self._at_import = take_reading(self._modules.meters)[0]
-        self._modules.index_functions()
-        self._world.survey_modules()
-        self._sieve.study(settings["project"], self._modules.loaded())
-        self._sieve.sandbox = settings["base"]
-        self._pristine = module_state(self._modules.loaded(), self._world)
 
-    def survey(self, names: list[str], environment: dict[str, str]) -> Any:
-        def job(send: Send) -> None:
-            os.environ.update({} if self._django else environment)
-            if not self._django:  # its models cannot be imported twice
-                self._modules.forget()
-            send(survey(self._modules, names))
+    def survey(self, **arguments: Any) -> Any:
+        messages, _ = self._apart("survey", arguments, 6 * self._timeout)
+        modules = (source["module"] for source in self._settings["sources"])
+        return messages[0] if messages else {"unloadable": dict.fromkeys(modules, "importing it hangs")}
 
-        messages, _ = in_child(job, 6 * self._timeout)
-        return messages[0] if messages else {"unloadable": dict.fromkeys(self._world.modules, "importing it hangs")}
-
-    def describe(self, test: dict[str, Any], variables: dict[str, str]) -> Any:
-        """The service's models, once `test` has loaded it. In a cold worker only."""
-
-        def job(send: Send) -> None:
-            os.environ.update(variables)
-            failure = self._run(test, Observer(self._modules, self._world, False))
-            is_django = bool(self._django)
-            send(
-                {"failure": failure}
-                | ({} if failure and is_django else models.describe(self._world, self._modules, is_django))
-            )
-
-        messages, _ = self._forked(job, 15 * self._timeout)
+    def describe(self, **arguments: Any) -> Any:
+        messages, _ = self._in_a_folder("describe", arguments, 15 * self._timeout)
         return messages[0] if messages else {"failure": "it crashes or hangs as it loads; raise generate.timeout"}
 
     def loaded(self) -> Any:
-        return list(filter(self._modules.is_loaded, self._modules.sources))
+        return self._listed("loaded")["paths"]
 
     def faults(self) -> Any:
-        faults = self._modules.faults()
-        return [f | {"at_import": True, "ran_at_import": True} if f["spot"] in self._at_import else f for f in faults]
+        return self._listed("faults")["faults"]
 
-    def replay(self, test: dict[str, Any], reads: bool, twice: bool) -> Any:
-        """`twice` runs it again in the same process, to see whether it leaves state behind."""
-
-        def job(send: Send) -> None:
-            known = set(re._cache)  # type: ignore[attr-defined]
-            observer = Observer(self._modules, self._world, reads)
-            started = time.process_time()
-            failure = self._run(test, observer)
-            report = observer.report | {"failure": failure, "seconds": time.process_time() - started}
-            if failure is None and observer.failed_checks:
-                report["failed_checks"] = observer.failed_checks
-            if "reached" not in report:
-                reached, report["calls"] = take_reading(self._modules.meters)
-                report["reached"] = sorted(reached)
-            if twice and failure is None:
-                first = module_state(self._modules.loaded(), self._world)
-                failure = self._run(test, again := Observer(self._modules, self._world, False))
-                second = module_state(self._modules.loaded(), self._world)
-                report["leaks"] = (
-                    failure is not None
-                    or again.failed_checks != observer.failed_checks
-                    or spoils(self._pristine, first)
-                    or first != second
-                )
-            patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
-            imported = [name for name in list(sys.modules) if name not in self._libraries] if self._is_cold else []
-            report["imported"] = [name for name in imported if self._world.place(name)[1] == "library"]
-            send(report | {"patterns": patterns})
-
-        if test["source"] is None:
-            self._compile(test)
-        messages, _ = self._forked(job, self._timeout)
+    def replay(self, **arguments: Any) -> Any:
+        messages, _ = self._in_a_folder("replay", arguments, self._timeout)
         report: Any = messages[0] if messages else {"failure": f"it crashed or took more than {self._timeout:g} s"}
-        for pattern, flags in report.pop("patterns", ()) if len(re._cache) < 400 else ():  # type: ignore[attr-defined]
+        for pattern, flags in report.pop("patterns", ()) if len(vars(re)["_cache"]) < _MOST_PATTERNS else ():
             re.compile(pattern, flags)  # or every child would compile them again
         return report
 
-    def trial(self, path: str, index: int, at_import: bool, tests: list[dict[str, Any]]) -> Any:
-        """Run tests against one fault until one of them catches it."""
-        self._modules.mutator(path)
-        for test in tests:
-            self._compile(test)
-
-        slack = 0.5 if self._settings.get("serves") else 0.08  # a framework takes its time over a page of error
-
-        def job(send: Send) -> None:
-            self._modules.seed(path, index, at_import)
-            for number, test in enumerate(tests):
-                send({"test": number})
-                limit_processor(test["seconds"] * 4 + (self._timeout if self._is_cold else 1 if at_import else slack))
-                observer = Observer(self._modules, self._world, False)
-                failure = self._run(test, observer)
-                if at_import and observer.report.get("failed_row"):
-                    continue  # a broken model refuses the test's own rows, which shows nothing of the service
-                if failure is not None or observer.failed_checks:
-                    send({"test": number, "checks": None if failure else observer.failed_checks})
-                    return
-
-        patience = 2 + 10 * max(test["seconds"] for test in tests) + self._timeout * self._is_cold
-        messages, finished = self._forked(job, patience)
+    def trial(self, **arguments: Any) -> Any:
+        seconds = 2 + 10 * max(test["seconds"] for test in arguments["tests"])
+        messages, finished = self._in_a_folder("trial", arguments, seconds + self._timeout * self._is_cold)
         if messages and not finished:
             return messages[-1] | {"checks": None}
         return messages[-1] if messages and "checks" in messages[-1] else None
 
-    def _forked(self, job: Any, seconds: float) -> tuple[list[dict[str, Any]], bool]:
-        gc.freeze()  # or a collection in the child would copy every page
-        folder = tempfile.mkdtemp(dir=self._temp)
+    @property
+    def _is_cold(self) -> bool:
+        return bool(self._settings.get("cold"))
 
-        def confined(send: Send) -> None:
-            guard.allow_writes([folder, os.path.join(self._settings["temp"], with_django.SHARED)])
-            os.environ["TMPDIR"] = tempfile.tempdir = self._temp = folder
-            job(send)
+    def _listed(self, job: str) -> Any:
+        """It runs none of the project's code."""
+        if self._jobs is None:
+            return self._apart(job, {}, _TIMEOUTS_TO_LIST * self._timeout)[0][0]
+        found: list[Any] = []
+        getattr(self._jobs, job)(found.append)
+        return found[0]
 
+    def _in_a_folder(self, job: str, arguments: dict[str, Any], seconds: float) -> Outcome:
+        folder = tempfile.mkdtemp(dir=self._settings["temp"])
         try:
-            return in_child(confined, seconds)
+            return self._apart(job, arguments, seconds, folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _compile(self, test: dict[str, Any]) -> CodeType:
-        """A test without source is one of those in its file."""
-        key = test["source"] or test["file"]
-        if key not in self._compiled:
-            source = test["source"] or Path(test["file"]).read_bytes()
-            self._compiled[key] = compile(source, test["file"], "exec", dont_inherit=True)
-        return self._compiled[key]
-
-    def _run(self, test: dict[str, Any], observer: Observer) -> str | None:
-        """Returns why the test failed, if it did."""
-        module = sys.modules[_TEST_MODULE] = ModuleType(_TEST_MODULE)
-        vars(module).update(observer=observer, __file__=test["file"])
-        self._sieve.test = test["source"] or ""
-        refusals = len(guard.violations)
-        failure = None
-        try:
-            observer.capture_output()
-            if self._django:
-                with_django.start(self._settings, is_fork=True)
-            exec(self._compile(test), vars(module))
-            run_test(vars(module), test["name"], self._temp)
-        except BaseException as error:
-            failure = f"it raised {type(error).__name__}"
-            if not self._sieve.secrets_in(text := str(error)[:200]):
-                failure += f": {text}"
-        if len(guard.violations) > refusals:
-            return f"it reaches outside the sandbox: {guard.violations[-1]}"
-        return failure
+    def _apart(self, job: str, arguments: dict[str, Any], seconds: float, folder: str = "") -> Outcome:
+        order = {"job": job, "arguments": arguments, "folder": folder}
+        if self._jobs is not None:
+            self._jobs.prepare(job, arguments)
+            gc.freeze()  # or a collection in the child would copy every page
+            return in_child(partial(self._jobs.do, order), seconds)
+        while True:
+            endless = patience.given_up(self._settings["temp"])
+            try:
+                return spawning.in_new_process(self._settings, order, seconds)
+            except spawning.NotStartedError:
+                if patience.given_up(self._settings["temp"]) == endless:
+                    raise
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -218,8 +96,13 @@ def main(settings: dict[str, Any]) -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     warnings.simplefilter("ignore")
-    confine(settings, settings["roots"], settings["temp"])
-    worker = Worker(settings)
+    jobs = None
+    if settings["once"] or spawning.forks(settings):
+        confine(settings, settings["roots"], settings["temp"])
+        jobs = Jobs(settings)
+        if settings["once"]:
+            spawning.do_once(requests, answers, jobs.do)
+    worker = Worker(settings, jobs)
     for line in requests:
         request = json.loads(line)
         answers.write(json.dumps(getattr(worker, request.pop("do"))(**request)).encode() + b"\n")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from testcarve_runtime.worker.fixtures import BUILT_IN
 
 SHARED = "django"  # a folder that every fork may write
 
+_SECONDS_FOR_A_TURN = 86_400
 _TEMPLATE = "template"
 _MOST_TEMPLATES = 300
 _FAST_HASHER = "django.contrib.auth.hashers.MD5PasswordHasher"
@@ -96,9 +96,11 @@ def warm(project: str, has_views: bool) -> None:
 
 @contextmanager
 def _turn(folder: str) -> Iterator[str]:
+    import sqlite3
+
     os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, "lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with closing(sqlite3.connect(os.path.join(folder, "lock"), _SECONDS_FOR_A_TURN, isolation_level=None)) as lock:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")  # a lock that every platform has
         yield folder
 
 

@@ -1,7 +1,6 @@
 """Tries the recorder and the worker for real, on a tiny program in a temporary folder."""
 
 import dataclasses
-import os
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -51,8 +50,6 @@ def recorder_problem(project: PythonProject, folder: Path) -> str | None:
 
 def worker_problem(project: PythonProject, folder: Path) -> str | None:
     """Why no test can be verified with the project's interpreter and framework, if none can."""
-    if not hasattr(os, "fork"):
-        return "this system has no fork()"
     with Sandbox(_sample(folder), [_FILE], project.settings.generate.sandbox) as sandbox:
         sample = dataclasses.replace(project, stack=dataclasses.replace(project.stack, configured_roots=()))
         sources = [Source(_FILE, _MODULE, "")]

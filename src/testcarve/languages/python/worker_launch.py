@@ -79,6 +79,7 @@ class Launcher:
             "original": str(project.root),
             "shift": where.shift,
             "timeout": project.settings.generate.timeout,
+            "fork": project.settings.generate.fork,
             "secret_names": project.settings.privacy.secret_names,
             "taught": list(project.settings.generate.spellings),
             "django": self.django and self.django.as_settings(),

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +26,7 @@ from testcarve.model.protection import Code
 from testcarve.model.suite import Reason, Result
 from testcarve.project.files import content_of
 from testcarve.project.settings import Settings
+from testcarve.project.temporary import temporary_folder
 from testcarve.store import Store
 
 if TYPE_CHECKING:
@@ -88,8 +88,8 @@ class NodeRunner:
             "runtime": f"suite {runtime.TRACKER.stat().st_mtime_ns} {measures.coverage}",
             **vars(measures),
         }
-        with tempfile.TemporaryDirectory(prefix="testcarve-", ignore_cleanup_errors=True) as name:
-            journals, options = Journals(Path(name).resolve()), os.environ.get("NODE_OPTIONS", "")
+        with temporary_folder() as temp:
+            journals, options = Journals(temp), os.environ.get("NODE_OPTIONS", "")
             variables = commands.variables(start, journals.folder, plan, options, **settings)
             launch = Launch(command, variables, self._root, project.settings.test.timeout, self._keep_stdout)
             status = watch(launch, journals, tick)

@@ -1,6 +1,5 @@
 """Gradle, through a script that it runs before the project's own."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from testcarve.languages.jvm.building._protocol import Module, program, run
+from testcarve.project.temporary import temporary_folder
 
 NAME = "Gradle"
 _ASKING = """
@@ -76,8 +76,8 @@ def _with_script(root: Path, scratch: Path, script: str) -> list[str]:
 
 
 def _ask(root: Path, task: str, wanted: Sequence[str] = ()) -> list[bytes]:
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
-        (answers := Path(name, "answers")).mkdir()
+    with temporary_folder() as temp:
+        (answers := temp / "answers").mkdir()
         variables = {"TESTCARVE_ANSWERS": str(answers), "TESTCARVE_WANTED": " ".join(wanted)}
-        run([*_with_script(root, Path(name), _ASKING), "--quiet", task], root, variables)
+        run([*_with_script(root, temp, _ASKING), "--quiet", task], root, variables)
         return [file.read_bytes() for file in answers.iterdir()]

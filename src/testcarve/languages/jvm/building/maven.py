@@ -1,13 +1,13 @@
 """Maven."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 from testcarve.languages.jvm.building._protocol import Module, program, run
 from testcarve.project.files import project_files
+from testcarve.project.temporary import temporary_folder
 
 NAME = "Maven"
 _CLASS_PATH = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
@@ -34,10 +34,10 @@ def resolve(root: Path, coordinates: Sequence[str]) -> list[str]:
     form = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
     wanted = "".join(f"<dependency>{form.format(*escape(each).split(':'))}</dependency>" for each in coordinates)
     own = f"<modelVersion>4.0.0</modelVersion>{form.format('testcarve', 'tools', 0)}"
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
-        (pom := Path(name, "pom.xml")).write_text(f"<project>{own}<dependencies>{wanted}</dependencies></project>")
+    with temporary_folder() as temp:
+        (pom := temp / "pom.xml").write_text(f"<project>{own}<dependencies>{wanted}</dependencies></project>")
         run([program(root, "mvnw", "mvn"), *_LISTING, "-f", str(pom), _CLASS_PATH], root)
-        return list(_taken(Path(name)))
+        return list(_taken(temp))
 
 
 def test_command(root: Path, scratch: Path, measures_coverage: bool) -> list[str]:

@@ -1,10 +1,8 @@
 """Has JaCoCo turn the probes that the tests have hit into lines and branches."""
 
 import subprocess
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 
 import msgspec
 
@@ -13,6 +11,7 @@ from testcarve.languages.jvm.project import JvmProject
 from testcarve.languages.jvm.sources import source_index
 from testcarve.model.coverage import FileArcs, FileCoverage
 from testcarve.model.errors import TestcarveError
+from testcarve.project.temporary import temporary_folder
 
 
 def reported(project: JvmProject, files: Mapping[str, FileArcs]) -> list[FileCoverage]:
@@ -24,8 +23,8 @@ def reported(project: JvmProject, files: Mapping[str, FileArcs]) -> list[FileCov
         "sources": source_index(project.root, files)[0],
         "arcs": {path: file.arcs for path, file in files.items()},
     }
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as name:
-        (file := Path(name, "request.json")).write_bytes(msgspec.json.encode(request))
+    with temporary_folder() as temp:
+        (file := temp / "request.json").write_bytes(msgspec.json.encode(request))
         java = project.build.java_home / "bin" / "java"
         command = [str(java), "-cp", str(runtime.AGENT), "testcarve.suite.Covering", str(file)]
         done = subprocess.run(command, capture_output=True)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -27,6 +26,7 @@ from testcarve.model.impact import SUITE, DependencyMap, Difference, Link, Measu
 from testcarve.model.protection import Code
 from testcarve.model.suite import Reason
 from testcarve.project.settings import Settings
+from testcarve.project.temporary import temporary_folder
 from testcarve.store import Store
 
 # Raise it when the tracker comes to mean something else: every test then runs once more.
@@ -65,8 +65,8 @@ class JvmRunner:
         ahead: Callable[[Observed], None],
     ) -> Observed:
         project, is_whole = self.project, all(map(_OF_THE_OUTCOME.fullmatch, self._arguments))
-        with tempfile.TemporaryDirectory(prefix="testcarve-", ignore_cleanup_errors=True) as name:
-            journals = Journals(Path(name).resolve())
+        with temporary_folder() as temp:
+            journals = Journals(temp)
             settings = {
                 "root": str(project.root),
                 "folder": str(journals.folder),

@@ -1,6 +1,5 @@
 """Python's `MeasuringRig`. Each thread that is asking gets a lane: a sandbox of its own, with a worker in it."""
 
-import os
 import subprocess
 import threading
 from collections.abc import Collection, Mapping, Sequence
@@ -35,6 +34,7 @@ class Setup(NamedTuple):
     sources: Sequence[Source] = ()  # in which faults are seeded, and branches measured
     overlay: Mapping[str, bytes] = {}  # files to change in the copy
     is_by_a_model: bool = False
+    roots: Sequence[str] = ()  # further folders of the project to import from
 
 
 class _Lane(NamedTuple):
@@ -45,8 +45,6 @@ class _Lane(NamedTuple):
 
 class PythonRig:
     def __init__(self, project: PythonProject, setup: Setup) -> None:
-        if not hasattr(os, "fork"):
-            raise TestcarveError("broken code is tried in forked processes, and this system has no fork(); use WSL")
         self._project, self._setup, self._framework = project, setup, framework_of(project)
         self._files = sorted({*project.files, *files_among(project.root, setup.read)})
         self._idle: SimpleQueue[_Lane] = SimpleQueue()
@@ -122,8 +120,8 @@ class PythonRig:
     def _start(self, sandbox: Sandbox, pipes: dict[str, Any]) -> subprocess.Popen[bytes]:
         project, setup = self._project, self._setup
         place = project.root if sandbox.is_in_place else sandbox.project
-        recorded_roots = [source.import_root for source in setup.sources if not source.script]
-        environment, roots = variables(project, sandbox, self._framework.folder(project), recorded_roots)
+        more_roots = [*setup.roots, *(source.import_root for source in setup.sources if not source.script)]
+        environment, roots = variables(project, sandbox, self._framework.folder(project), more_roots)
         if setup.is_by_a_model:
             redactor = new_redactor(project.settings.privacy.secret_names)
             environment = {name: redactor.text(value, name) for name, value in environment.items()}
@@ -135,6 +133,7 @@ class PythonRig:
             "folder": str(place / self._framework.subfolder(project)),
             "roots": roots,
             "is_confined": sandbox.is_in_place,
+            "fork": project.settings.generate.fork,
             "runner": self._framework.name,
             "arguments": self._framework.arguments(project, setup.arguments).settings,
             "test_files": list(setup.test_files),

@@ -2,10 +2,8 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Collection, Mapping
 from importlib.util import find_spec
-from pathlib import Path
 
 import msgspec
 
@@ -14,6 +12,7 @@ from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.runtime import COVERAGE_REPORT
 from testcarve.model.coverage import Arc, FileArcs, FileCoverage
 from testcarve.model.errors import TestcarveError
+from testcarve.project.temporary import temporary_folder
 
 
 class _File(msgspec.Struct):
@@ -54,8 +53,8 @@ def report(project: PythonProject, taken: Mapping[str, FileArcs]) -> list[FileCo
     arcs = {path: file.arcs for path, file in taken.items()}
     if not arcs:
         return []
-    with tempfile.TemporaryDirectory(prefix="testcarve-") as folder:
-        file = Path(folder, "report.json")
+    with temporary_folder() as temp:
+        file = temp / "report.json"
         command = [str(project.interpreter.path), "-B", "-E", str(COVERAGE_REPORT), spare_coverage(), str(file)]
         done = subprocess.run(command, input=msgspec.json.encode(arcs), cwd=project.root, capture_output=True)
         if done.returncode:

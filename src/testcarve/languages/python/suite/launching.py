@@ -1,7 +1,6 @@
 """Runs the project's test runner with the tracker in it."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from testcarve.languages.python.suite.frameworks import framework_of
 from testcarve.languages.runtimes import RUNTIMES
 from testcarve.languages.watching import Launch, watch
 from testcarve.model.impact import Plan
+from testcarve.project.temporary import temporary_folder
 
 _CACHES = (".testcarve", ".pytest_cache", ".hypothesis")
 
@@ -24,8 +24,8 @@ _CACHES = (".testcarve", ".pytest_cache", ".hypothesis")
 @contextmanager
 def run_folder(project: PythonProject, plan: Plan, cache: Path, runtime: str, **more: Any) -> Iterator[Path]:
     """It holds the tracker's settings and, after the run, its journals."""
-    with tempfile.TemporaryDirectory(prefix="testcarve-", ignore_cleanup_errors=True) as name:
-        folder, sources = Path(name).resolve(), [path for path in project.files if path.endswith(".py")]
+    with temporary_folder() as temp:
+        folder, sources = temp, [path for path in project.files if path.endswith(".py")]
         settings = {
             "root": os.path.join(project.root, ""),
             "files": sources,

@@ -45,6 +45,7 @@ class PythonRunner:
     ) -> None:
         self._root, self._settings, self._store, self._keep_stdout = root, settings, store, keep_stdout
         self._arguments = arguments
+        self.import_roots: Sequence[str] = ()  # for a rig, besides those that the interpreter has
         self._asking: Thread | None = None
         self._interpreter: Interpreter | None = None
         self._files: list[str] | None = None
@@ -188,7 +189,7 @@ class PythonRunner:
         from testcarve.languages.python.protect.rig import PythonRig, Setup
 
         test_files = list(filter(code.is_test_code, self.project.files))
-        return PythonRig(self.project, Setup(collected, test_files, self._arguments, read))
+        return PythonRig(self.project, Setup(collected, test_files, self._arguments, read, roots=self.import_roots))
 
 
 def _spare_coverage() -> str:

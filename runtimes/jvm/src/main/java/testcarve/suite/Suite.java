@@ -143,9 +143,9 @@ public final class Suite {
         boolean isDue = ranks.containsKey(id)
                 ? ranks.get(id) != null
                 : plan.get("new_in") == null || Json.each(plan, "new_in").contains(id.split("::")[0]);
-        return isDue
-                && sum.getValue() % plan.getArray("shard").getInt(1)
-                        == plan.getArray("shard").getInt(0) - 1;
+        int byName = (int) (sum.getValue() % plan.getArray("shard").getInt(1)) + 1;
+        int place = plan.getObject("places").getInt(id, byName);
+        return isDue && place == plan.getArray("shard").getInt(0);
     }
 
     private String idOf(String className, String method) {
