@@ -13,6 +13,7 @@ from small_suite import ActiveProject
 
 _LACKING = """
 import os, signal, sys
+import psutil  # its part for Linux needs what its part for Windows does not
 
 for name in "fork forkpty register_at_fork killpg setpgid setsid sched_getaffinity waitid pread".split():
     delattr(os, name)

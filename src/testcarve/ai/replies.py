@@ -12,7 +12,7 @@ from testcarve.model.errors import ModelError
 T = TypeVar("T")
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*+```\w*+[ \t]*+$\n?", re.MULTILINE)
 _MOST_STARTS = 200
 
 

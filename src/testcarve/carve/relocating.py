@@ -15,6 +15,7 @@ from testcarve.model.values import Bytes, Cut, Joined, Known, Temp, Value, rewri
 T = TypeVar("T")
 
 _TEMPORARY = re.compile(r"/(?:tmp|test_)[^/]*$")
+_CLIMBING = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
 def under(path: str, folder: str) -> bool:
@@ -78,7 +79,10 @@ def settle_files(
     tops = [anchor if _is_folder(states.get(anchor)) else posixpath.dirname(anchor) for anchor in anchors]
     # A folder that the scenario names keeps that name, unless it was a temporary one already.
     parents = [posixpath.dirname(top) for top in anchors.intersection(tops) if not _TEMPORARY.search(top)]
-    base = posixpath.commonpath([*tops, *parents, *filter(None, (working, home))])
+    try:
+        base = posixpath.commonpath([*tops, *parents, *filter(None, (working, home))])
+    except ValueError:
+        raise UnbuildableError("its files have no folder in common") from None
     while base in states and states[base] is None:  # a folder that the run itself made
         base = posixpath.dirname(base)
 
@@ -96,7 +100,10 @@ def settle_files(
     if home:
         setup += [File(inside(home), Known("folder"))] * bool(inside(home))
     places = {top: inside(top) for top in [*roots, *anchors] if top != "/"}
-    return list(relocate((*setup, *steps), places)), places
+    moved = relocate((*setup, *steps), places)
+    if any(_CLIMBING.search(part.path) for part in walk(moved) if isinstance(part, File | Temp | WorkingFolder)):
+        raise UnbuildableError("it names a file by a path with `..`, which could lead out of the temporary folder")
+    return list(moved), places
 
 
 def _check_unwritten(effects: Sequence[Effect], written: Set[str], root: str, moved: Set[str]) -> None:

@@ -136,6 +136,10 @@ class Tools:
 
 def serve(root: Path) -> None:
     os.chdir(root)  # targets are from here
+    new_server(root).run("stdio")
+
+
+def new_server(root: Path) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(
         "testcarve", instructions=_INSTRUCTIONS, version=version("testcarve"), log_level="WARNING"
     )
@@ -145,4 +149,4 @@ def serve(root: Path) -> None:
     server.add_tool(tools.affected_tests, annotations=_RUNS_CODE)
     server.add_tool(tools.explain, annotations=_READS)
     server.add_tool(tools.gaps, annotations=_READS)
-    server.run("stdio")
+    return server

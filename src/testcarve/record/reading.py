@@ -26,6 +26,7 @@ from testcarve.model.trace import (
     Symbol,
     Type,
 )
+from testcarve.record.bounds import is_in_bounds, lines_of
 from testcarve.record.trust import Trust
 
 _DECODER = msgspec.json.Decoder(AnyRecord)
@@ -133,20 +134,23 @@ class _Gathering:
         )
 
     def _records(self, path: Path) -> Iterator[AnyRecord]:
-        damaged = []
+        left_out: dict[str, list[int]] = {"is damaged": [], "has a value that is too large or too deep": []}
+        damaged, oversized = left_out.values()
         try:
-            lines = path.read_bytes().splitlines()
+            with path.open("rb") as file:
+                for number, line in enumerate(lines_of(file), 1):
+                    if not is_in_bounds(line):
+                        oversized.append(number)
+                        continue
+                    try:
+                        yield _DECODER.decode(line)
+                    except (msgspec.DecodeError, UnicodeDecodeError):
+                        damaged.append(number)
         except OSError as error:
             self._notices.append(f"{_shown(path)} cannot be read: {error.strerror}")
-            return
-        for number, line in enumerate(lines, 1):
-            try:
-                yield _DECODER.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                damaged.append(number)
-        if damaged:
-            more = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
-            self._notices.append(f"{_shown(path)} is damaged at line {damaged[0]}{more}; the rest of it was kept")
+        for why, numbers in left_out.items():
+            more = f" and {len(numbers) - 1} more" if len(numbers) > 1 else ""
+            self._notices += [f"{_shown(path)} {why} at line {n}{more}; the rest of it was kept" for n in numbers[:1]]
 
 
 def _calls(records: list[AnyRecord]) -> dict[int, Call]:

@@ -188,21 +188,17 @@ class Store:
         rows = other._database.run("SELECT kind, key, body FROM shelves")
         self._database.run_each("INSERT OR REPLACE INTO shelves VALUES (?, ?, ?)", [r for r in rows if r[0] not in but])
 
-    def copy_recordings(self, other: Self, traces: Path) -> int:
-        """Those that are new here, and whose folders came along. Each appears whole."""
-        known = {recording.id for recording in self.recordings()}
-        new = [each for each in other.recordings() if each.id not in known and (traces / each.id).is_dir()]
-        for recording in new:
-            with _writing(self.cache_folder), tempfile.TemporaryDirectory(dir=self.cache_folder) as name:
-                (staged := Path(name, recording.id)).mkdir()
-                for file in (traces / recording.id).glob("*.jsonl"):
-                    shutil.copyfile(file, staged / file.name)
-                traces_folder(self._root).mkdir(exist_ok=True)
-                with self.transaction():
-                    self._insert(recording)
-                    self.finish_recording(recording.id, recording.exit_status, recording.seconds or 0.0)
-                    staged.rename(self.trace_folder(recording.id))
-        return len(new)
+    @contextmanager
+    def adding(self, recording: Recording) -> Iterator[Path]:
+        """Gives a folder to fill, for a recording of another store. It then appears whole."""
+        with _writing(self.cache_folder), tempfile.TemporaryDirectory(dir=self.cache_folder) as name:
+            (staged := Path(name, recording.id)).mkdir()
+            yield staged
+            traces_folder(self._root).mkdir(exist_ok=True)
+            with self.transaction():
+                self._insert(recording)
+                self.finish_recording(recording.id, recording.exit_status, recording.seconds or 0.0)
+                staged.rename(self.trace_folder(recording.id))
 
     def begin_recording(self, command: Sequence[str], cwd: str | Path) -> Recording:
         """Add a recording and create its folder. `cwd` is absolute, or relative to the root."""

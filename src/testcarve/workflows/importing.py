@@ -21,6 +21,7 @@ from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.model.trace import FORMAT, AnyRecord
 from testcarve.project.files import project_files
 from testcarve.project.settings import load_settings
+from testcarve.record.bounds import is_in_bounds
 from testcarve.record.mapping import PathMap, Record, moved_into
 from testcarve.record.tally import Tally
 from testcarve.record.trust import Trust, digest
@@ -30,7 +31,6 @@ from testcarve.workflows.recording import Recorded, Run, keep_recording
 
 _COUNTS = ".counts.jsonl"
 _USUAL_NAME = re.compile(r"\d{1,10}-[0-9a-f]{6}")
-_LONGEST_LINE = 16 * 2**20
 _RULES = {node.LANGUAGE: node_kit.RULES, JVM: jvm_kit.RULES}
 _check = msgspec.json.Decoder(AnyRecord).decode
 
@@ -59,7 +59,7 @@ def export_kit(root: Path, folder: Path, focus: Focus) -> list[tuple[str, ...]]:
 
 def import_recording(root: Path, source: Path, mappings: Sequence[str]) -> Recorded:
     """It is brought in whole or not at all, but for lines that are damaged. `source` is only read."""
-    settings, importer = load_settings(root), _Importer(root, dict(map(_mapping, mappings)))
+    settings, importer = load_settings(root), Importer(root, dict(map(_mapping, mappings)))
 
     def fill(variables: dict[str, str], tally: Tally) -> Run:
         try:
@@ -80,7 +80,7 @@ def _mapping(written: str) -> tuple[str, str]:
     return posixpath.normpath(remote), Path(local).expanduser().resolve().as_posix().rstrip("/")
 
 
-class _Importer:
+class Importer:
     def __init__(self, root: Path, folders: dict[str, str]) -> None:
         self.notices: dict[str, None] = {}
         self._root, self._folders = root, folders
@@ -119,7 +119,7 @@ class _Importer:
         for number, line in enumerate(content.splitlines(), 1):
             record = None
             with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                if len(line) <= _LONGEST_LINE:
+                if is_in_bounds(line):
                     parsed = msgspec.json.decode(line)
                     _check(msgspec.json.encode(parsed))  # not the line, in which a key may come twice
                     record = parsed

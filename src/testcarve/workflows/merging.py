@@ -17,12 +17,14 @@ from testcarve.model.suite import FAILING, Result, Run
 from testcarve.project.files import content_of
 from testcarve.project.settings import Settings, load_settings
 from testcarve.project.temporary import temporary_folder
+from testcarve.record.unpacking import RefusedError, trace_files
 from testcarve.store import Store
 from testcarve.store.database import DamagedError, Database, NewerError
 from testcarve.store.dependencies import DependencyStore
 from testcarve.store.proofs import ProofStore
 from testcarve.store.store import database_in
 from testcarve.store.suite import SuiteStore
+from testcarve.workflows.importing import Importer
 from testcarve.workflows.selecting import runner_for
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".java", ".kt")
@@ -56,9 +58,23 @@ def merge(root: Path, places: Sequence[Path]) -> Merged:
             for other in others.values():
                 store.copy_shelves(other, _NOT_COPIED)
             ProofStore(store).tidy()
-        recordings = sum(store.copy_recordings(other, path.parent / "traces") for path, other in others.items())
+        recordings = sum(_take_recordings(root, store, *each, settings, notices) for each in others.items())
         failing = [test.result for test in SuiteStore(store).tests.all().values() if test.result.status in FAILING]
         return Merged(len(files), run, failing, recordings, [*store.take_notices(), *notices])
+
+
+def _take_recordings(root: Path, store: Store, path: Path, other: Store, settings: Settings, notices: list[str]) -> int:
+    """Those that are new here. They come from elsewhere, and so are vetted as imported ones are."""
+    known, taken = {recording.id for recording in store.recordings()}, 0
+    for recording in other.recordings():
+        if recording.id not in known and (traces := path.parent / "traces" / recording.id).is_dir():
+            try:
+                with store.adding(recording) as folder:
+                    Importer(root, {}).write(dict(trace_files(traces, settings.record.max_store_megabytes)), folder)
+                taken += 1
+            except RefusedError as error:
+                notices.append(f"{traces} was left out: {error}")
+    return taken
 
 
 def _database_at(place: Path) -> Path:

@@ -12,11 +12,12 @@ from testcarve.languages.javascript.reading import Read, symbols_of
 from testcarve.model.failures import Entry, Failure, Frame, Raised
 
 _ERROR = re.compile(r"(?:^|[\s\]])(?P<name>(?:[A-Z][\w$]*)?(?:Error|Exception))(?: \[\w+\])?(?:: ?(?P<message>.*))?$")
-_PLACE = r"(?P<path>[^()]+?):(?P<line>\d+):\d+"
+_PLACE = r"(?P<path>[^()]+?):(?P<line>\d{1,9}):\d+"
 _FRAMES = (
     re.compile(rf"\bat (?:async |new )*(?P<function>.*?) \({_PLACE}\)"),
     re.compile(rf"(?:\bat (?:async )?|\u276f (?P<function>[\w$.#<>]+ )?){_PLACE}(?: \{{)?$"),
 )
+_LONGEST_FRAME = 1000  # the time that these patterns take grows with the square of a line
 _PLACELESS = re.compile(r"\bat .*[)>]$|\.\.\. \d+ lines matching")
 _CAUSE = re.compile(r"\[cause\]:|Caused by:|Cause:")
 _INSTALLED = re.compile(r"^node:|(^|/)node_modules/")
@@ -27,7 +28,7 @@ def read_stacks(lines: list[str]) -> list[Failure]:
     failures: list[Failure] = []
     head, is_open, above = None, False, ""
     for line in lines:
-        if frame := next(filter(None, (each.search(line) for each in _FRAMES)), None):
+        if frame := next(filter(None, (each.search(line[:_LONGEST_FRAME]) for each in _FRAMES)), None):
             if not is_open:
                 name, _, message = above.strip().partition(": ")
                 raised, is_cause = head or (Raised([], name, message), False)
@@ -37,7 +38,7 @@ def read_stacks(lines: list[str]) -> list[Failure]:
             entry = Entry(unquote(frame["path"].removeprefix("file://")), int(frame["line"]), frame["function"] or "")
             failures[-1].chain[-1].entries.insert(0, entry)
             head, is_open = None, True
-        elif line.strip() and not (is_open and _PLACELESS.search(line)):
+        elif line.strip() and not (is_open and _PLACELESS.search(line[:_LONGEST_FRAME])):
             is_open, above = False, line
             if (found := _ERROR.search(line)) and not re.match(r"\s*>?\s*\d+ ?\|", line):
                 head = (

@@ -9,7 +9,7 @@ from testcarve.languages.jvm.sources import symbols_in
 from testcarve.model.failures import Entry, Failure, Frame, Raised
 
 _FRAME = re.compile(
-    r"(?:^|\s)at (?:[^\s(]*/)?(?P<owner>[\w.$]+)\.(?P<method>[^.(]+)\((?P<file>[^:()]*)(?::(?P<line>\d+))?\)"
+    r"(?:^|\s)at (?:[^\s(]*/)?(?P<owner>[\w.$]+)\.(?P<method>[^.(]+)\((?P<file>[^:()]*)(?::(?P<line>\d{1,9}))?\)"
 )
 _ERROR = re.compile(r"(?:^|[\s\[])(?P<name>(?:[a-z_]\w*\.)+[A-Z][\w$]*)(?:: ?(?P<message>.*))?$")
 _CAUSE = re.compile(r"Caused by:|Suppressed:")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 _ESCAPES = re.compile(r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|(?:\x1b|\\x1b|\\u001b|\^\[)\[[0-9;?]*[A-Za-z]")
 _ODD_CHARACTERS = {0xA0: " ", 0xFEFF: None, 0x200B: None}
 _CURLY_PATH = re.compile(r"File \u201c(.*?)\u201d")
-_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
+_JSON_TEXT = re.compile(r'(?<!\\)"(?:[^"\\]|\\.)*+"')
 _PACKED = re.compile(r"most recent call last\):\\n|\\n +at ")
 _FRAME = re.compile(r'File "[^"]+", line \d+')
 # Each of these starts its line, so whatever stands before it is a margin.

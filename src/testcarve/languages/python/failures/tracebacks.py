@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from testcarve.model.failures import Entry, FailedTest, Failure, Raised
 
-_FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>\S+))?')
+_FRAME = re.compile(r'\s*File "(?P<path>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<function>\S+))?')
 _PLACE = re.compile(
-    r"(?P<path>(?:[A-Za-z]:)?[^\s:<>][^:]*\.py|<[^<>]+>):(?P<line>\d+):"
+    r"(?P<path>(?:[A-Za-z]:)?[^\s:<>][^:]*\.py|<[^<>]+>):(?P<line>\d{1,9}):"
     r"(?: in (?P<function>\S+)| (?P<error>[\w.]+)(?:: (?P<message>.*))?| (?P<claim>assert .*))?$"
 )
 _ERROR = re.compile(r"(?P<error>[A-Za-z_][\w.<>]*)(?:: ?(?P<message>.*))?$")

@@ -1,0 +1,4 @@
+exports.change = function change(paid, price) {
+  if (paid < price) throw new RangeError("too little");
+  return paid - price;
+};
