@@ -46,7 +46,7 @@ def test_proofs_and_tests_are_those_of_this_machine(tmp_path, cluster):
     there = project.json("generate", "--cluster", cluster.address)
 
     assert there["tests"] and offered(there) == offered(project.json("generate", "--apply"))
-    assert project.json("generate", "--cluster", cluster.address)["tests"] == []
+    assert project.json("generate", "--again", "--cluster", cluster.address)["tests"] == []
     project.write({"tests/test_weak.py": "import weak\ndef test(): weak.idle()", "weak.py": "def idle(): return 1"})
     proved = findings(project.json("prove", "--again", "--cluster", cluster.address))
     assert proved == findings(project.json("prove", "--again"))

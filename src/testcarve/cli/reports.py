@@ -10,7 +10,7 @@ from testcarve.model.counting import count
 
 if TYPE_CHECKING:
     from testcarve.workflows.doctoring import Diagnosis
-    from testcarve.workflows.generating import Proposal
+    from testcarve.workflows.generating import Findings
     from testcarve.workflows.recording import Recorded
     from testcarve.workflows.reproducing import Reproduced
     from testcarve.workflows.reviewing import Flows
@@ -47,7 +47,7 @@ def show_flows(found: Flows) -> None:
         say(f"        {flow.confidence} confidence: {'; '.join(facts)}")
 
 
-def show_preview(proposal: Proposal) -> None:
+def show_preview(proposal: Findings) -> None:
     for test in proposal.tests:
         say(test.id)
         evidence = (
@@ -67,7 +67,7 @@ def show_preview(proposal: Proposal) -> None:
         say()
 
 
-def show_summary(proposal: Proposal) -> None:
+def show_summary(proposal: Findings) -> None:
     tests = len({test.id for test in proposal.tests})
     if tests:
         place = "each in a sandbox" if proposal.sandbox else "each in a scratch copy"

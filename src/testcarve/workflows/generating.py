@@ -69,7 +69,7 @@ class Request:
     package: str | None = None
 
 
-class Proposal(Struct, frozen=True):
+class Findings(Struct, frozen=True):
     tests: list[ProposedTest]
     functions: list[FunctionOutcome]
     faults_sampled: int
@@ -84,6 +84,9 @@ class Proposal(Struct, frozen=True):
     lost_branches: list[str]  # those that the run took too late to record the call; the next recording waits
     sandbox: str | None
     notices: list[str]
+
+
+class Proposal(Findings, frozen=True):
     offer: Offer
 
 
