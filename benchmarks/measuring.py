@@ -92,7 +92,7 @@ class _Run:
         self._process.returncode = code = os.waitstatus_to_exitcode(status)
         if code:
             raise SystemExit(f"{' '.join(map(str, self._job.command))} exited with {code}:\n{_content(self._errors)}")
-        megabytes = sum(self._peaks.values()) / 1024
+        megabytes = max(sum(self._peaks.values()), usage.ru_maxrss) / 1024
         self.result = Measure(seconds, usage.ru_utime + usage.ru_stime, megabytes, _content(self._output))
 
 

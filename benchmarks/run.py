@@ -12,7 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import big_code
 import editing
+import growing
 import on_jvm
 import on_node
 import serving
@@ -24,7 +26,7 @@ WORKLOADS = {"sqlparse": "format_sql.py", "markdown": "render_markdown.py", "fla
 DRIVERS = ("sqlparse", "tabulate", "semver", "tinydb", "schedule")
 RUNS = {"short": 3, "long": 30}  # seconds
 REPEATS: dict[float, int] = {3: 5, 30: 3}
-PARTS = (*RUNS, "generate", "suite", "service", "editor", "node", "jvm")
+PARTS = (*RUNS, "generate", "suite", "service", "editor", "node", "jvm", "size", "big")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
 GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
@@ -140,7 +142,7 @@ def main() -> None:
     parser.add_argument(
         "--package",
         action="append",
-        choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS, *serving.SERVERS, *on_node.VERSIONS}),
+        choices=sorted({*WORKLOADS, *DRIVERS, *suites.VERSIONS, *serving.SERVERS, *on_node.VERSIONS, *big_code.SUITES}),
         help="likewise",
     )
     parser.add_argument("--repeats", type=int, help="runs of each command (default: 5 short, 3 long, 5 suite)")
@@ -161,6 +163,10 @@ def main() -> None:
             print_table("Recording Node", on_node.COLUMNS, on_node.rows(options.package, options.repeats))
         elif part == "jvm":
             print_table("Recording Spring Boot", on_jvm.COLUMNS, on_jvm.rows())
+        elif part == "big":
+            print_table("Large projects", big_code.COLUMNS, big_code.rows(options.python, options.package))
+        elif part == "size":
+            print_table("Ten times the size", growing.COLUMNS, growing.rows(python))
         elif part == "generate":
             print_table("Generating", GENERATING_COLUMNS, rows(part, python, options))
         else:

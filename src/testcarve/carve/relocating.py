@@ -6,6 +6,7 @@ from collections.abc import Sequence, Set
 from typing import Any, TypeVar
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from testcarve.carve.building import UnbuildableError
 from testcarve.model.scenarios import File, Step, Variable, WorkingFolder
@@ -14,24 +15,33 @@ from testcarve.model.values import Bytes, Cut, Joined, Known, Temp, Value, rewri
 
 T = TypeVar("T")
 
+_HOMES = ("HOME", "USERPROFILE")
 _TEMPORARY = re.compile(r"/(?:tmp|test_)[^/]*$")
+_DRIVE = re.compile(r"(?<![\w/%])([A-Za-z]:)(?:\\|/(?!/))")
 _CLIMBING = re.compile(r"(?:^|[/\\])\.\.(?:$|[/\\])")
 
 
+def slashed(text: str) -> str:
+    """Windows's `C:\\a` is worked on as `/C:/a`, so that one set of rules serves every platform."""
+    return _DRIVE.sub(r"/\1/", text).replace("\\", "/") if _DRIVE.search(text) else text
+
+
 def under(path: str, folder: str) -> bool:
+    path, folder = slashed(path), slashed(folder)
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def absolute_path(value: Value) -> str | None:
     text = value.args[0] if isinstance(value, Known) and value.kind == "path" and value.args else value
-    return text if isinstance(text, str) and text.startswith("/") and len(text) > 1 else None
+    return text if isinstance(text, str) and slashed(text).startswith("/") and len(text) > 1 else None
 
 
 def relocate(thing: T, places: dict[str, str]) -> T:
     """Wherever one of the absolute `places` occurs, put its path in the temporary folder."""
     if not places:
         return thing
-    pattern = re.compile("(" + "|".join(map(re.escape, sorted(places, key=len, reverse=True))) + r")(?![\w.-])")
+    places = {slashed(place): inside for place, inside in places.items()}
+    pattern = re.compile("(" + "|".join(map(_either_way, sorted(places, key=len, reverse=True))) + r")(?![\w.-])")
 
     def moved(part: Any) -> Any:
         if isinstance(part, Known) and part.kind == "path" and isinstance(part.args[0], Temp):
@@ -39,12 +49,19 @@ def relocate(thing: T, places: dict[str, str]) -> T:
         if not isinstance(part, str) or not pattern.search(part):
             return part
         before, place, after, *more = pieces = pattern.split(part)
+        place, after = slashed(place), after.replace("\\", "/") if _DRIVE.match(place) else after
         if not before and not more and (not after or (after.startswith("/") and not re.search(r"\s|/$", after))):
             return Temp((places[place] + after).lstrip("/"), as_text=True)
-        parts = [Temp(places[piece], as_text=True) if at % 2 else piece for at, piece in enumerate(pieces) if piece]
+        parts = [Temp(places[slashed(each)], True) if at % 2 else each for at, each in enumerate(pieces) if each]
         return Joined(tuple(parts))
 
     return rewrite(thing, moved)
+
+
+def _either_way(place: str) -> str:
+    """The pattern of a `slashed` place, as a program may have spelt it."""
+    is_on_a_drive = _DRIVE.match(f"{place[1:]}/")
+    return r"[\\/]".join(map(re.escape, place[1:].split("/"))) if is_on_a_drive else re.escape(place)
 
 
 def settle_files(
@@ -55,6 +72,8 @@ def settle_files(
     A file moves if the scenario names it or a folder above it, if its path was relative, or if it was found
     through the home folder. The project's own data, under `root`, stays where it is.
     """
+    effects = [replace(e, target=slashed(e.target), via=slashed(e.via)) if e.kind == "file" else e for e in effects]
+    root, written = slashed(root), set(map(slashed, written))
     states: dict[str, Value] = {}
     folders = []
     for effect in effects:
@@ -63,15 +82,15 @@ def settle_files(
             if first is UNSET or (isinstance(first, Known) and first.kind == "file" and effect.answer is not None):
                 states[effect.target] = effect.answer
             folders += [(effect.via, effect.target)] if effect.via else []
-    texts = [part for part in walk(tuple(steps)) if isinstance(part, str) and "/" in part]
+    texts = [text for part in walk(tuple(steps)) if isinstance(part, str) and "/" in (text := slashed(part))]
     named = {text.rstrip("/") for text in texts if text.startswith("/") and len(text) > 1}
     anchors = {name for name in named if any(under(path, name) for path in states)}
     anchors |= {path for path in states if not _is_folder(states[path]) and any(path in text for text in texts)}
     setup: list[Step] = []
     working = folders[0][0] if folders else None
     anchors |= {path for _, path in folders if working and not under(path, working)}
-    homes = (step.value for step in steps if isinstance(step, Variable) and step.name == "HOME")
-    home = next((value.rstrip("/") for value in homes if isinstance(value, str) and value.startswith("/")), None)
+    homes = (absolute_path(step.value) for step in steps if isinstance(step, Variable) and step.name in _HOMES)
+    home = next((slashed(path).rstrip("/") for path in homes if path), None)
     _check_unwritten(effects, written, root, anchors | ({home} if home and under(home, root) else set()))
     if not (anchors or working or home):
         return steps, {}

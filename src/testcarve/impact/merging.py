@@ -8,10 +8,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from testcarve.impact.arcs import with_arcs
-from testcarve.impact.links import bits_of, updated
+from testcarve.impact.links import updated
 from testcarve.impact.results import totals
+from testcarve.model.bits import Links, bits_of
 from testcarve.model.coverage import Arc, FileArcs
-from testcarve.model.impact import UNSETTLED, Baseline, DependencyMap, Link, Links, Stamp
+from testcarve.model.impact import UNSETTLED, Baseline, DependencyMap, Link, Stamp
 from testcarve.model.protection import Proof, Witness
 from testcarve.model.suite import FAILING, Ending, KnownTest, Run, Status, count_statuses
 

@@ -6,7 +6,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from testcarve.impact.links import bits_of, call_path, users
+from testcarve.impact.links import call_path, users
+from testcarve.model.bits import bits_of, set_of
 from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, SUITE, DependencyMap, Step
 
 TESTS = "tests:"  # a step that reaches its contexts themselves
@@ -29,10 +30,9 @@ class Trace(NamedTuple):
 def spread(known: DependencyMap, starts: Iterable[Step], follow: Callable[[Step], Iterable[Step]]) -> dict[int, Trace]:
     """How the changes reach each test that they do, by the test's place among the contexts."""
     all_contexts = (1 << len(known.contexts)) - 1
-    tests = sum(1 << at for at, name in enumerate(known.contexts) if name.startswith("test:"))
-    shared = sum(
-        1 << at for at, name in enumerate(known.contexts) if not tests >> at & 1 or f"context:{name}" in known.links
-    )
+    tests = set_of([at for at, name in enumerate(known.contexts) if name.startswith("test:")])
+    shared = all_contexts & ~tests
+    shared |= set_of([at for at, name in enumerate(known.contexts) if f"context:{name}" in known.links.rows])
     waiting = deque(Trace(step, None) for step in starts)
     seen: dict[str, dict[int, int]] = defaultdict(dict)  # node -> tests -> contexts
     reached: dict[int, Trace] = {}

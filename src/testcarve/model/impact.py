@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from testcarve.model.bits import Links
 from testcarve.model.coverage import Arc, FileArcs, FileCoverage
 from testcarve.model.suite import Ending, Reason, Result
 
@@ -25,14 +26,13 @@ ANY_CONTEXT = -1
 UNSETTLED = "?"  # stands for the digest of a file that changed while the tests ran
 
 Link: TypeAlias = tuple[str, str]  # a node, and the symbol that used it; empty if the runner did
-Links: TypeAlias = dict[str, dict[str, int]]  # node -> user -> one bit for each context in which it did
 
 
 @dataclass
 class DependencyMap:
     contexts: list[str] = field(default_factory=list)  # an empty name is a free bit
-    links: Links = field(default_factory=dict)
-    former: Links = field(default_factory=dict)  # dropped by partial runs. They still show what fills a cache
+    links: Links = field(default_factory=Links)
+    former: Links = field(default_factory=Links)  # dropped by partial runs. They still show what fills a cache
     facts: dict[str, set[str]] = field(default_factory=dict)  # of the suite as a whole, by kind
 
 

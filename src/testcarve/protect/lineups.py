@@ -1,11 +1,13 @@
 """The order in which tests are tried against a broken function: the likeliest to notice, for the least time."""
 
+import heapq
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
+from testcarve.model.bits import Sets, bits_of, set_of
 from testcarve.protect.verdicts import Judge, is_flaky
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}")
@@ -17,35 +19,34 @@ _QUICK_SECONDS = 0.01
 class Lineups:
     def __init__(self, judge: Judge) -> None:
         self._reach, self._tests = judge.reach, judge.knowledge.tests
-        self._varying = self._reach.varying
-        self.usable = self._checking = self._witnesses = self._cheap = 0
-        written_as: dict[str, int] = defaultdict(int)
-        self._by_word: dict[str, int] = defaultdict(int)
-        for id, at in self._reach.places.items():
-            self.usable |= (self._tests[id].result.status == "passed" and not is_flaky(self._tests[id])) << at
-            self._checking |= judge.code.checks(id) << at
-            self._cheap |= (not self._slowness(id) and not self.may_vary(id)) << at
-            written_as[judge.code.written_as(id)] |= 1 << at
-        for written, rows in written_as.items():
+        self._varying = set(bits_of(self._reach.varying))
+        places = self._reach.places
+        passing = {id for id in places if self._tests[id].result.status == "passed" and not is_flaky(self._tests[id])}
+        self.usable = set_of([places[id] for id in passing])
+        self._checking = set_of([at for id, at in places.items() if judge.code.checks(id)])
+        self._cheap = set_of([at for id, at in places.items() if not self._slowness(id) and not self.may_vary(id)])
+        self._witnesses, self._by_word = 0, Sets()
+        named: dict[str, list[int]] = defaultdict(list)
+        for written, rows in self._reach.rows.items():
             for word in _words(written):
-                self._by_word[word] |= rows
+                named[word] += (places[id] for id in rows if id in places)
+        for word, found in named.items():
+            self._by_word.add(word, set_of(found))
         # The rows of one parametrized test say much the same, so each test gets a turn before any gets a second.
         turns: Counter[str] = Counter()
         merits = {}
         # A test that calls many functions itself may prove several, and has to pass unbroken only once.
-        called = Counter(
-            chain.from_iterable(_places_in(self._reach.calling(symbol)) for symbol in judge.code.functions)
-        )
+        called = Counter(chain.from_iterable(bits_of(self._reach.calling(symbol)) for symbol in judge.code.functions))
         for id in sorted(self._reach.places, key=self.seconds):
             turns[written := judge.code.written_as(id)] += 1
             merits[id] = self._slowness(id), self.may_vary(id), turns[written], -called[self._reach.places[id]]
-        self._by_merit = [(id, self._reach.places[id]) for id in sorted(merits, key=merits.__getitem__)]
+        self._ranks = {id: rank for rank, id in enumerate(sorted(merits, key=merits.__getitem__))}
 
     def seconds(self, test: str) -> float:
         return self._tests[test].result.seconds
 
     def may_vary(self, test: str) -> bool:
-        return bool(self._tests[test].flaked_in or self._varying >> self._reach.places[test] & 1)
+        return bool(self._tests[test].flaked_in or self._reach.places[test] in self._varying)
 
     def favour(self, witness: str) -> None:
         """It is known to pass unbroken, which saves a run for each further function that it proves."""
@@ -65,8 +66,8 @@ class Lineups:
         known = self._witnesses
         kinds = calling & known, calling, *(each & known for each in (*alike[:2], entering)), *alike[:2], entering
         for kind in filter(None, (*(each & self._cheap for each in kinds), *kinds)):
-            found = (test for test, at in self._by_merit if kind >> at & 1 and test not in first)
-            for test in islice(found, _OF_EACH_KIND):
+            found = (test for test in self._reach.ids(kind) if test not in first)
+            for test in heapq.nsmallest(_OF_EACH_KIND, found, key=self._ranks.__getitem__):
                 first.add(test)
                 yield test
         for kind in (checking, tests & ~checking):
@@ -80,10 +81,6 @@ def _words(id: str) -> set[str]:
     path, _, name = id.partition("::")
     stem = path.rpartition("/")[2].partition(".")[0]
     return {word.lower().rstrip("s")[:_STEM] for word in _WORD.findall(f"{stem} {name}")}
-
-
-def _places_in(tests: int) -> Iterator[int]:
-    return (found.start() for found in re.finditer("1", bin(tests)[:1:-1]))
 
 
 def _size(tests: int) -> tuple[int, int]:

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
 
+from testcarve.model.bits import bits_of, set_of
 from testcarve.model.impact import SUITE, DependencyMap
 from testcarve.model.protection import Code
 from testcarve.model.suite import KnownTest
 
 # The symbols through which a context came to a node, outermost first.
 CallPath = Callable[[DependencyMap, int, str], list[str]]
+
+_REMEMBERED = 2000  # functions; each takes room for every test
 
 
 class Reached(NamedTuple):
@@ -33,27 +36,21 @@ class Reach:
         self._known, self._code, self._call_path = known, code, call_path
         named = ((at, name.removeprefix("test:")) for at, name in enumerate(known.contexts) if name.startswith("test:"))
         self.places = {test: at for at, test in named if test in tests}
-        self._tests = sum(1 << at for at in self.places.values())
-        self._others = {1 << at: name for at, name in enumerate(known.contexts) if not name.startswith("test:")}
+        self._tests = set_of(self.places.values())
+        self._others = set_of([at for at, name in enumerate(known.contexts) if not name.startswith("test:")])
         self.rows: dict[str, list[str]] = defaultdict(list)  # the known tests that each written one stands for
         for id in tests:
             self.rows[code.written_as(id)].append(id)
-        self._found: dict[str, Reached] = {}
-
-    def of(self, symbol: str) -> Reached:
-        if symbol not in self._found:
-            self._found[symbol] = self._find(symbol)
-        return self._found[symbol]
+        self.of = lru_cache(_REMEMBERED)(self._find)
 
     def of_any(self, symbols: Iterable[str]) -> int:
         return reduce(or_, (self.of(symbol).tests for symbol in symbols), 0)
 
     def ids(self, tests: int) -> list[str]:
-        digits = bin(tests)[:1:-1].ljust(len(self._known.contexts), "0")
-        return [test for test, at in self.places.items() if digits[at] == "1"]
+        return [self._known.contexts[at].removeprefix("test:") for at in bits_of(tests & self._tests)]
 
     def bits(self, written: Iterable[str]) -> int:
-        return sum(1 << self.places[row] for test in written for row in self.rows.get(test, ()) if row in self.places)
+        return set_of([self.places[row] for test in written for row in self.rows.get(test, ()) if row in self.places])
 
     def callers(self, symbol: str) -> set[str]:
         return {user for user in self._known.links.get(f"call:{symbol}", ()) if "::" in user}
@@ -69,9 +66,11 @@ class Reach:
             return (*self._call_path(self._known, at, f"call:{symbol}"), symbol)
         if reached.unfollowed >> at & 1:
             return (*[why for why, tests in self.unfollowed.items() if tests >> at & 1][:1], symbol)
-        shared = [(bit, name) for bit, name in self._contexts_of(symbol) if self._users(f"context:{name}") >> at & 1]
-        for bit, name in shared or self._contexts_of(symbol):
-            return (_described(name), *self._call_path(self._known, bit.bit_length() - 1, f"call:{symbol}"), symbol)
+        shared = [
+            (place, name) for place, name in self._contexts_of(symbol) if self._users(f"context:{name}") >> at & 1
+        ]
+        for place, name in shared or self._contexts_of(symbol):
+            return (_described(name), *self._call_path(self._known, place, f"call:{symbol}"), symbol)
         return ("a result that is kept from an earlier call", symbol)
 
     @cached_property
@@ -103,13 +102,11 @@ class Reach:
         )
 
     def _contexts_of(self, symbol: str) -> list[tuple[int, str]]:
-        contexts = self._users(f"call:{symbol}") & ~self._tests
-        return [(bit, name) for bit, name in self._others.items() if contexts & bit] if contexts else []
+        return [(at, self._known.contexts[at]) for at in bits_of(self._users(f"call:{symbol}") & self._others)]
 
     def _served(self, contexts: int) -> int:
         """The tests among the contexts, and those that use the others."""
-        others = self._others.items() if contexts & ~self._tests else ()
-        using = (self._users(f"context:{name}") for bit, name in others if contexts & bit)
+        using = (self._users(f"context:{self._known.contexts[at]}") for at in bits_of(contexts & self._others))
         return reduce(or_, using, contexts) & self._tests
 
     def _users(self, node: str, is_wanted: Callable[[str], bool] = lambda user: True) -> int:

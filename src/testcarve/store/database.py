@@ -19,6 +19,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE TABLE remembered (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
     ("CREATE TABLE shelves (kind TEXT NOT NULL, key TEXT NOT NULL, body NOT NULL, PRIMARY KEY (kind, key))",),
+    (),  # a set of contexts in the map may start with an offset, which an earlier version cannot read
 ]
 _WAIT_SECONDS = 30
 _CHECKED_BYTES = 2**18

@@ -2,14 +2,13 @@
 
 from msgspec import Struct
 
-from testcarve.model.impact import Baseline, DependencyMap, Links
+from testcarve.model.bits import Links
+from testcarve.model.impact import Baseline, DependencyMap
 from testcarve.store.shelves import Packed
 from testcarve.store.store import Store
 
 
 class _StoredMap(Struct):
-    """A set of contexts is written in hexadecimal, as JSON's numbers are too small."""
-
     contexts: list[str]
     links: dict[str, dict[str, str]]
     former: dict[str, dict[str, str]]
@@ -30,18 +29,10 @@ class DependencyStore:
         stored = self._maps.get()
         if stored is None:
             return DependencyMap()
-        return DependencyMap(stored.contexts, _read(stored.links), _read(stored.former), stored.facts)
+        return DependencyMap(stored.contexts, Links(stored.links), Links(stored.former), stored.facts)
 
     def packed(self, known: DependencyMap) -> Packed:
-        return self._maps.packed(_StoredMap(known.contexts, _written(known.links), _written(known.former), known.facts))
+        return self._maps.packed(_StoredMap(known.contexts, known.links.rows, known.former.rows, known.facts))
 
     def save_map(self, packed: Packed) -> None:
         self._maps.put_packed({"": packed})
-
-
-def _read(links: dict[str, dict[str, str]]) -> Links:
-    return {node: {user: int(digits, 16) for user, digits in by_user.items()} for node, by_user in links.items()}
-
-
-def _written(links: Links) -> dict[str, dict[str, str]]:
-    return {node: {user: f"{contexts:x}" for user, contexts in by_user.items()} for node, by_user in links.items()}

@@ -5,7 +5,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Protocol
 
-from testcarve.impact.links import bits_of, users
+from testcarve.impact.links import users
+from testcarve.model.bits import bits_of
 from testcarve.model.errors import TestcarveError
 from testcarve.model.outcomes import Catch, Fault, Verified
 from testcarve.model.trace import Symbol

@@ -1,7 +1,7 @@
 """Make tests from the recordings."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -46,6 +46,8 @@ from testcarve.workflows.reviewing import changed_code_notice, load_evidence
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 from testcarve.workflows.waiting import await_next_time, lost_branches
+
+_FEW_FUNCTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -254,15 +256,33 @@ def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[
         if unknown := set(request.flows) - known:
             raise UsageError(f"there is no flow {min(unknown)}; `testcarve flows` lists them")
 
+    callers = _possible_callers(evidence, focus)
+
     def wanted(process: Process, call: Call) -> bool:
         if request.flows and flow_id(process, call) not in request.flows:
             return False
         if request.only and not call.lacks_outcome and (call.raised is None) != (request.only == "successful"):
             return False
         # A target may have to be tested through a caller.
-        return (call.wraps or call.symbol) in focus or call.outermost or bool(call.novel) or call.symbol in focus
+        is_a_way_in = (call.outermost or bool(call.novel)) and call.symbol in callers
+        return (call.wraps or call.symbol) in focus or is_a_way_in or call.symbol in focus
 
     return wanted
+
+
+def _possible_callers(evidence: Evidence, focus: set[str]) -> Collection[str]:
+    """In a small recording any function is worth a try. In a large one, those seen above the focus, or beside it."""
+    if len(evidence.symbols) - len(focus) <= _FEW_FUNCTIONS:
+        return evidence.symbols
+    paths = {symbol.partition("::")[0] for symbol in focus}
+    found = {id for id, symbol in evidence.symbols.items() if symbol.path in paths}
+    for process in evidence.processes:
+        above: set[int] = set()
+        for call in sorted(process.calls.values(), key=lambda call: -call.id):
+            if call.symbol in focus or call.id in above or any(b.rpartition("@")[0] in focus for b in call.novel):
+                above.add(call.parent)
+                found.add(call.symbol)
+    return found
 
 
 def _is_wanted(visit: Visit, request: Request, focus: set[str]) -> bool:

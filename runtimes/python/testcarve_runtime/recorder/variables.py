@@ -45,7 +45,9 @@ def watch(session: Session) -> None:
             frame = frame.f_back
         value = environ._data.get(key)
         source = session.sources.get(frame.f_code.co_filename)
-        is_home = name == "HOME" and (source is not None or frame.f_globals.get("__name__", "").startswith("pathlib"))
+        is_home = name in ("HOME", "USERPROFILE") and (
+            source is not None or frame.f_globals.get("__name__", "").startswith("pathlib")
+        )
         if source is None and not is_home and (value is None or _is_of_the_machine(name)):
             return
         call = session.asking_call(frame)

@@ -25,7 +25,7 @@ _SYSTEM_FOLDERS = (
     "/usr", "/etc", "/proc", "/sys", "/dev", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
     "/nix/store", "/System", "/Library", "/opt/homebrew", "/var/db/timezone",
 )  # fmt: skip
-_HARMLESS_DEVICES = {absolute(os.devnull), "/dev/stdout", "/dev/stderr"}
+_HARMLESS_DEVICES = {absolute(os.devnull), absolute(os.path.abspath(os.devnull)), "/dev/stdout", "/dev/stderr"}
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 

@@ -6,15 +6,15 @@ Beside the usual nodes, `module:PATH` is what a file does as it loads, `edited:P
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from testcarve.impact.inputs import input_changes, what_happened
-from testcarve.impact.links import bits_of, users
+from testcarve.impact.links import users
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.suite.index import Index
 from testcarve.languages.javascript.suite.outlines import Outline, Outlines, Unit
+from testcarve.model.bits import Sets, bits_of, set_of
 from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Change, DependencyMap, Difference, Step
 
 SETTINGS = re.compile(
@@ -46,7 +46,7 @@ class NodeRipples:
 
     def companions(self, tests: Collection[str]) -> dict[str, str]:
         """Where a test reads a variable that only another test sets, both run."""
-        selected, found = sum(self._bits.get(f"test:{test}", 0) for test in tests), {}
+        selected, found = set_of([self._places[name] for t in tests if (name := f"test:{t}") in self._places]), {}
         for symbol, writer in self.index.units.items():
             path = symbol.partition("::")[0]
             for name in writer.writes if writer.kind == "test" else ():
@@ -170,18 +170,18 @@ class NodeRipples:
         return found & self._tests
 
     @cached_property
-    def _bits(self) -> dict[str, int]:
-        return {name: 1 << at for at, name in enumerate(self.known.contexts) if name.startswith("test:")}
+    def _places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.known.contexts) if name.startswith("test:")}
 
     @cached_property
     def _tests(self) -> int:
-        return sum(self._bits.values())
+        return set_of(self._places.values())
 
     @cached_property
-    def _by_file(self) -> dict[str, int]:
-        found: dict[str, int] = defaultdict(int)
-        for name, bit in self._bits.items():
-            found[name.partition("::")[0]] |= bit
+    def _by_file(self) -> Sets:
+        found = Sets()
+        for name, at in self._places.items():
+            found.add(name.partition("::")[0], 1 << at)
         return found
 
 

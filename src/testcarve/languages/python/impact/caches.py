@@ -101,7 +101,7 @@ class Caches:
             if reader.unit.kind == "statement" and (is_wrapped or "generator" in unit.traits):
                 yield Step(f"unit:{reader.id}", f"{reader.label} keeps that")
         is_test = bool(self._usage.tests_in(function.id))
-        called = () if is_test else self._usage.callees.get(function.id, {})
+        called = () if is_test else self._usage.callees.get(function.id, ())
         setters = (self._index.units.get(symbol) for symbol in called if self._usage.ran(symbol) & contexts)
         for keeper in (function, *(each for each in setters if each and _is_setter(each))):
             yield from effects.in_modules(keeper, by_calls=not is_test)

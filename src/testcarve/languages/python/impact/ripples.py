@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from testcarve.impact.inputs import input_changes, what_happened
-from testcarve.impact.links import bits_of, users
+from testcarve.impact.links import users
 from testcarve.languages.python.impact.conventions import RUNNER_SETTINGS
 from testcarve.languages.python.impact.data import DataFiles
 from testcarve.languages.python.impact.editing import doc_edits, edits, reordered_imports
@@ -18,6 +18,7 @@ from testcarve.languages.python.impact.outlining import Outlines
 from testcarve.languages.python.impact.sources import SourceChanges
 from testcarve.languages.python.impact.units import Outline, Unit
 from testcarve.languages.python.impact.usage import Usage
+from testcarve.model.bits import bits_of, set_of
 from testcarve.model.impact import EVERYTHING, Change, DependencyMap, Difference, Stamp, Step
 
 
@@ -51,7 +52,7 @@ class PythonRipples:
 
     def companions(self, tests: Collection[str]) -> dict[str, str]:
         usage, index = self._usage, self.rules.index
-        selected = sum(usage.bits.get(f"test:{test}", 0) for test in tests)
+        selected = set_of([usage.places[name] for test in tests if (name := f"test:{test}") in usage.places])
         found: dict[str, str] = {}
         for maker in (name[5:] for name in usage.names("context") if name.startswith("test:")):
             for at in bits_of(users(usage.known.links, f"context:test:{maker}") & selected):

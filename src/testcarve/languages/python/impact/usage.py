@@ -2,34 +2,38 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from testcarve.impact.links import bits_of, users
+from testcarve.impact.links import users
+from testcarve.model.bits import Sets, bits_of, set_of
 from testcarve.model.impact import SUITE, DependencyMap
 
 
 class Usage:
     def __init__(self, known: DependencyMap) -> None:
         self.known = known
-        self.bits = {name: 1 << at for at, name in enumerate(known.contexts) if name}
-        self._ran: dict[str, int] = {}
-        self._by_place: dict[str, int] = defaultdict(int)
-        for name, bit in self.bits.items():
+        self.places = {name: at for at, name in enumerate(known.contexts) if name}
+        self._ran = Sets()
+        self._by_place: dict[str, list[int]] = defaultdict(list)
+        for name, at in self.places.items():
             if name.startswith("test:"):
                 path, *names = name.removeprefix("test:").partition("[")[0].split("::")
-                self._by_place[path] |= bit
+                self._by_place[path].append(at)
                 for depth in range(len(names)):
-                    self._by_place[f"{path}::{'.'.join(names[: depth + 1])}"] |= bit
-        self.tests = sum(bit for name, bit in self.bits.items() if name.startswith("test:"))
+                    self._by_place[f"{path}::{'.'.join(names[: depth + 1])}"].append(at)
+        self.tests = self._those(lambda name: name.startswith("test:"))
         self.test_files = {place for place in self._by_place if "::" not in place}
+
+    def _those(self, is_wanted: Callable[[str], bool]) -> int:
+        return set_of([at for name, at in self.places.items() if is_wanted(name)])
 
     def tests_in(self, place: str) -> int:
         """A file, or `file::Class.test` or the start of that."""
-        return self._by_place.get(place, 0)
+        return set_of(self._by_place[place]) if place in self._by_place else 0
 
     def tests_named(self, member: str) -> Iterator[tuple[str, int]]:
-        return ((place, tests) for place, tests in self._by_place.items() if place.endswith(f".{member}"))
+        return ((place, self.tests_in(place)) for place in self._by_place if place.endswith(f".{member}"))
 
     def tests_served_by(self, path: str) -> int:
         """Those that get the fixtures and settings of a file. One that is neither tests nor a folder's is a plugin."""
@@ -37,12 +41,13 @@ class Usage:
         if path in self.test_files:
             return self.tests_in(path)
         above = f"{folder}/" if folder and name in ("conftest.py", "__init__.py") else ""
-        return sum(self.tests_in(file) for file in self.test_files if file.startswith(above))
+        return set_of([at for file in self.test_files if file.startswith(above) for at in self._by_place[file]])
 
     def ran(self, symbol: str) -> int:
         """Now or formerly."""
         if symbol not in self._ran:
-            self._ran[symbol] = users(self.known.links, f"call:{symbol}") | users(self.known.former, f"call:{symbol}")
+            for links in (self.known.links, self.known.former):
+                self._ran.add(symbol, users(links, f"call:{symbol}"))
         return self._ran[symbol]
 
     def users_of(self, node: str) -> Iterator[tuple[str, int]]:
@@ -66,7 +71,7 @@ class Usage:
     @cached_property
     def _names(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for node in {**self.known.links, **self.known.former}:
+        for node in dict.fromkeys((*self.known.links, *self.known.former)):
             kind, _, name = node.partition(":")
             found[kind].append(name)
         return found
@@ -78,39 +83,36 @@ class Usage:
 
     @cached_property
     def at_import(self) -> int:
-        return sum(bit for name, bit in self.bits.items() if name.startswith("import:"))
+        return self._those(lambda name: name.startswith("import:"))
 
     @cached_property
     def loaded_first(self) -> set[str]:
         """The modules that are loaded before any test runs. One that no longer loads fails the collection."""
-        first = sum(bit for name, bit in self.bits.items() if name == SUITE or name.startswith("collect:"))
+        first = self._those(lambda name: name == SUITE or name.startswith("collect:"))
         found: set[str] = set()
         while more := {
             p for p in self.names("loaded") if p not in found and users(self.known.links, f"loaded:{p}") & first
         }:
             found |= more
-            first |= sum(
-                bit for name, bit in self.bits.items() if name[7:].partition("::")[0] in more and bit & self.at_import
-            )
+            first |= self._importing(more)
         return found
 
     @cached_property
     def before_tests(self) -> int:
         """The contexts that nothing a test leaves behind can reach."""
-        return sum(
-            bit
-            for name, bit in self.bits.items()
-            if name == SUITE
-            or name.startswith("collect:")
-            or (bit & self.at_import and name[7:].partition("::")[0] in self.loaded_first)
+        return self._those(lambda name: name == SUITE or name.startswith("collect:")) | self._importing(
+            self.loaded_first
         )
 
+    def _importing(self, paths: set[str]) -> int:
+        return self._those(lambda name: name.startswith("import:") and name[7:].partition("::")[0] in paths)
+
     @cached_property
-    def callees(self) -> dict[str, dict[str, int]]:
-        found: dict[str, dict[str, int]] = defaultdict(dict)
+    def callees(self) -> dict[str, Sets]:
+        found: dict[str, Sets] = defaultdict(Sets)
         for symbol in self.names("call"):
             for user, contexts in self.users_of(f"call:{symbol}"):
-                found[user][symbol] = contexts
+                found[user].add(symbol, contexts)
         return found
 
     @cached_property

@@ -9,6 +9,7 @@ from testcarve.languages.python.impact import conventions
 from testcarve.languages.python.impact.classes import Classes
 from testcarve.languages.python.impact.index import Index, Placed
 from testcarve.languages.python.impact.usage import Usage
+from testcarve.model.bits import set_of
 from testcarve.model.impact import ANY_CONTEXT, Step
 
 _MOST_MEMBERS = 40  # each takes a search of its own
@@ -33,7 +34,7 @@ class Views:
         if member.id not in self._found and len(self._found) < _MOST_MEMBERS:
             self._found[member.id] = ANY_CONTEXT  # for the search itself, which may come back to it
             if steps := self._readings(member):
-                self._found[member.id] = sum(1 << at for at in spread(self._usage.known, steps, self._follow))
+                self._found[member.id] = set_of(spread(self._usage.known, steps, self._follow))
         return self._found.get(member.id, ANY_CONTEXT)
 
     def tests_holding(self, classes: list[str]) -> int:
@@ -45,7 +46,7 @@ class Views:
                 found = spread(
                     self._usage.known, steps, lambda s: () if s.node.startswith("above:") else self._follow(s)
                 )
-                self._found[key] = sum(1 << at for at in found)
+                self._found[key] = set_of(found)
         return self._found[key]
 
     @cached_property

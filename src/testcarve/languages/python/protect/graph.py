@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from testcarve.impact.links import bits_of
 from testcarve.languages.python.impact.conventions import is_special
 from testcarve.languages.python.impact.importing import ImportGraph
 from testcarve.languages.python.impact.index import Index, Placed
+from testcarve.model.bits import Sets, bits_of, set_of
 
 _SETTING_UP = ("setUp", "setUpClass", "setUpTestData", "asyncSetUp", "setup_method", "setup_class")
 
@@ -18,7 +18,7 @@ class CallGraph:
     def __init__(self, index: Index, tests: Mapping[str, str]) -> None:
         """`tests` has the unit of each."""
         self._index, self._tests = index, list(tests.items())
-        self._loading: dict[str, int] = {}
+        self._loading = Sets()
 
     def tests_reaching(self, symbol: str) -> list[str]:
         reaching = self._reached.get(symbol, 0)
@@ -84,16 +84,19 @@ class CallGraph:
         return users
 
     @cached_property
-    def _reached(self) -> dict[str, int]:
+    def _reached(self) -> Sets:
         """One bit for each test that leads to the node."""
-        reached = {unit: 1 << at for at, (_, unit) in enumerate(self._tests)}
+        reached = Sets()
+        for at, (_, unit) in enumerate(self._tests):
+            reached.add(unit, 1 << at)
         waiting = dict.fromkeys(reached)
         while waiting:
             nodes, waiting = waiting, {}
             for node in nodes:
+                tests = reached[node]
                 for used in self._uses.get(node, ()):
-                    if reached[node] & ~reached.get(used, 0):
-                        reached[used] = reached.get(used, 0) | reached[node]
+                    if tests & ~reached.get(used, 0):
+                        reached.add(used, tests)
                         waiting[used] = None
         return reached
 
@@ -101,10 +104,16 @@ class CallGraph:
     def _imports(self) -> ImportGraph:
         return ImportGraph(self._index.outlines, lambda top: True)
 
+    @cached_property
+    def _by_file(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for at, (test, _) in enumerate(self._tests):
+            found[test.partition("::")[0]].append(at)
+        return found
+
     def _tests_loading(self, symbol: str) -> int:
         path = symbol.partition("::")[0]
         if path not in self._loading:
-            files = self._imports.reached(path, {test.partition("::")[0] for test, _ in self._tests})
-            places = (at for at, (test, _) in enumerate(self._tests) if test.partition("::")[0] in files)
-            self._loading[path] = sum(1 << at for at in places)
+            files = self._imports.reached(path, self._by_file)
+            self._loading.add(path, set_of([at for file in files for at in self._by_file[file]]))
         return self._loading[path]
