@@ -48,6 +48,7 @@ def _run(project: Subject, suite: _Suite, *before: str | Path) -> tuple[Measure,
 def row(python: Path, package: str, folder: Path) -> Sequence[str]:
     suite = SUITES[package]
     project = checkout(python, package, suite.version, folder)
+    project.variables["TESTCARVE_RECORD_MAX_MEGABYTES"] = "200"
     measure([python, "-m", "compileall", "-q", package], project.root, project.variables)
     (bare, expected), (recorded, found) = _run(project, suite), _run(project, suite, TESTCARVE, "record", "--")
     if found != expected or not expected:

@@ -54,14 +54,15 @@ def test_the_recordings_of_a_store_still_give_tests(project, version):
 
     assert flows["notices"] == []
     assert [(flow["calls"], flow["outcome"]) for flow in flows["flows"]] == [
-        (calls, "exit 0") for calls in ([4] if version == 1 else [4, 1, 1])
+        (calls, "exit 0") for calls in ([4, 1, 1] if version == 2 else [4])
     ]
     report = project.json("generate", "till.py::receipt")
     assert "corner" in report["diff"]
 
 
-def test_the_results_of_a_store_are_all_there(project):
-    status = with_store(project, 2).json("report")
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_the_results_of_a_store_are_all_there(project, version):
+    status = with_store(project, version).json("report")
 
     (run,) = project.json("history")["runs"]
     assert (run["counts"]["passed"], run["coverage"]["lines_covered"]) == (1, 11)

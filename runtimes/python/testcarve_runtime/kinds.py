@@ -16,6 +16,11 @@ _HEAP_TYPE = 1 << 9
 _CONTENT_TYPES = (str, int, float, bytes, list, tuple, dict, set, frozenset)
 
 
+def is_class(value: object) -> bool:
+    """`isinstance` would ask a lazy proxy for its `__class__`, which makes it load, or raise."""
+    return issubclass(type(value), type)
+
+
 def module_of(cls: type) -> str:
     module = _TYPE["__module__"].__get__(cls) if _flags(cls) & _HEAP_TYPE == 0 else namespace(cls).get("__module__")
     return module if type(module) is str else ""

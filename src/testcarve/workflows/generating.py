@@ -1,7 +1,7 @@
 """Make tests from the recordings."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from testcarve.carve.drafting import Drafter
 from testcarve.carve.ranking import rank_calls
 from testcarve.carve.requests.visits import Visit, find_visits, left_to_requests
+from testcarve.carve.rounds import rounds
 from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript.launching import LANGUAGE as JAVASCRIPT
 from testcarve.languages.javascript.project import open_project as open_node_project
@@ -46,8 +47,6 @@ from testcarve.workflows.reviewing import changed_code_notice, load_evidence
 from testcarve.workflows.targets import check_targets, inside_project, resolve_targets
 from testcarve.workflows.verifying import Verifier
 from testcarve.workflows.waiting import await_next_time, lost_branches
-
-_FEW_FUNCTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,10 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
     notices = [*evidence.notices, *changed_code_notice(evidence)]
     visits = find_visits(evidence)
     routes = {visit.route.id: visit.route for visit in visits}
-    focus = resolve_targets(root, request.targets, evidence.symbols | routes)
+    try:
+        focus = resolve_targets(root, request.targets, evidence.symbols | routes)
+    except NotRecordedError as error:
+        raise NotRecordedError("; ".join([str(error), *evidence.notices])) from None
     wanted = _filter(request, evidence, focus)
 
     left = left_to_requests(evidence, visits)
@@ -136,7 +138,9 @@ def generate(root: Path, request: Request, progress: Progress = silent) -> Propo
             evidence, drafter, lambda p, call: wanted(p, call) and (p.name, call.id) not in left, request.keep_all
         )
         verifier = Verifier(services.replaying, drafter, evidence, catalog, known_bugs)
-        verified = _in_focus(verifier.verify(ranked, request.keep_all, progress), focus, request)
+        verified: list[Verified] = []
+        for some in rounds(ranked, evidence, focus, verified):
+            verified += _in_focus(verifier.verify(some, request.keep_all, progress), focus, request)
         verified += _with_focus(of_requests, focus, request)
         chooser = Chooser(services.replaying, suite, evidence.symbols, progress, request.keep_all, services.refine)
         choice = chooser.choose(verified, focus, settings.generate.max_faults)
@@ -256,33 +260,15 @@ def _filter(request: Request, evidence: Evidence, focus: set[str]) -> Callable[[
         if unknown := set(request.flows) - known:
             raise UsageError(f"there is no flow {min(unknown)}; `testcarve flows` lists them")
 
-    callers = _possible_callers(evidence, focus)
-
     def wanted(process: Process, call: Call) -> bool:
         if request.flows and flow_id(process, call) not in request.flows:
             return False
         if request.only and not call.lacks_outcome and (call.raised is None) != (request.only == "successful"):
             return False
         # A target may have to be tested through a caller.
-        is_a_way_in = (call.outermost or bool(call.novel)) and call.symbol in callers
-        return (call.wraps or call.symbol) in focus or is_a_way_in or call.symbol in focus
+        return (call.wraps or call.symbol) in focus or call.outermost or bool(call.novel) or call.symbol in focus
 
     return wanted
-
-
-def _possible_callers(evidence: Evidence, focus: set[str]) -> Collection[str]:
-    """In a small recording any function is worth a try. In a large one, those seen above the focus, or beside it."""
-    if len(evidence.symbols) - len(focus) <= _FEW_FUNCTIONS:
-        return evidence.symbols
-    paths = {symbol.partition("::")[0] for symbol in focus}
-    found = {id for id, symbol in evidence.symbols.items() if symbol.path in paths}
-    for process in evidence.processes:
-        above: set[int] = set()
-        for call in sorted(process.calls.values(), key=lambda call: -call.id):
-            if call.symbol in focus or call.id in above or any(b.rpartition("@")[0] in focus for b in call.novel):
-                above.add(call.parent)
-                found.add(call.symbol)
-    return found
 
 
 def _is_wanted(visit: Visit, request: Request, focus: set[str]) -> bool:

@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -28,6 +29,7 @@ from testcarve_runtime.world import World
 
 _TEST_MODULE = "carved_test"
 _LEAST_IMPORT_SECONDS = 10
+_SECONDS_OF_A_SLOW_IMPORT = 0.05
 
 
 class Jobs:
@@ -53,9 +55,7 @@ class Jobs:
             exec(self._compile(first), {"__file__": first["file"]})
         if not self._is_cold:
             self._modules.load_all()
-        for name in settings.get("libraries", ()):
-            with suppress(Exception):
-                importlib.import_module(name)
+        self._import(settings.get("libraries", ()))
         if self._django and (settings.get("set_up") or not self._is_cold):
             with_django.warm(settings["project"], has_views=not self._is_cold)
         self._libraries = set(sys.modules)
@@ -67,6 +67,16 @@ class Jobs:
         self._sieve.study(settings["project"], self._modules.loaded())
         self._sieve.sandbox = settings["base"]
         self._pristine = module_state(self._modules.loaded(), self._world)
+
+    def load_libraries(self, names: Iterable[str]) -> None:
+        self._import(names)
+        self._libraries = set(sys.modules)
+        take_reading(self._modules.meters)  # what they ran of the project is no later replay's doing
+
+    def _import(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(Exception):
+                importlib.import_module(name)
 
     def prepare(self, job: str, arguments: dict[str, Any]) -> None:
         """Before a fork: what each child would otherwise work out again."""
@@ -130,7 +140,8 @@ class Jobs:
                 or first != second
             )
         patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
-        imported = [name for name in list(sys.modules) if name not in self._libraries] if self._is_cold else []
+        is_worth_telling = self._is_cold or report["seconds"] > _SECONDS_OF_A_SLOW_IMPORT
+        imported = [name for name in list(sys.modules) if name not in self._libraries] if is_worth_telling else []
         report["imported"] = [name for name in imported if self._world.place(name)[1] == "library"]
         send(report | {"patterns": patterns})
 

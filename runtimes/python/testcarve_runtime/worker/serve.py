@@ -47,6 +47,8 @@ class Worker:
         report: Any = messages[0] if messages else {"failure": f"it crashed or took more than {self._timeout:g} s"}
         for pattern, flags in report.pop("patterns", ()) if len(vars(re)["_cache"]) < _MOST_PATTERNS else ():
             re.compile(pattern, flags)  # or every child would compile them again
+        if self._jobs is not None and not self._is_cold and not report["failure"] and report["imported"]:
+            self._jobs.load_libraries(report["imported"])  # likewise those that a function imports as it is called
         return report
 
     def trial(self, **arguments: Any) -> Any:

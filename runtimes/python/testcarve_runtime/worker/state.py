@@ -8,6 +8,7 @@ from itertools import count
 from types import FunctionType
 from typing import Any
 
+from testcarve_runtime.kinds import is_class
 from testcarve_runtime.world import World
 
 _SCALARS = (type(None), bool, int, float, str, bytes, count)
@@ -52,7 +53,7 @@ def module_state(modules: list[Any], world: World) -> dict[tuple[str, str], Any]
     for module in modules:
         owners = [(module.__name__, module)]
         for name, value in list(vars(module).items()):
-            if isinstance(value, type) and value.__module__ == module.__name__ and not issubclass(value, Enum):
+            if is_class(value) and value.__module__ == module.__name__ and not issubclass(value, Enum):
                 owners.append((f"{module.__name__}:{name}", value))
         for label, owner in owners:
             for name, value in list(vars(owner).items()):

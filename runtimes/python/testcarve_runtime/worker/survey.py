@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from testcarve_runtime.kinds import Kind
+from testcarve_runtime.kinds import Kind, is_class
 from testcarve_runtime.worker.modules import Modules
 
 # A trace is data: of the library functions that it names, only these may be written into a test.
@@ -25,7 +25,7 @@ def survey(modules: Modules, names: list[str]) -> dict[str, Any]:
     public, constructors = {}, {}
     for home in modules.loaded():
         # A replay may come across classes and shared objects that no recorded value held.
-        members = [(name, type(thing) if not isinstance(thing, type) else thing) for name, thing in vars(home).items()]
+        members = [(name, thing if is_class(thing) else type(thing)) for name, thing in vars(home).items()]
         names += [f"{home.__name__}:{name}" for name, cls in members if cls.__module__ in own]
     for name in names:
         module, _, path = name.partition(":")
@@ -40,12 +40,12 @@ def survey(modules: Modules, names: list[str]) -> dict[str, Any]:
         except Exception:
             continue
         harmless = module in _HARMLESS_MODULES and top not in _HARMFUL_BUILTINS
-        if module not in own and not harmless and not isinstance(thing, type):
+        if module not in own and not harmless and not is_class(thing):
             continue
         if not any(part.startswith("_") for part in rest) and (spelt := public_name(home, top, outer)):
             rest += _way_to_callback(thing)
             public[name] = ".".join([f"./{spelt}" if spelt.partition(":")[0] in modules.scripts else spelt, *rest])
-            if isinstance(thing, type) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
+            if is_class(thing) and (module in own or Kind(thing, lambda m: (m, "library")).form != "class"):
                 constructors[name] = _parameters(thing)
     hidden = [home.__name__ for home in modules.loaded() if _is_hidden(home)]
     return {"public": public, "constructors": constructors, "unloadable": unloadable, "hidden_modules": hidden}
@@ -75,7 +75,7 @@ def public_name(home: ModuleType, name: str, thing: object) -> str | None:
     if not name:
         return None if any(part.startswith("_") for part in parts) else f"{home.__name__}:"
     places = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
-    if isinstance(thing, _SHARED_VALUES) and type(thing) in _SHARED_VALUES:
+    if type(thing) in _SHARED_VALUES:
         places = places[-1:]
     for place in [*places, parts[0].lstrip("_")]:
         names = vars(sys.modules[place]) if place in sys.modules else {}
@@ -92,7 +92,7 @@ def public_name(home: ModuleType, name: str, thing: object) -> str | None:
     return None
 
 
-def _parameters(cls: type) -> list[dict[str, Any]]:
+def _parameters(cls: Any) -> list[dict[str, Any]]:
     try:
         parameters = inspect.signature(cls).parameters.values()
     except (TypeError, ValueError):
