@@ -103,7 +103,10 @@ def test_a_killed_worker_loses_nothing(tmp_path):
             kill(worker)
             assert proving.poll() is None
             cluster.add_worker()
-            report = json.loads(proving.stdout.read())
+            try:
+                report = json.loads(proving.communicate(timeout=project.patience)[0])
+            finally:
+                proving.kill()
     finally:
         cluster.close()
 

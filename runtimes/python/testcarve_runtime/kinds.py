@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from types import GetSetDescriptorType, MemberDescriptorType
-from typing import Any
+from typing import Any, TypeGuard
 
 _TYPE = type.__dict__
 lineage: Callable[[type], tuple[type, ...]] = _TYPE["__mro__"].__get__
@@ -16,7 +16,7 @@ _HEAP_TYPE = 1 << 9
 _CONTENT_TYPES = (str, int, float, bytes, list, tuple, dict, set, frozenset)
 
 
-def is_class(value: object) -> bool:
+def is_class(value: object) -> TypeGuard[type]:
     """`isinstance` would ask a lazy proxy for its `__class__`, which makes it load, or raise."""
     return issubclass(type(value), type)
 

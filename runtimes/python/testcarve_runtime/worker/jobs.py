@@ -123,7 +123,8 @@ class Jobs:
         observer = Observer(self._modules, self._world, reads)
         started = time.process_time()
         failure = self._run(test, observer)
-        report = observer.report | {"failure": failure, "seconds": time.process_time() - started}
+        seconds = time.process_time() - started
+        report = observer.report | {"failure": failure, "seconds": seconds}
         if failure is None and observer.failed_checks:
             report["failed_checks"] = observer.failed_checks
         if "reached" not in report:
@@ -140,7 +141,7 @@ class Jobs:
                 or first != second
             )
         patterns = [key[1:] for key in set(re._cache) - known if key[0] is str]  # type: ignore[attr-defined]
-        is_worth_telling = self._is_cold or report["seconds"] > _SECONDS_OF_A_SLOW_IMPORT
+        is_worth_telling = self._is_cold or seconds > _SECONDS_OF_A_SLOW_IMPORT
         imported = [name for name in list(sys.modules) if name not in self._libraries] if is_worth_telling else []
         report["imported"] = [name for name in imported if self._world.place(name)[1] == "library"]
         send(report | {"patterns": patterns})

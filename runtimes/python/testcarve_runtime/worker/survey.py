@@ -92,7 +92,7 @@ def public_name(home: ModuleType, name: str, thing: object) -> str | None:
     return None
 
 
-def _parameters(cls: Any) -> list[dict[str, Any]]:
+def _parameters(cls: type) -> list[dict[str, Any]]:
     try:
         parameters = inspect.signature(cls).parameters.values()
     except (TypeError, ValueError):

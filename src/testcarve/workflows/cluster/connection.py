@@ -23,6 +23,7 @@ except ImportError:
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 30
+_SECONDS_BETWEEN_LOOKS = 3
 _TASKS_FOR_A_THREAD = 2  # so that none waits for the network
 
 
@@ -75,11 +76,15 @@ class Cluster:
         future = self._client.submit(depot.answer, self._name, method, call, key=key, **where)
         while True:
             try:
-                return future.result(timeout=_SECONDS_TO_CONNECT)
+                return future.result(timeout=_SECONDS_BETWEEN_LOOKS)
             except TimeoutError:
                 if future.done():
                     return future.result()
                 self._wait_for_a_worker()
+                # Dask gives a task that was meant for a dead worker to none that joins later.
+                if place and place not in self._client.nthreads():
+                    future.cancel()
+                    return self._result(call, method, None)
 
     def _deliver(self, lacking: Lacking) -> None:
         """If the worker dies meanwhile, the next one will say what it lacks."""
