@@ -1,5 +1,6 @@
 """Watches a test runner through its journals, and tells how it ended."""
 
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -10,10 +11,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from testcarve.languages.journals import Journals
+from testcarve.model.errors import TestcarveError
 from testcarve.model.impact import Observed
 from testcarve.model.suite import FAILING, Ending, Result
 from testcarve.record.launch import run_command
 
+_LEAST_ROOM = 2**16
 _CANCELLING = {-getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)}
 
 
@@ -48,6 +51,8 @@ def watch(launch: Launch, journals: Journals, tick: Callable[[int, int], None]) 
         status, _ = run_command(launch.command, launch.variables, look, stdout, launch.folder)
     except _OverdueError:
         status = None
+    if shutil.disk_usage(journals.folder).free < _LEAST_ROOM:  # so a journal may have holes
+        raise TestcarveError(f"the run was not followed, as there is no space in {journals.folder.parent}; free some")
     journals.catch_up(with_children=True)
     return status
 

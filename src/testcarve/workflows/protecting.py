@@ -3,13 +3,14 @@
 import posixpath
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from testcarve.model.errors import TestcarveError
 from testcarve.model.protection import Doubt, Function, FunctionVerdict, Gap, RealUse, Verdict
 from testcarve.project import git
 from testcarve.project.settings import load_settings
@@ -137,8 +138,9 @@ class Reader:
         known, ids = shelf.all(), [recording.id for recording in self._store.recordings()]
         summaries = {id: summary_of(self._store.trace_folder(id), known.get(id)) for id in ids}
         if summaries != known:
-            shelf.put(summaries)
-            shelf.drop(known.keys() - summaries.keys())
+            with suppress(TestcarveError):  # they only save time, and the project may be read-only
+                shelf.put(summaries)
+                shelf.drop(known.keys() - summaries.keys())
         return Usage(self._root, summaries.values())
 
     def read_ahead(self) -> None:
