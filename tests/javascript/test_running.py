@@ -103,6 +103,9 @@ def test_shards_split_the_suite(package, runner):
 
     assert sorted(short(id) for shard in shards for id in shard) == sorted(ALL)
     assert all(Split({}, 3).place(id) == part for part, shard in enumerate(shards, 1) for id in shard)
+    split = Split({each["id"]: each["seconds"] for each in suite.json("test")["results"]}, 2)
+    second = {each["id"] for each in suite.json("test", "--shard", "2/2")["results"]}
+    assert second == {id for id, place in split.places.items() if place == 2} != set()
 
 
 @pytest.mark.parametrize("runner", MOSTLY_SLOW)

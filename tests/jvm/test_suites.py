@@ -5,6 +5,7 @@ import pytest
 from jvm_projects import JACOCO, driver, with_gradle, with_maven
 from jvm_shops import MAIN, PRICES, TEST, shop_with_tests
 from projects import Project
+from testcarve.impact.sharding import Split
 
 CART_TESTS, PRICE_TESTS = {"startsEmpty", "addsUp"}, {"taxes", "discounts", "labels"}
 _GRADLE = """
@@ -52,6 +53,15 @@ def test_a_change_runs_only_the_tests_that_ran_it(project, tool, framework):
 
     with project.edited(PRICES, "net * RATE", "net + RATE"):
         assert run(project, "--affected", status=1) == {"taxes": "failed", "addsUp": "failed"}
+
+
+@pytest.mark.slow
+def test_shards_follow_the_recorded_durations(project):
+    split = Split({each["id"]: each["seconds"] for each in shop(project).json("test")["results"]}, 2)
+
+    second = {each["id"] for each in project.json("test", "--shard", "2/2")["results"]}
+
+    assert second == {id for id, place in split.places.items() if place == 2} != set()
 
 
 @pytest.mark.parametrize(("tool", "framework"), SETUPS)

@@ -102,6 +102,17 @@ def test_a_missing_shard_is_told_of_and_its_tests_stay_due(shop):
     assert 0 < len(ran(shop.json("test", "--affected"))) == merged["run"]["totals"]["due"] < 13
 
 
+@pytest.mark.slow
+def test_shards_may_be_merged_one_at_a_time(shop):
+    first, second = shards(shop)
+    shop.testcarve("merge", first)
+
+    merged = shop.json("merge", second)
+
+    assert (merged["notices"], merged["run"]["kind"], merged["run"]["counts"]["passed"]) == ([], "full", 4)
+    assert ran(shop.json("test", "--affected")) == []
+
+
 def test_what_the_shards_saw_differently_counts_as_changed(shop):
     fixture = "import os, pytest\n@pytest.fixture(autouse=True)\ndef mode():\n    assert os.environ['MODE']"
     shop.write({"tests/conftest.py": fixture})

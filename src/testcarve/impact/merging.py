@@ -86,7 +86,7 @@ class Merger:
             spared = (t for t in self.tests.values() if t.run != self.number and not t.due)
             statuses += ["cached-pass" for test in spared if test.result.status == "passed"]
         endings = {run.ending for run in latest} | ({"failed"} if FAILING.intersection(statuses) else set())
-        is_listed = bool(self._parts[0].baseline.arguments) and not self.gaps()
+        is_listed = bool(self._parts[0].baseline.arguments)
         return Run(
             id=self.number,
             started=min(run.started for run in latest),
@@ -100,6 +100,8 @@ class Merger:
 
     def gaps(self) -> list[str]:
         """Why the parts may have left tests out."""
+        if all(test.run == self.number for test in self.tests.values()):
+            return []
         shards = [run.shard for part in self._parts for run in part.runs if run.id > self._shared and run.shard]
         if len({(shard.count, shard.split) for shard in shards}) > 1:
             return ["the shards split the suite in different ways; start them all from the same store"]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from testcarve.languages.javascript.reading import ask
 from testcarve.languages.javascript.suite.outlines import Outline, Unit
+from testcarve.languages.written_tests import MARK
 
 KNOWN_BUG = "known bug: "  # starts the title of a test that reproduces a failure
-MARK = re.compile(r"// carved ([0-9a-f]{6})([0-9a-f]{4})?\b")
 
 
 class Marked(NamedTuple):

@@ -1,7 +1,6 @@
 """Finds new expected values for the generated tests that fail."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -14,12 +13,11 @@ from testcarve.languages.javascript.render.code import UnwritableError, laid_out
 from testcarve.languages.javascript.render.expressions import Expressions
 from testcarve.languages.javascript.render.scope import Exports, Scope
 from testcarve.languages.javascript.runners import why_unloaded
+from testcarve.languages.revising import NO_LITERAL, Reviser, Revision
 from testcarve.model.evidence import Evidence
 from testcarve.model.values import Named, Value, Varying, fingerprint, walk
 from testcarve.project.files import content_of
 from testcarve.verify.sandbox import Sandbox
-
-_NO_LITERAL = "what it now meets cannot be written as a literal; delete the test and generate it anew"
 
 
 class _Seen(Struct):
@@ -27,20 +25,9 @@ class _Seen(Struct):
     values: list[tuple[int, int, Value]] = []  # the place of an expected value that no longer holds, and the new one
 
 
-class _Revision(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-class NodeUpdater:
+class NodeUpdater(Reviser):
     def __init__(self, project: NodeProject, sandbox: Sandbox) -> None:
-        self.passing: list[str] = []
-        self.skipped: list[str] = []
-        self.left_alone: dict[str, str] = {}
-        self.values: dict[str, list[tuple[str, str]]] = {}  # by test, each old and new
-        self.files: dict[str, tuple[bytes, bytes]] = {}  # before and after
-        self.notices: list[str] = []
+        super().__init__()
         self._project = project
         self._bench = NodeBench(project, Evidence(), Placer(project, {}, None), sandbox)
 
@@ -58,18 +45,11 @@ class NodeUpdater:
             self.left_alone[path] = f"it does not parse ({outline.error})"
             return
         tests = list(marked_tests(content, outline))
-        report, revisions = self._bench.runner.run(path, len(tests), "UTC"), dict[Marked, list[_Revision]]()
+        report, revisions = self._bench.runner.run(path, len(tests), "UTC"), dict[Marked, list[Revision]]()
         text = content.decode(errors="surrogateescape")
         for test in tests:
             id, why = f"{path}::{test.unit.name}", report.outcomes.get(test.title, why_unloaded(report))
-            if test.title.startswith(KNOWN_BUG):
-                self.skipped.append(id)
-                self.notices += [f"{id} no longer fails as it did; make it assert what is right"] * bool(why)
-            elif why is None:
-                self.passing.append(id)
-            elif not test.is_sealed:
-                self.left_alone[id] = "it has been edited since it was generated"
-            else:
+            if self.is_to_revise(id, why, test.title.startswith(KNOWN_BUG), test.is_sealed) and why is not None:
                 try:
                     revisions[test] = list(self._revisions(path, test, text, why))
                 except UnwritableError as error:
@@ -91,7 +71,7 @@ class NodeUpdater:
                 self.left_alone[f"{path}::{test.unit.name}"] = f"it still fails with new values: {why}"
                 del revisions[test]
 
-    def _revisions(self, path: str, test: Marked, text: str, why: str) -> Iterator[_Revision]:
+    def _revisions(self, path: str, test: Marked, text: str, why: str) -> Iterator[Revision]:
         request = {"do": "see", "test": {"file": path, "title": test.title}}
         here, elsewhere = (self._bench.ask(request, _Seen, is_elsewhere) for is_elsewhere in (False, True))
         if here.failure or not here.values:
@@ -101,12 +81,12 @@ class NodeUpdater:
         expressions = Expressions(Scope(Exports(), "./{}".format, True), {}, lambda code: code)
         for start, end, value in here.values:
             if any(isinstance(part, Named | Varying) for part in walk(value)):
-                raise UnwritableError(_NO_LITERAL)
+                raise UnwritableError(NO_LITERAL)
             line = text[text.rfind("\n", 0, start) + 1 : start]
             margin = line[: len(line) - len(line.lstrip())]
-            yield _Revision(start, end, laid_out(expressions.write(value), margin).lstrip())
+            yield Revision(start, end, laid_out(expressions.write(value), margin).lstrip())
 
-    def _revised(self, path: str, content: bytes, revisions: dict[Marked, list[_Revision]]) -> bytes:
+    def _revised(self, path: str, content: bytes, revisions: dict[Marked, list[Revision]]) -> bytes:
         """A file that was formatted stays so. Any other keeps each byte that need not change."""
         old = text = content.decode(errors="surrogateescape")
         newline = "\r\n" if "\r\n" in text else "\n"

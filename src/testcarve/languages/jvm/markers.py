@@ -6,9 +6,9 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from testcarve.languages.jvm.outlines import Unit, outline_of
+from testcarve.languages.written_tests import MARK
 
 KNOWN_BUG = re.compile(r"known[ _]?bug", re.IGNORECASE)  # starts the name of a test that reproduces a failure
-MARK = re.compile(r"// carved ([0-9a-f]{6})([0-9a-f]{4})?\b")
 
 
 class Marked(NamedTuple):

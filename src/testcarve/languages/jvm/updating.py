@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import NamedTuple
 
 from testcarve.carve.building import Builder, UnbuildableError
 from testcarve.languages.jvm import editing
@@ -14,28 +13,16 @@ from testcarve.languages.jvm.render.program import UnwritableError
 from testcarve.languages.jvm.render.scope import Scope
 from testcarve.languages.jvm.render.values import Values
 from testcarve.languages.jvm.syntax import inside, line_of, parse, text_of
+from testcarve.languages.revising import NO_LITERAL, Reviser, Revision
 from testcarve.languages.rewriting import failure_of
 from testcarve.model.evidence import Evidence
 from testcarve.model.values import Value, fingerprint
 from testcarve.verify.sandbox import Sandbox
 
-_NO_LITERAL = "what it now meets cannot be written as a literal; delete the test and generate it anew"
 
-
-class _Revision(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-class JvmUpdater:
+class JvmUpdater(Reviser):
     def __init__(self, project: JvmProject, sandbox: Sandbox) -> None:
-        self.passing: list[str] = []
-        self.skipped: list[str] = []
-        self.left_alone: dict[str, str] = {}
-        self.values: dict[str, list[tuple[str, str]]] = {}  # by test, each old and new
-        self.files: dict[str, tuple[bytes, bytes]] = {}  # before and after
-        self.notices: list[str] = []
+        super().__init__()
         self._project, self._sandbox, self._timeout = project, sandbox, project.settings.generate.timeout
 
     def update(self, tell: Callable[[str], None]) -> None:
@@ -53,7 +40,7 @@ class JvmUpdater:
     def _file(self, path: str, bench: JvmBench, placer: Placer) -> None:
         content = self._project.read(path)
         style = placer.style_of(path, self._project.outline(path).package)
-        scope, revisions = Scope(style, content.decode(errors="replace")), dict[Marked, list[_Revision]]()
+        scope, revisions = Scope(style, content.decode(errors="replace")), dict[Marked, list[Revision]]()
 
         def spelt(value: Value) -> str:
             values = Values(placer.calls(style), lambda reading, build: False)
@@ -61,22 +48,15 @@ class JvmUpdater:
             try:
                 text = printer_for(scope).write(values.lower(Builder(bench.catalog(), {}).value(value)))
             except (UnbuildableError, UnwritableError):
-                raise UnwritableError(_NO_LITERAL) from None
+                raise UnwritableError(NO_LITERAL) from None
             if values.statements:
-                raise UnwritableError(_NO_LITERAL)
+                raise UnwritableError(NO_LITERAL)
             return text
 
         for test in marked_tests(path, content):
             id = f"{path}::{test.unit.name}"
             why = failure_of(bench.lab.run([(id, self._timeout)], are_generated=True).endings[0]).partition("\n")[0]
-            if test.is_known_bug:
-                self.skipped.append(id)
-                self.notices += [f"{id} no longer fails as it did; make it assert what is right"] * bool(why)
-            elif not why:
-                self.passing.append(id)
-            elif not test.is_sealed:
-                self.left_alone[id] = "it has been edited since it was generated"
-            else:
+            if self.is_to_revise(id, why or None, test.is_known_bug, test.is_sealed):
                 try:
                     revisions[test] = list(self._revisions(bench, id, content, why, spelt))
                 except UnwritableError as error:
@@ -85,7 +65,7 @@ class JvmUpdater:
             pass
 
     def _settle(
-        self, path: str, content: bytes, revisions: dict[Marked, list[_Revision]], scope: Scope, bench: JvmBench
+        self, path: str, content: bytes, revisions: dict[Marked, list[Revision]], scope: Scope, bench: JvmBench
     ) -> bool:
         """Takes out those that still fail, if any do."""
         after = content
@@ -117,7 +97,7 @@ class JvmUpdater:
 
     def _revisions(
         self, bench: JvmBench, id: str, content: bytes, why: str, spelt: Callable[[Value], str]
-    ) -> Iterator[_Revision]:
+    ) -> Iterator[Revision]:
         here, elsewhere = (
             bench.lab.run([(id, self._timeout)], elsewhere=each, are_generated=True, sees=True)
             for each in (False, True)
@@ -135,6 +115,6 @@ class JvmUpdater:
         for _, line, value in here.seen:
             own = next((node for node in calls if line_of(node) <= line <= node.end_point.row + 1), None)
             if own is None:
-                raise UnwritableError(_NO_LITERAL)
+                raise UnwritableError(NO_LITERAL)
             expected = own.named_children[-1].named_children[0]
-            yield _Revision(expected.start_byte, expected.end_byte, spelt(value))
+            yield Revision(expected.start_byte, expected.end_byte, spelt(value))

@@ -9,9 +9,10 @@ from testcarve.languages.javascript.advised.rewriting import NodeRewriter
 from testcarve.languages.javascript.advised.trials import NodeTrials
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.launching import recorded_files
-from testcarve.languages.javascript.markers import MARK, outline_of
+from testcarve.languages.javascript.markers import outline_of
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.suite.index import Index
+from testcarve.languages.written_tests import MARK, WrittenTest
 from testcarve.model.advice import Edit, Part
 from testcarve.model.errors import UsageError
 
@@ -34,7 +35,7 @@ class NodeKit:
     def read(self, path: str, content: bytes | None = None) -> str:
         return texts.read_source(self.project.root, path, content)
 
-    def tests_in(self, path: str, text: str) -> list[texts.WrittenTest]:
+    def tests_in(self, path: str, text: str) -> list[WrittenTest]:
         return texts.written_tests(path, text)
 
     def unit_of(self, test: str) -> str:

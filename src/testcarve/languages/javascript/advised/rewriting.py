@@ -6,12 +6,11 @@ from textwrap import dedent, indent
 
 from testcarve.ai.replies import unfenced
 from testcarve.languages.javascript.advised import texts
-from testcarve.languages.javascript.advised.texts import WrittenTest
 from testcarve.languages.javascript.advised.trials import NodeTrials
-from testcarve.languages.javascript.markers import MARK
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.reading import imports_of
 from testcarve.languages.rewriting import Rewriter, Rewritten, UnfitError
+from testcarve.languages.written_tests import MARK, WrittenTest
 from testcarve.model.advice import Add, Edit, Replace
 
 

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from testcarve.languages.javascript.layout import joined
-from testcarve.languages.javascript.markers import MARK, outline_of
+from testcarve.languages.javascript.markers import outline_of
 from testcarve.languages.javascript.reading import imports_of
 from testcarve.languages.javascript.render.scope import Exports, Scope
 from testcarve.languages.replacing import replaced
+from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, without_the_carved
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.errors import UsageError
 
@@ -32,17 +32,7 @@ _CHECK = re.compile(r"^\s*(?:await )?((?:expect|assert)\b.*?);?\s*$", re.MULTILI
 _LITERAL = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[-\d.e\s,:\[\]{}]|\b(?:true|false|null|undefined)\b|\w+(?=:))*"""
 _EXPECTED = re.compile(rf"(\.to(?:Be|Equal|StrictEqual)\(|^assert\.\w*[eE]qual\(.*?, ){_LITERAL}\)?$")
 _SOFTENING = re.compile(r"\b(if|try|return|while|for)\b|\.(skip|todo|fails|failing)\b")
-
-
-class WrittenTest(NamedTuple):
-    name: str  # with its groups, as in its id
-    first: int
-    last: int
-    text: str  # with its margin, and its mark if it has one
-
-    @property
-    def is_carved(self) -> bool:
-        return bool(MARK.search(self.text))
+weakenings = Assertions(_CHECK, _EXPECTED, _SOFTENING).weakenings
 
 
 def read_source(root: Path, path: str, content: bytes | None = None) -> str:
@@ -56,34 +46,18 @@ def read_source(root: Path, path: str, content: bytes | None = None) -> str:
 
 
 def written_tests(path: str, text: str) -> list[WrittenTest]:
-    lines, found = text.split("\n"), []
-    for unit in (unit for unit in outline_of(path, text.encode()).units if unit.kind == "test"):
-        first = unit.first - (unit.first > 1 and bool(MARK.search(lines[unit.first - 2])))
-        found.append(WrittenTest(unit.name, first, unit.last, "\n".join(lines[first - 1 : unit.last])))
-    return found
+    units = outline_of(path, text.encode()).units
+    return cut_out(text, ((unit.name, unit.first, unit.last) for unit in units if unit.kind == "test"))
 
 
 def without_recorded_values(path: str, text: str) -> str:
-    """The lines keep their numbers."""
-    carved = {line for t in written_tests(path, text) if t.is_carved for line in range(t.first, t.last + 1)}
-    return "\n".join("" if number in carved else line for number, line in enumerate(text.split("\n"), 1))
+    return without_the_carved(text, written_tests(path, text))
 
 
 def objection(path: str, new: str, old: str = "") -> str:
     """The sandbox holds whatever gets past; this keeps it out of the project. What `old` did already does not count."""
     found = Counter(_offences(path, new)) - Counter(_offences(path, old) if old else ())
     return f"refused, as it {next(iter(found))}" if found else ""
-
-
-def weakenings(old: str, new: str) -> list[str]:
-    """A new expected value is none. Anything else that is done to an assertion may be."""
-    was, now = (_CHECK.findall(text) for text in (old, new))
-    gone = Counter(_EXPECTED.sub(r"\1", each) for each in was) - Counter(_EXPECTED.sub(r"\1", each) for each in now)
-    verb = "deletes" if len(now) < len(was) else "weakens or rewrites"
-    found = [f"it {verb} an assertion: {each}" for each in dict.fromkeys(was) if _EXPECTED.sub(r"\1", each) in gone]
-    if was and len(_SOFTENING.findall(new)) > len(_SOFTENING.findall(old)):
-        found.append("it may weaken an assertion: it adds a condition, a handler or a return that can pass one over")
-    return found
 
 
 def edited(content: bytes | None, edits: Iterable[Edit]) -> bytes:

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from testcarve.languages.jvm.advised import texts
 from testcarve.languages.jvm.advised.rewriting import JvmRewriter
 from testcarve.languages.jvm.advised.trials import JvmTrials
-from testcarve.languages.jvm.markers import MARK
 from testcarve.languages.jvm.project import JvmProject
 from testcarve.languages.jvm.rig import JvmRig
+from testcarve.languages.written_tests import MARK, WrittenTest
 from testcarve.model.advice import Edit, Part
 from testcarve.model.errors import UsageError
 
@@ -37,7 +37,7 @@ class JvmKit:
     def read(self, path: str, content: bytes | None = None) -> str:
         return texts.read_source(self.project.root, path, content)
 
-    def tests_in(self, path: str, text: str) -> list[texts.WrittenTest]:
+    def tests_in(self, path: str, text: str) -> list[WrittenTest]:
         return texts.written_tests(path, text)
 
     def unit_of(self, test: str) -> str:

@@ -6,10 +6,9 @@ from textwrap import indent
 
 from testcarve.ai.replies import unfenced
 from testcarve.languages.jvm.advised import texts
-from testcarve.languages.jvm.advised.texts import WrittenTest
 from testcarve.languages.jvm.advised.trials import JvmTrials
-from testcarve.languages.jvm.markers import MARK
 from testcarve.languages.rewriting import Rewriter, Rewritten, UnfitError
+from testcarve.languages.written_tests import MARK, WrittenTest
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.errors import UsageError
 

@@ -1,17 +1,16 @@
 """Reads and edits classes of tests, and a model's pieces of them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from textwrap import dedent, indent
 from typing import NamedTuple
 
 from testcarve.languages.jvm import editing
-from testcarve.languages.jvm.markers import MARK
 from testcarve.languages.jvm.outlines import outline_of
 from testcarve.languages.jvm.syntax import child, inside, parse, text_of
 from testcarve.languages.replacing import replaced
+from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, without_the_carved
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.errors import UsageError
 
@@ -27,18 +26,8 @@ CHECK = re.compile(r"^\s*(?:\w.*= )?((?:Assert\w*\.)?(?:assert|verify|coVerify)\
 _LITERAL = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])+'|-?[\d.]+[LfFd]?|true|false|null|new BigDecimal\("[\d.-]+"\))"""
 _EXPECTED = re.compile(rf"(assertEquals\(|\.isEqualTo\(){_LITERAL}")
 _SOFTENING = re.compile(r"\b(if|try|return|while|for|assume\w+)\b|@(Disabled|Ignore)")
+weakenings = Assertions(CHECK, _EXPECTED, _SOFTENING).weakenings
 _IMPORT = re.compile(r"^[ \t]*(import\s.*?)\s*$", re.MULTILINE)
-
-
-class WrittenTest(NamedTuple):
-    name: str
-    first: int
-    last: int
-    text: str  # with its margin, and its mark if it has one
-
-    @property
-    def is_carved(self) -> bool:
-        return bool(MARK.search(self.text))
 
 
 class Piece(NamedTuple):
@@ -60,11 +49,8 @@ def read_source(root: Path, path: str, content: bytes | None = None) -> str:
 
 
 def written_tests(path: str, text: str) -> list[WrittenTest]:
-    lines, found = text.split("\n"), []
-    for unit in (unit for unit in outline_of(path, text.encode()).units if unit.kind == "test"):
-        first = unit.first - bool(MARK.search(lines[unit.first - 2]))
-        found.append(WrittenTest(unit.name, first, unit.last, "\n".join(lines[first - 1 : unit.last])))
-    return found
+    units = outline_of(path, text.encode()).units
+    return cut_out(text, ((unit.name, unit.first, unit.last) for unit in units if unit.kind == "test"))
 
 
 def piece_of(path: str, code: str) -> Piece:
@@ -93,9 +79,7 @@ def literals_in(path: str, content: bytes) -> list[str]:
 
 
 def without_recorded_values(path: str, text: str) -> str:
-    """The lines keep their numbers."""
-    carved = {line for t in written_tests(path, text) if t.is_carved for line in range(t.first, t.last + 1)}
-    return "\n".join("" if number in carved else line for number, line in enumerate(text.split("\n"), 1))
+    return without_the_carved(text, written_tests(path, text))
 
 
 def objection(new: str, old: str = "") -> str:
@@ -104,17 +88,6 @@ def objection(new: str, old: str = "") -> str:
         what for what, pattern in _FORBIDDEN.items() if len(re.findall(pattern, new)) > len(re.findall(pattern, old))
     )
     return next((f"refused, as it {what}" for what in added), "")
-
-
-def weakenings(old: str, new: str) -> list[str]:
-    """A new expected value is none. Anything else that is done to an assertion may be."""
-    was, now = (CHECK.findall(text) for text in (old, new))
-    gone = Counter(_EXPECTED.sub(r"\1", each) for each in was) - Counter(_EXPECTED.sub(r"\1", each) for each in now)
-    verb = "deletes" if len(now) < len(was) else "weakens or rewrites"
-    found = [f"it {verb} an assertion: {each}" for each in dict.fromkeys(was) if _EXPECTED.sub(r"\1", each) in gone]
-    if was and len(_SOFTENING.findall(new)) > len(_SOFTENING.findall(old)):
-        found.append("it may weaken an assertion: it adds a condition, a handler or a return that can pass one over")
-    return found
 
 
 def edited(content: bytes | None, edits: Iterable[Edit]) -> bytes:
