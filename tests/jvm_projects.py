@@ -15,6 +15,7 @@ KOTLIN = "2.2.21"
 _LIBRARIES = {
     "assertj": "org.assertj:assertj-core:3.27.7:test",
     "coroutines": "org.jetbrains.kotlinx:kotlinx-coroutines-core-jvm:1.10.2:compile",
+    "gson": "com.google.code.gson:gson:2.13.2:compile",
     "jackson": "com.fasterxml.jackson.core:jackson-databind:2.23.0:compile",
     "junit4": "junit:junit:4.13.2:test",
     "junit5": "org.junit.jupiter:junit-jupiter:5.14.5:test",

@@ -94,8 +94,9 @@ _BILLING = """
 
 
 @pytest.mark.slow
-def test_an_object_is_built_in_its_public_way_or_read_from_json_and_no_secret_is_kept(project):
-    with_maven(project, "junit5", "lombok", "jackson").write(_ORDERS)
+@pytest.mark.parametrize("library", ["jackson", "gson"])
+def test_an_object_is_built_in_its_public_way_or_read_from_json_and_no_secret_is_kept(project, library):
+    with_maven(project, "junit5", "lombok", library).write(_ORDERS)
 
     carve(project, _BILLING)
 

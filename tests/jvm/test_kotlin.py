@@ -35,6 +35,14 @@ _FARES = """
         }
     }
 
+    fun interface Screen {
+        fun show(text: String): Boolean
+    }
+
+    class Cab(private val screen: Screen, private val distance: (String) -> Int) {
+        fun announce(place: String) = screen.show("$place in ${distance(place) * 2} min")
+    }
+
     object Money {
         fun format(cents: Int) = "$${cents / 100}"
     }
@@ -55,6 +63,7 @@ _RUN = """
             override fun charge(cents: Int) {}
         })
         meter.fare(Trip("Oslo", 4), base = 250)
+        Cab({ it.length > 3 }, { it.length }).announce("Oslo")
         runBlocking {
             meter.quote(Trip("Oslo", 4, Zone.OUTER))
             runCatching { meter.quote(Trip("Rome", 0)) }
@@ -70,6 +79,7 @@ _IDIOMS = (
     "runBlocking { meter.quote(",
     "Meter.longer(",
     "Money.format(1250)",
+    'cab.announce("Oslo")',
     '"Ada Byron".initials()',
 )
 

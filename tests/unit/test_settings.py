@@ -69,7 +69,7 @@ def test_bom_and_crlf(load):
         ("record.include = 'src'", "a list of globs"),
         ("record.exclude = ['!']", "record.exclude: a glob is not valid"),
         ("generate.timeout = nan", "a number above 0"),
-        ("generate.framework = 'nose'", '"auto", "pytest", "unittest"'),
+        ("generate.framework = 'nose'", '"auto", "junit4", "junit5", "pytest", "unittest"'),
         ("generate.test_dir = '../tests'", "inside the project"),
         ("generate.sandbox = 'off'", "TESTCARVE_GENERATE_SANDBOX=off"),
         ("generate.spellings.'a:B' = 'B({x'", "generate.spellings: 'B({x' for a:B is malformed"),
