@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import contextmanager
+from signal import SIGINT
 
 from projects import TESTCARVE
 
@@ -37,7 +38,7 @@ def tell(program, line):
 def joined(project, pid, *options):
     with started(project, TESTCARVE, "record", "--pid", str(pid), *options) as recorder:
         said = recorder.stderr.readline()
-        assert said.startswith("joined "), said + recorder.stderr.read()
+        assert said.startswith("joined "), said + finished(recorder, SIGINT)[1]
         yield recorder
 
 

@@ -60,7 +60,8 @@ def attach(root: Path, request: Request, listener: Listener) -> Recorded:
         )
         try:
             visit.wake()
-            tell_focus(request.focus, listener)
+            if runtime == "Java":
+                tell_focus(request.focus, listener)
             seconds = visit.stay(request.seconds, lambda: calls_so_far(tally, request.focus))
         finally:
             notices = visit.leave()

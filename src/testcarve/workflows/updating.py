@@ -19,6 +19,7 @@ from testcarve.project.files import content_of
 from testcarve.project.settings import load_settings
 from testcarve.project.writes import Change, apply_changes
 from testcarve.store import Store
+from testcarve.store.store import database_path
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows.opening import open_as_recorded
 from testcarve.workflows.progress import Progress, silent
@@ -106,6 +107,9 @@ def _by(make: Callable[[P, Sandbox], NodeUpdater | JvmUpdater], project: P, prog
 
 
 def apply(root: Path, proposed: Update) -> None:
+    if not database_path(root).exists():  # it needs no store, and makes none
+        apply_changes(root, proposed.changes)
+        return
     with Store.open(root) as store, store.changing_the_project() as announce:
         apply_changes(root, proposed.changes, announce)
 
