@@ -29,7 +29,7 @@ REPEATS: dict[float, int] = {3: 5, 30: 3}
 PARTS = (*RUNS, "generate", "suite", "service", "editor", "node", "jvm", "size", "big")
 
 RECORDING_COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "coverage.py", "Extra memory", "Trace")
-GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time")
+GENERATING_COLUMNS = ("Package", "Calls", "Functions", "Tests", "Time", "With nothing new")
 
 
 def rounds_for(seconds: float, project: Subject, workload: Path) -> int:
@@ -100,12 +100,14 @@ def generating_row(project: Subject, package: str) -> Sequence[str]:
     recorded = json.loads(measure(command, project.root, project.variables).output)
     run = measure([TESTCARVE, "generate", "--json", "--apply"], project.root, project.variables)
     tests = json.loads(run.output)["tests"]
+    again = measure([TESTCARVE, "generate", "--json", "--apply"], project.root, project.variables)
     return (
         package,
         f"{recorded['calls']:,}",
         str(recorded["functions"]),
         str(len(tests)),
         f"{run.seconds:.1f} s",
+        f"{again.seconds:.1f} s",
     )
 
 

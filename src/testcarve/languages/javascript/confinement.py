@@ -21,6 +21,8 @@ class Confinement:
         places = {folder / _PACKAGES: sandbox.project / folder.relative_to(root) / _PACKAGES for folder in own}
         places |= {folder / _PACKAGES: sandbox.project.parent / _PACKAGES for folder in root.parents}
         self._visible = [runtime.WORKER.parent, project.node.resolve().parents[1], *filter(Path.is_dir, places)]
+        if project.node.parent.parent.resolve() == project.node.resolve().parents[1]:  # it may be reached by a link
+            self._visible.append(project.node.parent.parent)
         for installed, copy in places.items():
             for name in _entries(installed):
                 self._link(root, installed / name, copy / name)
