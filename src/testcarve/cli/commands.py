@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -20,9 +20,6 @@ from testcarve.cli import (
 )
 from testcarve.cli.options import Apply, Json, Root, agrees_to, project_root
 from testcarve.model.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer(
     help="Turn a real run of a program into regression tests.",

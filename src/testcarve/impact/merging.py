@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from testcarve.impact.arcs import with_arcs
 from testcarve.impact.links import updated
 from testcarve.impact.results import totals
-from testcarve.model.bits import Links, bits_of
+from testcarve.model.bits import Links, bits_of, set_of
 from testcarve.model.coverage import Arc, FileArcs
 from testcarve.model.impact import UNSETTLED, Baseline, DependencyMap, Link, Stamp
 from testcarve.model.protection import Proof, Witness
@@ -117,7 +117,7 @@ class Merger:
             trails: dict[str, set[Link]] = {name: set() for name in contexts}
             for part in self._parts:
                 names = part.map.contexts
-                own = int("0" + "".join("01"[self._speaks_for(part, name)] for name in reversed(names)), 2)
+                own = set_of([at for at, name in enumerate(names) if self._speaks_for(part, name)])
                 for node, by_user in links_of(part.map).items():
                     for user, used in by_user.items():
                         link = node, user
