@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import sysconfig
+import tarfile
 
 import pytest
 
@@ -15,6 +16,7 @@ from dask_cluster import DaskCluster, kill, until
 from jvm_shops import shop_with_tests
 from projects import TESTCARVE
 from small_suite import ActiveProject
+from testcarve.workflows.cluster.packing import packed, unpack
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +122,14 @@ def test_an_address_where_nothing_listens(tmp_path):
     said = project.testcarve("prove", "--cluster", f"127.0.0.1:{jvm_projects.free_port()}", status=2).stderr
 
     assert "no Dask scheduler answers" in said and "Traceback" not in said
+
+
+def test_a_worker_whose_python_has_no_filters_for_archives(project, tmp_path, monkeypatch):
+    project.write({"shop/prices.py": "RATE = 2\n"})
+    archive, extract = packed(project.root, ["shop/prices.py"], with_packages=False), tarfile.TarFile.extractall
+    monkeypatch.delattr(tarfile, "data_filter", raising=False)
+    monkeypatch.setattr(tarfile.TarFile, "extractall", lambda tar, path: extract(tar, path))
+
+    unpack(archive, tmp_path / "there")
+
+    assert (tmp_path / "there/shop/prices.py").read_text() == "RATE = 2\n"

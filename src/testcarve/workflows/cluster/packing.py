@@ -27,7 +27,9 @@ def packed(root: Path, files: Iterable[str], with_packages: bool) -> bytes:
 
 def unpack(archive: bytes, root: Path) -> None:
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(root, filter="data")
+        # Python has no filters before 3.11.4. The sender is trusted anyway: it sends pickles too.
+        tar.extraction_filter = getattr(tarfile, "data_filter", lambda member, _: member)
+        tar.extractall(root)
 
 
 def _entries(root: Path, path: Path, name: Path) -> Iterator[tuple[Path, Path]]:
