@@ -253,6 +253,23 @@ def test_an_empty_recording_says_why(project, command, variables, reason):
     assert not list((project.root / ".testcarve" / "traces").iterdir())
 
 
+@pytest.mark.parametrize(
+    ("files", "command", "reason"),
+    [
+        (["package.json", "index.js"], ["true"], "no Node process loaded"),
+        (["package.json", "index.js", "release.py"], ["env", "-i", "true", "node"], "no Node process loaded"),
+        (["index.js"], ["true", "node"], "has no package.json"),
+        ([], ["true"], "has no source to record"),
+    ],
+)
+def test_an_empty_recording_blames_no_python_that_was_not_meant(project, files, command, reason):
+    project.write(dict.fromkeys(["ChangeLog", *files], "{}"))
+
+    said = project.testcarve("record", "--", *command, status=3).stderr
+
+    assert reason in said and "Python" not in said
+
+
 def test_heavy_use_inside_the_project_does_not_hide_a_later_call_from_outside(project):
     library = """
         def weigh(words):

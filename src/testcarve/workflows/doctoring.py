@@ -18,7 +18,7 @@ from testcarve.languages.jvm.project import open_project as open_jvm_project
 from testcarve.languages.jvm.runtime import java_home
 from testcarve.languages.jvm.sources import source_index
 from testcarve.languages.python.interpreter import find_interpreter
-from testcarve.languages.python.launching import LANGUAGE, recorded_files
+from testcarve.languages.python.launching import LANGUAGE, python_sources, recorded_files
 from testcarve.languages.python.project import PythonProject
 from testcarve.languages.python.spelling_fields import missing_in_recordings
 from testcarve.languages.python.stack import detect_stack
@@ -162,20 +162,11 @@ def _sources(root: Path, settings: Settings) -> Finding:
     if number := sum(path.endswith(".py") for path in recorded_files(root, settings)):
         return Finding("sources", "ok", f"{_some(number, 'Python file')} would be recorded")
     fix = "check record.include and record.exclude, or pass --root"
-    if any(_is_script(root / path) for path in recorded_files(root, settings)):
+    if python_sources(root, settings):
         return Finding(
             "sources", "warning", "only scripts without .py would be recorded, and no test can import one", fix
         )
     return Finding("sources", "problem", "no Python file would be recorded", fix)
-
-
-def _is_script(file: Path) -> bool:
-    try:
-        with file.open("rb") as content:
-            first = content.readline(200)
-    except OSError:
-        return False
-    return first.startswith(b"#!") and b"python" in first
 
 
 def _sandbox(settings: Settings) -> Finding:

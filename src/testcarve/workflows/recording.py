@@ -1,6 +1,7 @@
 """Record a command."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from testcarve.languages.javascript import launching as javascript
 from testcarve.languages.javascript import runtime
 from testcarve.languages.jvm import launching as jvm
 from testcarve.languages.jvm import runtime as jvm_runtime
-from testcarve.languages.python.launching import VARIABLES, recorded_files
+from testcarve.languages.python.launching import VARIABLES, python_sources
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.launch import run_command
@@ -20,6 +21,21 @@ from testcarve.store import Store
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.recorders import recorder_variables
 from testcarve.workflows.waiting import Awaited, awaited, stop_waiting
+
+_LAUNCHERS = {
+    "JVM": re.compile(r"java|kotlin|mvnw?|gradlew?"),
+    "Node": re.compile(r"node|np[mx]|pnpm|yarn|tsx|ts-node"),
+    "Python": re.compile(r"python[\d.]*|pytest"),
+}
+_NOT_LOADED = {
+    "JVM": f"no JVM loaded the recorder. It needs {jvm_runtime.OPTIONS}; pass that on, or join the JVM with --pid",
+    "Node": "no Node process loaded the recorder. It needs NODE_OPTIONS and TESTCARVE_*; pass them on",
+    "Python": (
+        f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S "
+        "ignore and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, "
+        "and in a container mount the project and testcarve at the same paths"
+    ),
+}
 
 
 class Recorded(Struct, frozen=True):
@@ -171,27 +187,30 @@ def _why_empty(root: Path, settings: Settings, tally: Tally, command: Sequence[s
             "tox drops the recorder's variables; add `pass_env = PYTHONPATH, TESTCARVE_*` under [testenv], "
             "and install the project with `package = editable`"
         )
-    scripts, classes = javascript.recorded_files(root, settings), jvm.recorded_files(root, settings)
-    if classes and not jvm_runtime.is_built():
-        return jvm_runtime.NOT_BUILT
-    if classes and not tally.programs:
-        return f"no JVM loaded the recorder. It needs {jvm_runtime.OPTIONS}; pass that on, or join the JVM with --pid"
-    if not classes and not programs.isdisjoint(("java", "kotlin", "mvn", "mvnw", "gradle", "gradlew")):
+    sources = {
+        "JVM": jvm.recorded_files(root, settings),
+        "Node": javascript.recorded_files(root, settings),
+        "Python": python_sources(root, settings),
+    }
+    named = [platform for platform, names in _LAUNCHERS.items() if any(map(names.fullmatch, programs))]
+    if "JVM" in named and not sources["JVM"]:
         return f"{root} has no pom.xml or Gradle build with sources to record; pass the folder that has one as --root"
-    if scripts and not (runtime.is_built() or recorded_files(root, settings)):
+    if named == ["Node"] and not (sources["Node"] or tally.programs):
+        return f"{root} has no package.json with sources to record; add one, or pass the folder that has one as --root"
+    if not any(sources.values()):
+        if settings.record.include or settings.record.exclude:
+            return f"record.include and record.exclude leave no source under {root}; check them, or pass --root"
+        return f"{root} has no source to record, besides tests and what git ignores; pass the project as --root"
+    present = [platform for platform, files in sources.items() if files]
+    expected = [platform for platform in present if platform in named] or present
+    if "JVM" in expected and not jvm_runtime.is_built():
+        return jvm_runtime.NOT_BUILT
+    if expected == ["Node"] and not runtime.is_built():
         return runtime.NOT_BUILT
-    if scripts and not (tally.programs or recorded_files(root, settings)):
-        if status:
-            return "the command failed before Node ran any code, as when package.json is broken; mend that first"
-        return "no Node process loaded the recorder. It needs NODE_OPTIONS and TESTCARVE_*; pass them on"
     if not tally.programs:
-        return (
-            f"no Python process loaded the recorder. It needs {', '.join(VARIABLES)}, which python -I, -E and -S "
-            "ignore and which tox, sudo and containers drop: pass them on with pass_env, --preserve-env or -e, "
-            "and in a container mount the project and testcarve at the same paths"
-        )
-    if not (scripts or classes or recorded_files(root, settings)):
-        return f"record.include and record.exclude leave no source under {root}; check them, or pass --root"
+        if status and expected == ["Node"]:
+            return "the command failed before Node ran any code, as when package.json is broken; mend that first"
+        return "; and ".join(_NOT_LOADED[platform] for platform in expected)
     if focus != EVERYTHING and tally.sources:
         return why_none_wanted(focus, tally)
     if status:

@@ -36,6 +36,20 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     return select_files(sources, settings.record.include, settings.record.exclude, excluded)
 
 
+def python_sources(root: Path, settings: Settings) -> list[str]:
+    """The recorded files that are known to be Python, as a LICENSE or a Makefile is not."""
+    return [path for path in recorded_files(root, settings) if path.endswith(".py") or _is_script(root / path)]
+
+
+def _is_script(file: Path) -> bool:
+    try:
+        with file.open("rb") as content:
+            first = content.readline(200)
+    except OSError:
+        return False
+    return first.startswith(b"#!") and b"python" in first
+
+
 def top_names(files: list[str]) -> list[str]:
     """The modules and packages that lie in no package, and so might hide a standard one."""
     packages = {path.removesuffix("/__init__.py") for path in files if path.endswith("/__init__.py")}
