@@ -141,7 +141,19 @@ def test_a_read_only_project_gets_a_message_or_its_result(template, tmp_path, na
     done = in_a_mount(project, f"testcarve {' '.join(COMMANDS[name])}", "--ro-bind", project.root, project.root)
 
     assert done.returncode == 0 if name in ("report", "explain") else "check the" in done.stderr, done.stderr
+    assert "test session starts" not in done.stdout + done.stderr
     assert_whole(project, before, before, kept)
+
+
+@pytest.mark.parametrize("command", ["flows", "affected", "gaps", "explain shop/prices.py::label"])
+def test_a_read_only_project_with_no_store_can_be_looked_at(template, tmp_path, command):
+    project = copy_of(template, tmp_path / "project")
+    shutil.rmtree(project.root / ".testcarve")
+
+    done = in_a_mount(project, f"testcarve {command}", "--ro-bind", project.root, project.root)
+
+    usual = in_a_mount(project, f"testcarve {command}")
+    assert (done.returncode, done.stdout, done.stderr) == (usual.returncode, usual.stdout, usual.stderr)
 
 
 @pytest.mark.slow

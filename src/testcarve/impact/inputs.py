@@ -27,6 +27,6 @@ def input_changes(difference: Difference) -> Iterator[Change]:
     elif kind == "folder":
         yield Change(Step(difference.node, f"the list of files in {name or '.'} changed"))
     elif kind in ("file", "exists", "size", "settings"):
-        yield Change(Step(difference.node, f"{name} {verb}"), name)
+        yield Change(Step(difference.node, f"{name or '.'} {verb}"), name)
         if kind == "file" and None in (difference.before, difference.after):
             yield Change(Step(f"folder:{posixpath.dirname(name)}", f"{name} {verb}, in a folder that is listed"), name)

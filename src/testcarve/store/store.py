@@ -54,6 +54,13 @@ def database_in(folder: Path) -> Path:
     return folder / (f"store-{number}.sqlite" if number else "store.sqlite")
 
 
+def check_writable(root: Path) -> None:
+    """For a command to call before long work, whose results it could not keep."""
+    for path in (root / ".testcarve", database_path(root)):
+        if path.exists() and not os.access(path, os.W_OK):
+            raise TestcarveError(f"cannot write to {path}; check the permissions, or work in a copy of the project")
+
+
 def _successor(path: Path) -> Path:
     found = _SUCCESSOR.fullmatch(path.name)
     return path.with_name(f"store-{int(found[1]) + 1 if found else 2}.sqlite")
@@ -96,6 +103,18 @@ class Store:
                 "takes over with the traces, but the suite must be run and an earlier --into be given again"
             )
             return cls._checked(root, _successor(path), [notice])
+
+    @classmethod
+    @contextmanager
+    def reading(cls, root: Path) -> Iterator[Self]:
+        """For a command that only looks. A read-only project that has no store gets an empty one, elsewhere."""
+        if (root / ".testcarve").exists() or os.access(root, os.W_OK):
+            with cls.open(root) as store:
+                yield store
+            return
+        with tempfile.TemporaryDirectory() as temp, cls(root.resolve(), Database(Path(temp, "store.sqlite"))) as store:
+            store.cache_folder = Path(temp)
+            yield store
 
     @classmethod
     def _checked(cls, root: Path, path: Path, notices: list[str]) -> Self:

@@ -37,6 +37,7 @@ from testcarve.project.personal import replace_personal
 from testcarve.project.settings import Settings, load_settings
 from testcarve.record.flows import flow_id
 from testcarve.store import Store
+from testcarve.store.store import check_writable
 from testcarve.workflows.benches import LANGUAGES, Job, Language
 from testcarve.workflows.choosing import Chooser
 from testcarve.workflows.offering import Offer, last_destination, make_offer
@@ -109,6 +110,7 @@ def check_request(root: Path, request: Request) -> Destination:
 def generate(root: Path, request: Request, progress: Progress = silent) -> Proposal:
     """Writes nothing to the project."""
     settings, destination = _with_choices(load_settings(root), request), check_request(root, request)
+    check_writable(root)
     progress("reading the recordings", 0, 0)
     language, evidence = (_guessed if request.from_signatures else _recorded)(root, settings, request)
     if request.into is None and (last := last_destination(root)) and language.is_source(last):

@@ -117,7 +117,7 @@ def explain(root: Path, target: str) -> Explanation:
 @contextmanager
 def _reading(root: Path, folder: Path) -> Iterator["Reader"]:
     settings = load_settings(root)
-    with Store.open(root) as store:
+    with Store.reading(root) as store:
         yield Reader(root.resolve(), folder, store, Inquiry(root.resolve(), settings, store))
 
 

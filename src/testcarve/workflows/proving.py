@@ -17,6 +17,7 @@ from testcarve.model.trials import Rig
 from testcarve.project.settings import Settings, load_settings
 from testcarve.protect.proving import Prover
 from testcarve.store import Store
+from testcarve.store.store import check_writable
 from testcarve.verify.sandbox import Sandbox
 from testcarve.workflows import testing
 from testcarve.workflows.judging import Inquiry
@@ -62,6 +63,7 @@ def bring_up_to_date(root: Path, request: Request, progress: Progress = silent) 
     """Runs the tests that need it, if any do. The runner prints to standard error."""
     settings = load_settings(root)
     check_targets(root, request.targets)
+    check_writable(root)
     with Store.open(root) as store:
         if request.targets:
             _targeted(root, request.targets, Inquiry(root, settings, store, request.arguments).code)

@@ -27,7 +27,7 @@ def load_evidence(root: Path, store: Store, only: Collection[str] = (), language
 
 def flows(root: Path) -> Flows:
     load_settings(root)
-    with Store.open(root) as store:
+    with Store.reading(root) as store:
         evidence = load_evidence(root, store)
         statuses = {recording.id: recording.exit_status for recording in store.recordings()}
     return Flows(summarise_flows(evidence, statuses), evidence.notices + changed_code_notice(evidence))

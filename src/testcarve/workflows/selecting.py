@@ -221,7 +221,7 @@ def affected(root: Path, scope: Scope, arguments: Sequence[str] = ()) -> Affecte
     """Runs no test, and changes nothing that is stored."""
     check_scope(scope)
     settings = load_settings(root)
-    with Store.open(root) as store:
+    with Store.reading(root) as store:
         situation = Situation(root, store, runner_for(root, settings, store, arguments), with_calls=True)
         chosen = select(situation, scope, arguments)
         tests = [AffectedTest(id, [reason.steps for reason in reasons]) for id, reasons in chosen.tests.items()]

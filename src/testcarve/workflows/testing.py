@@ -21,6 +21,7 @@ from testcarve.model.suite import KnownTest, Reason, Result, Run, count_statuses
 from testcarve.project.settings import Settings, load_settings
 from testcarve.store import Store
 from testcarve.store.shelves import Packed
+from testcarve.store.store import check_writable
 from testcarve.workflows.progress import Progress, silent
 from testcarve.workflows.selecting import (
     Scope,
@@ -60,6 +61,7 @@ class Tested(Struct, frozen=True):
 def test(root: Path, request: Request, progress: Progress = silent) -> Tested:
     started, settings = time.time(), load_settings(root)
     check_scope(request.scope or Scope())
+    check_writable(root)
     if request.junit_xml is not None:  # now, so that a bad path costs no run and no old report is taken for this one's
         _write(request.junit_xml, b"")
     with Store.open(root) as store:
