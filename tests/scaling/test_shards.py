@@ -102,6 +102,14 @@ def test_a_missing_shard_is_told_of_and_its_tests_stay_due(shop):
     assert 0 < len(ran(shop.json("test", "--affected"))) == merged["run"]["totals"]["due"] < 13
 
 
+def test_a_shard_leaves_what_is_due_to_the_others(shop):
+    shop.write({"tests/test_many.py": "import pytest\n@pytest.mark.parametrize('n', range(9))\ndef test(n): pass"})
+
+    said = shop.testcarve("test", "--shard", "1/2").stdout
+
+    assert "left to the other shards" in said and "--affected" not in said
+
+
 @pytest.mark.slow
 def test_shards_may_be_merged_one_at_a_time(shop):
     first, second = shards(shop)

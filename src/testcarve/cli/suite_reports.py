@@ -75,7 +75,9 @@ def _show_results(run: Run, results: list[Result], with_coverage: bool) -> None:
     if with_coverage and (totals := run.coverage):
         lines, branches = count(totals.lines, "line"), count(totals.branches, "branch")
         say(f"covered    {totals.lines_covered:,} of {lines} and {totals.branches_covered:,} of {branches}")
-    if due := run.totals.get("due"):
+    if (due := run.totals.get("due")) and shard:
+        say(f"due        {count(due, 'test')}, left to the other shards; `testcarve merge` brings their results in")
+    elif due:
         which = f"{count(due, 'test')} that other changes reach or that never ran"
         say(f"due        {which}; `testcarve test --affected` runs them")
 
