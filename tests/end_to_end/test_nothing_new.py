@@ -49,3 +49,12 @@ def test_whatever_it_goes_by_ends_that(carved):
 
 def test_a_run_that_goes_another_way_is_new(carved):
     assert not is_from_memory(carved, "--", "python", "-c", "import shop.prices as p; p.label('b')")
+
+
+def test_what_maven_writes_is_no_change(carved):
+    carved.switch.unlink()
+    carved.write({"java/pom.xml": "<project/>"}).testcarve("generate")
+    carved.switch.touch()
+
+    assert is_from_memory(carved.write({"java/target/surefire-reports/TillTest.txt": "Time elapsed: 0.2 s"}))
+    assert not is_from_memory(carved.write({"shop/target/prices.txt": "1"}))

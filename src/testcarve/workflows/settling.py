@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from testcarve.languages.jvm.detecting import without_outputs
 from testcarve.model.digests import content_digest
 from testcarve.model.errors import UsageError
 from testcarve.project.files import project_files
@@ -39,7 +40,7 @@ class Settlement:
 
     def __init__(self, root: Path, request: Request) -> None:
         self._root = root
-        self._files = {path: _digest(root / path) for path in project_files(root)}
+        self._files = {path: _digest(root / path) for path in without_outputs(project_files(root))}
         self._folders = trace_folders(root)
         runs = {_run_digest(file) for folder in self._folders for file in folder.glob("*.jsonl")}
         self._given = repr((version("testcarve"), request, load_settings(root), sorted(runs), os.getcwd()))

@@ -15,6 +15,7 @@ _TOOLS = {
     "maven": ("pom.xml",),
     "gradle": ("settings.gradle.kts", "settings.gradle", "build.gradle.kts", "build.gradle"),
 }
+_OUTPUTS = {"maven": ("target",), "gradle": ("build", ".gradle", ".kotlin")}
 _FOR_TESTS = re.compile(r"(^|/)src/(it|jmh|test\w*|\w+Test)/|^(?!.*\bsrc/main/)(.*/)?tests?/")
 _NOT_THE_PROJECTS = re.compile(r"^(?!(.*/)?src/\w+/(java|kotlin)/)(.*/)?(target|build|\.gradle|\.kotlin|\.mvn)/")
 
@@ -36,6 +37,14 @@ def is_for_tests(path: str) -> bool:
 def is_output(path: str) -> bool:
     """Of the build, in a project that does not have git ignore it."""
     return bool(_NOT_THE_PROJECTS.search(path))
+
+
+def without_outputs(paths: list[str]) -> list[str]:
+    """Less the folders that a build writes beside its own file. Unlike `is_output`, it is safe in any language."""
+    tools = {name: tool for tool, names in _TOOLS.items() for name in names}
+    parts = (path.rpartition("/") for path in paths)
+    outputs = tuple(f"{at}{slash}{it}/" for at, slash, name in parts if name in tools for it in _OUTPUTS[tools[name]])
+    return [path for path in paths if not path.startswith(outputs)]
 
 
 def is_source(path: str) -> bool:
