@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from stored_runs import installed
 from testcarve.languages.jvm import editing
+from testcarve.languages.jvm.building import maven
 from testcarve.languages.jvm.failures import read_stack_traces
 from testcarve.languages.jvm.layout import printer_for
 from testcarve.languages.jvm.outlines import outline_of
@@ -118,3 +119,20 @@ def test_a_stack_trace_is_read_with_its_causes():
         ("java.lang.IllegalStateException", [("java/lang/Thread.java", 840), ("shop/Cart.java", 12)]),
         ("shop.Stock.Empty", [("shop/Stock.kt", 7)]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("version", "pom", "is_skipped"),
+    [
+        ("3.8.7", "", True),
+        ("3.9.9", "", False),
+        ("3.8.7", "<artifactId>maven-surefire-plugin</artifactId>", False),
+        ("3.8.7", "<parent></parent>", False),
+    ],
+)
+def test_an_old_maven_is_known_to_pass_over_junit5(tmp_path, version, pom, is_skipped):
+    (tmp_path / "pom.xml").write_text(f"<project>{pom}</project>")
+    (tmp_path / "mvnw").write_text(f"#!/bin/sh\necho Apache Maven {version}\n")
+    (tmp_path / "mvnw").chmod(0o755)
+
+    assert ("add maven-surefire-plugin" in (maven.why_junit5_is_skipped(tmp_path) or "")) == is_skipped

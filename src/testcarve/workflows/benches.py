@@ -105,6 +105,7 @@ def for_the_jvm(job: Job) -> Iterator[Workbench]:
         closing(JvmBench(project, evidence, placer, sandbox)) as bench,
         closing(_suite(JvmTests(project), job, evidence)) as suite,
     ):
+        bench.notices += project.notices()
         services = NoServices(bench, job.root, project.files, evidence, job.progress)
         yield Workbench(bench, sandbox, evidence, jvm_describing.sketch, services, suite)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from testcarve.languages.jvm import runtime
 from testcarve.languages.jvm.building._protocol import Tool
-from testcarve.languages.jvm.building.build import TOOLS, Build, built
+from testcarve.languages.jvm.building.build import TOOLS, Build, built, version_of
 from testcarve.languages.jvm.detecting import build_tool, is_for_tests, is_output, is_source
 from testcarve.languages.jvm.outlines import Outline, outline_of
 from testcarve.model.errors import UsageError
@@ -42,6 +42,11 @@ class JvmProject:
     def build(self) -> Build:
         """It may take the build tool a while."""
         return built(self.root, self.tool, self.files)
+
+    def notices(self) -> list[str]:
+        """Why the project's own build would not run the tests that are written for it."""
+        has_junit5 = version_of("junit-jupiter-api", self.build.libraries)
+        return [why] if has_junit5 and (why := self.tool.why_junit5_is_skipped(self.root)) else []
 
     def read(self, path: str) -> bytes:
         return content_of(self.root / path) or b""

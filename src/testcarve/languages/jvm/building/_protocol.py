@@ -38,6 +38,9 @@ class Tool(Protocol):
     def test_command(self, root: Path, scratch: Path, measures_coverage: bool) -> list[str]:
         """Runs every module's tests anew, whatever fails."""
 
+    def why_junit5_is_skipped(self, root: Path) -> str | None:
+        """With the fix, if the build is known to pass over such tests in silence."""
+
 
 def program(root: Path, wrapper: str, name: str) -> str:
     found = shutil.which(wrapper, path=root) or shutil.which(name)

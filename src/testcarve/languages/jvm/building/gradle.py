@@ -70,6 +70,11 @@ def test_command(root: Path, scratch: Path, measures_coverage: bool) -> list[str
     return [*_with_script(root, scratch, _TESTING + _WITHOUT_JACOCO * measures_coverage), "--continue", "test"]
 
 
+def why_junit5_is_skipped(root: Path) -> str | None:
+    """Whether it calls useJUnitPlatform() cannot be told from the text, as a plugin may."""
+    return None
+
+
 def _with_script(root: Path, scratch: Path, script: str) -> list[str]:
     (file := scratch / "testcarve.gradle").write_text(script, "utf-8")
     return [program(root, "gradlew", "gradle"), "--init-script", str(file), "-Dorg.gradle.configuration-cache=false"]

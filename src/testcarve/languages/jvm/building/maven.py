@@ -1,6 +1,8 @@
 """Maven."""
 
 import os
+import re
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -44,6 +46,21 @@ def test_command(root: Path, scratch: Path, measures_coverage: bool) -> list[str
     """A class that the project's own JaCoCo has instrumented cannot be measured again."""
     own = ["-Djacoco.skip=true"] * measures_coverage
     return [program(root, "mvnw", "mvn"), "-B", "test", "-Dmaven.test.failure.ignore=true", *own]
+
+
+def why_junit5_is_skipped(root: Path) -> str | None:
+    """Before 3.9, Maven's own choice is Surefire 2.12. A parent may choose another."""
+    poms = ((root / path).read_bytes() for path in project_files(root) if Path(path).name == "pom.xml")
+    if any(b"maven-surefire-plugin" in pom or b"<parent>" in pom for pom in poms):
+        return None
+    asked = [program(root, "mvnw", "mvn"), "-B", "--version"]
+    said = subprocess.run(asked, cwd=root, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    if found := re.search(rb"Apache Maven (3\.[0-8])\.", said):
+        return (
+            f"Maven {found[1].decode()} runs no test of JUnit 5 by default; "
+            "add maven-surefire-plugin 3.5.3 or later to the plugins in pom.xml"
+        )
+    return None
 
 
 def _taken(folder: Path) -> tuple[str, ...]:

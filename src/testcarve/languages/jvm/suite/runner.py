@@ -89,10 +89,9 @@ class JvmRunner:
             status = watch(launch, journals, tick)
         observed = outcome(journals, status, project.tool.NAME)
         if status == 0 and not journals.found:
-            observed.ending, observed.problem = (
-                "failed",
-                f"{project.tool.NAME} ran no test of JUnit in a JVM of its own",
-            )
+            problem = f"{project.tool.NAME} ran no test of JUnit in a JVM of its own"
+            cause = project.tool.why_junit5_is_skipped(project.root) if project.test_files else None
+            observed.ending, observed.problem = "failed", f"{problem}. {cause}" if cause else problem
         observed.whole_files &= status == 0
         observed.whole_suite = observed.whole_files
         _add_trails(observed, journals)
