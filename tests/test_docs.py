@@ -136,6 +136,15 @@ def test_the_editors_settings_agree_in_the_docs_the_manifest_and_the_server():
     assert {key.removeprefix("testcarve."): each["default"] for key, each in manifest.items()} == served
 
 
+def test_the_server_claims_each_language_that_the_docs_and_the_extension_give_it(project):
+    (filetypes,) = re.findall(r"filetypes = \{(.*)\}", page("docs/language-server.md"))
+    promised = {*re.findall(r"\w+", filetypes), *re.findall(r'"onLanguage:(\w+)"', page("editors/vscode/package.json"))}
+
+    served = msgspec.json.decode(project.testcarve("lsp", "--describe").stdout)["languages"]
+
+    assert promised - set(served) <= {"go", "rust"}  # only a model writes tests for these
+
+
 def test_make_targets_exist():
     named = {target for block in all_blocks("sh") for target in re.findall(r"^make ([\w-]+)", block, re.MULTILINE)}
 
