@@ -133,3 +133,11 @@ def test_a_worker_whose_python_has_no_filters_for_archives(project, tmp_path, mo
     unpack(archive, tmp_path / "there")
 
     assert (tmp_path / "there/shop/prices.py").read_text() == "RATE = 2\n"
+
+
+def test_the_address_of_a_dashboard_is_refused_at_once(tmp_path):
+    project = ActiveProject(tmp_path).write(small_suite.FILES)
+
+    said = project.testcarve("prove", "--cluster", f"http://127.0.0.1:{jvm_projects.free_port()}", status=2).stderr
+
+    assert "give the address that it printed" in said and "Traceback" not in said

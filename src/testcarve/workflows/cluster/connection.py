@@ -18,6 +18,7 @@ from testcarve.workflows.cluster.depot import PROJECT, Consignment, Lacking, Par
 
 try:
     import distributed
+    from distributed.comm.registry import get_backend
 except ImportError:
     raise UsageError("--cluster needs Dask; install testcarve with its `cluster` extra") from None
 
@@ -117,7 +118,10 @@ class Cluster:
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised
+    scheme, has_scheme, _ = address.partition("://")
     try:
+        if has_scheme:
+            get_backend(scheme)  # with an unknown one, Dask's client waits, and crashes as it is cleared away
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UsageError(
