@@ -103,6 +103,26 @@ def test_a_long_run_is_sampled_counted_and_keeps_its_rare_branch(package):
     assert "price(99990)" in package.json("generate")["diff"]
 
 
+def test_a_call_from_outside_is_told_from_the_inner_ones_that_sampling_has_left_out(package):
+    source = """
+        exports.inner = (n) => n + 1;
+        exports.outer = (n) => { if (n === 150) throw new Error('once'); return exports.inner(n); };
+    """
+    driver = """
+        const { inner, outer } = require(process.cwd() + '/lib');
+        for (let n = 0; n < 160; n++) try { outer(n); } catch {}
+        inner(1000);
+    """
+    package.write({"lib.js": source, "../outside/run.cjs": driver}).testcarve(
+        "record", "--", "node", "../outside/run.cjs"
+    )
+
+    inner = [call for call in package.records("call") if call["symbol"].endswith("inner")]
+
+    assert len(inner) < 150
+    assert [call["args"] for call in inner if call["outermost"]] == [[["n", 1000]]]
+
+
 def test_the_redactor_finds_what_the_shared_vectors_list():
     script = """
         const { Redactor } = require("./node/dist/redactor.cjs");

@@ -107,6 +107,38 @@ def test_a_crash_reads_the_same(package, body, node):
     assert len(package.records("call")) == 2
 
 
+_RETURNS = """
+    const closing = { [Symbol.iterator]: () => ({ next: () => ({}), return () { throw new Error('closing') } }) }
+    const ways = {
+      bare (n) { if (n) return; else return 1 },
+      tight (n) { if(n)return"a";return},
+      ended (n) {
+        if (n) return
+        n++
+      },
+      labelled () { rows: for (;;) switch (1) { case 1: while (true) { return /* here */ 2, 3 } } },
+      undone () { try { for (const each of closing) return 4 } catch {} },
+      replaced () { try { return 5 } finally { return 6 } },
+      cancelled () { try { return 7 } finally { inner: try { return 8 } finally { break inner } } },
+      unnamed () { return class {}.name },
+      async awaited () { try { return await Promise.reject(9) } catch (error) { return error } },
+    }
+    function Other () { this.own = 1; return { other: 2 } }
+    Promise.all([...Object.values(ways).map((way) => way(1)), new Other()]).then(console.log)
+    """
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_each_way_to_return_gives_what_it_gave(package, node):
+    bare, recorded = both(package.write({"app.js": _RETURNS}), "node", "app.js", **node_variables(node))
+
+    assert recorded == bare
+    results = {call["symbol"].rpartition(".")[2]: call.get("result") for call in package.records("call")}
+    expected = {"bare": None, "tight": "a", "ended": None, "labelled": 3, "undone": None, "replaced": 6}
+    assert results.items() >= (expected | {"unnamed": "", "awaited": 9}).items()
+    assert "cancelled" in results
+
+
 _BUSY = """
     const tools = {}
     function Scanner () {}

@@ -12,6 +12,8 @@ export class Redactor {
   private readonly standIns = new Set<string>();
   /** The distinctive secrets, by their first characters. */
   private readonly index = new Map<string, string[]>();
+  /** Marks the pairs of characters that they begin with, so that most places need no closer look. */
+  private readonly beginnings = new Uint8Array(2 ** 16);
   private fresh: [real: string, standIn: string][] = [];
 
   constructor(
@@ -24,6 +26,7 @@ export class Redactor {
   /** Learns and replaces the secrets in `value`, which `name` holds. */
   text(value: string, name?: string): string {
     const spans = this.search.spans(value, this.search.kind(name));
+    if (!spans.length && !this.known.size) return value;
     this.learnSpans(value, spans);
     return this.replace(value, [...spans, ...this.knownSpans(value)]);
   }
@@ -72,6 +75,7 @@ export class Redactor {
   private innerSpans(text: string): Span[] {
     const spans: Span[] = [];
     for (let at = 0; this.index.size && at <= text.length - SHORTEST_SUBSTRING; at++) {
+      if (!this.beginnings[pairAt(text, at)]) continue;
       for (const secret of this.index.get(text.slice(at, at + SHORTEST_SUBSTRING)) ?? []) {
         if (text.startsWith(secret, at)) spans.push([at, at + secret.length]);
       }
@@ -161,8 +165,13 @@ export class Redactor {
     if (!isDistinctive(real)) return;
     const start = real.slice(0, SHORTEST_SUBSTRING);
     this.index.set(start, [...(this.index.get(start) ?? []), real]);
+    this.beginnings[pairAt(real, 0)] = 1;
     this.fresh.push([real, standIn]);
   }
+}
+
+function pairAt(text: string, at: number): number {
+  return ((text.charCodeAt(at) << 8) ^ text.charCodeAt(at + 1)) & 0xffff;
 }
 
 /** Whether finding it inside other text means anything. */

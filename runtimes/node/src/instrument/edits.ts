@@ -35,6 +35,10 @@ export class Lines {
   shifts(edits: Edit[]): Plan["shifts"] {
     return edits
       .toSorted((one, other) => one[0] - other[0])
-      .map(([start, , text]) => [this.at(start), start - this.starts[this.at(start) - 1]!, text.length]);
+      .map(([start, end, text]) => [
+        this.at(start),
+        start - this.starts[this.at(start) - 1]!,
+        text.length - (end - start),
+      ]);
   }
 }

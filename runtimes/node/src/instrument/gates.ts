@@ -1,20 +1,14 @@
 // The variable of an instrumented file, which has a gate for each function.
 //
-// A gate's switches are properties that its prototype either lacks or has had ever since they were added. V8's optimiser
-// takes both for constants, leaves out the code behind them, and compiles the function anew when one comes or goes.
+// A gate's switches are properties of its prototypes. None ever gets another value: a nearer prototype hides it instead. So V8's
+// optimiser takes them for constants, leaves out the code behind them, and compiles the function anew when one comes or goes.
 import type { Plan } from "./plan";
 
 /** With more properties, V8 would keep a prototype as a table, and look each up every time. */
 const GATES_OF_A_PROTOTYPE = 500;
 
-export const STRIDE = 1024;
-
 /** What a gate's function calls. instrument/probing.ts writes the calls, and `frame` is what `e` gave. */
 export interface Listener<Frame> {
-  /** Enter a function. */
-  e(index: number): Frame;
-  /** A function has been called another `STRIDE` times. */
-  s(): void;
   /** Hit a branch. */
   h(frame: Frame | undefined, probe: number): void;
   /** A question: before the call at a site. */
@@ -23,53 +17,60 @@ export interface Listener<Frame> {
   g(frame: Frame | undefined, probe: number, value: unknown, args: unknown[]): void;
 }
 
-export class Gates {
+/** A gate's `e`, which hears that its function is entered. `outer` is the frame that made the function. */
+export type Entry<Frame> = (self: unknown, args: ArrayLike<unknown>, outer?: Frame) => Frame | undefined;
+
+/** A frame's `x`, which hears that its function returns or throws the `outcome`. */
+export type Exit = (outcome: unknown, index: number, self: unknown, args: ArrayLike<unknown>, hasThrown?: true) => void;
+
+type Switches = Record<string, unknown>;
+
+export class Gates<Frame> {
   readonly variable: object;
-  private readonly switches: Record<string, unknown>[];
-  private readonly gates: { c: number }[];
+  /** Each function's prototypes, of which the `nearest` hides the `middle`, and that what was on at first. */
+  private readonly nearest: Switches[];
+  private readonly middle: Switches[];
 
   /** The variable also gets the `members`. */
-  constructor(plan: Plan, listener: Listener<unknown>, members: object) {
+  constructor(plan: Plan, entryOf: (index: number) => Entry<Frame>, listener: Listener<Frame>, members: object) {
     const shared = Object.assign(Object.create(null), listener);
-    this.switches = plan.functions.map(() => Object.create(shared));
-    this.gates = this.switches.map((each) => Object.assign(Object.create(each), { c: 0 }));
+    const first = plan.functions.map((_, at): Switches => Object.assign(Object.create(shared), { e: entryOf(at) }));
+    plan.probes.forEach(({ of }, at) => (first[of]![`p${at}`] = true));
+    this.middle = first.map((each) => Object.create(each));
+    this.nearest = this.middle.map((each) => Object.create(each));
     let holder = Object.assign(Object.create(null), members);
-    this.gates.forEach((gate, at) => {
+    this.nearest.forEach((switches, at) => {
       if (at % GATES_OF_A_PROTOTYPE === 0) holder = Object.create(holder);
-      holder[`g${at}`] = gate;
+      holder[`g${at}`] = Object.create(switches);
     });
     this.variable = Object.create(holder);
   }
 
-  count(index: number): number {
-    return this.gates[index]!.c;
-  }
-
   /** For good. */
   switchOff(index: number, probe: number): void {
-    this.switches[index]![`p${probe}`] ??= true;
+    this.nearest[index]![`p${probe}`] &&= undefined;
   }
 
-  /** From now on, its calls are only counted. */
-  close(index: number): void {
-    this.switches[index]!.k ??= true;
+  /** From now on its calls have no frame, and only `count` hears of them. */
+  close(index: number, count: () => undefined): void {
+    if (!this.isClosed(index)) this.middle[index]!.e = count;
   }
 
   isClosed(index: number): boolean {
-    return this.switches[index]!.k === true;
+    return Object.hasOwn(this.middle[index]!, "e");
   }
 
   stopCounting(index: number): void {
-    this.switches[index]!.n ??= true;
+    this.nearest[index]!.e &&= undefined;
   }
 
   isCounted(index: number): boolean {
-    return this.switches[index]!.n === undefined;
+    return this.nearest[index]!.e !== undefined;
   }
 
   /** Gives the calls of a closed function a frame to end in, or takes it away. */
   lend(index: number, frame?: object): void {
-    delete this.switches[index]!.l;
-    if (frame) this.switches[index]!.l = frame;
+    delete this.nearest[index]!.l;
+    if (frame) this.nearest[index]!.l = frame;
   }
 }

@@ -64,9 +64,7 @@ export function roleOf(node: t.Function, above: t.Node[], name: string[], isInne
 }
 
 export function usesThis(node: t.Function): boolean {
-  return (
-    node.type !== "ArrowFunctionExpression" && [...ownNodes(node, true)].some(({ type }) => type === "ThisExpression")
-  );
+  return node.type !== "ArrowFunctionExpression" && ownNodes(node, true).some(({ type }) => type === "ThisExpression");
 }
 
 /** Whether no test could call it, for a reason that its name does not show. */

@@ -3,13 +3,15 @@ import type * as t from "@babel/types";
 import type { Parameter } from "./plan";
 import { keyOf, ownNodes } from "./syntax";
 
-export function parametersOf(node: t.Function): [parameters: Parameter[], given: string] {
+export function parametersOf(node: t.Function, text: string): [parameters: Parameter[], given: string] {
   const own = node.params
     .map((each) => (each.type === "TSParameterProperty" ? each.parameter : each))
     .filter((each) => !(each.type === "Identifier" && each.name === "this"));
   const parameters = own.map(described);
   if (node.type === "ArrowFunctionExpression") return [parameters, `[${own.map(rebuilt)}]`];
-  const takesMore = [...ownNodes(node, true)].some((each) => each.type === "Identifier" && each.name === "arguments");
+  const takesMore =
+    text.includes("arguments") &&
+    ownNodes(node, true).some((each) => each.type === "Identifier" && each.name === "arguments");
   if (takesMore && parameters.at(-1)?.kind !== "rest") parameters.push({ name: "more", kind: "rest", optional: true });
   // `arguments` costs an object in every call, so it is used only where the names do not tell.
   const isPlain =
@@ -19,7 +21,7 @@ export function parametersOf(node: t.Function): [parameters: Parameter[], given:
 
 /** Such a default is recorded as an argument, since a test would get another. */
 function asksOutside(parameter: t.Node): boolean {
-  return [...ownNodes(parameter)].some(
+  return ownNodes(parameter).some(
     (each) => each.type === "Identifier" && /^(process|Date|performance)$/.test(each.name),
   );
 }

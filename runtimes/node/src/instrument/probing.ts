@@ -1,12 +1,12 @@
 // Puts probes into a file's text.
 //
 // A function takes its gate (gates.ts) from the file's variable, and asks that for a frame. A probe is
-// `gate.p5 || gate.h(frame, 5)`. Where the variable is missing, as in a function that was sent to a browser, all are off.
+// `gate.p5 && gate.h(frame, 5)`. Where the variable is missing, as in a function that was sent to a browser, all are off.
 import type * as t from "@babel/types";
 import { classPlan, enumMembers } from "./declarations";
 import { digestOf, linesOf } from "./digests";
 import { type Edit, Lines } from "./edits";
-import { type Listener, STRIDE } from "./gates";
+import type { Listener } from "./gates";
 import { isModuleScope, isPrivate, ownName, roleOf, usesThis } from "./naming";
 import { parametersOf } from "./parameters";
 import { type FunctionPlan, HOOK, type Outcome, type Plan, type Site } from "./plan";
@@ -14,7 +14,8 @@ import { methodsIn, openVariables, siteOf, variablesRead } from "./sites";
 import { bare, childrenOf, isClass, isFunction, isWrapper, keyOf, namesBound, pathOf } from "./syntax";
 
 const LONGEST_CONDITION = 80;
-const ALL_OFF = "new globalThis.Proxy({},{get:globalThis.Boolean})";
+/** Zero. V8 leaves out a branch that reads a property and has never run, but a literal here would hide the gate from it. */
+const NO_GATE = '"".length';
 const DRIVES = [
   ["plain", "iterate"],
   ["await", "async_iterate"],
@@ -27,6 +28,8 @@ interface Within {
   depth: number;
   open: Set<string>;
   parameters: string[];
+  /** Whether its exit probe is in a `finally`, and not behind its body. */
+  exitsFinally: boolean;
   outer?: Within;
 }
 
@@ -99,7 +102,8 @@ export class Prober {
       return this.function(node);
     if (isClass(node)) return this.class(node);
     if (node.type === "TSEnumDeclaration") return void (this.plan.enums[node.id.name] = enumMembers(node));
-    if (node.type.endsWith("MemberExpression")) this.members.add(pathOf(node)?.at(-1) ?? this.propertyOf(node));
+    if (node.type === "MemberExpression" || node.type === "OptionalMemberExpression")
+      this.members.add(keyOf({ key: node.property }) ?? "");
     if (node.type === "ObjectProperty" && parent.type === "ObjectPattern") this.members.add(keyOf(node) ?? "");
     if (node.type === "MemberExpression" && !this.names.length)
       this.plan.variables.push(...variablesRead(node, parent));
@@ -132,10 +136,6 @@ export class Prober {
 
   private stopText(frame: string): string {
     return `try{(${this.stop![1] || "true"})&&${frame}?.u?.()}catch($te){${frame}?.u?.($te)}`;
-  }
-
-  private propertyOf(node: t.Node): string {
-    return ("property" in node && keyOf({ key: node.property })) || "";
   }
 
   private inside(node: t.Node, visit = (child: t.Node) => this.visit(child)): void {
@@ -181,7 +181,7 @@ export class Prober {
         return this.inside(node);
       }
       case "ReturnStatement":
-        return this.inside(node, (child) => this.around(child, ` $tr=(${this.nameless(child)}`, ")"));
+        return this.returning(node, within);
       case "AwaitExpression":
       case "YieldExpression":
         return this.suspension(node, frame);
@@ -204,7 +204,7 @@ export class Prober {
     const [outer, names, own] = [this.within, this.names, ownName(node, this.above)];
     const role = roleOf(node, this.above, own, outer !== undefined);
     const dotted = [...names, ...own.filter((each) => each !== "prototype")];
-    const [parameters, given] = parametersOf(node);
+    const [parameters, given] = parametersOf(node, this.textOf(node));
     const isOldClass = role === "constructor" && !("kind" in node);
     const index = this.declare(node, [...dotted, ...(isOldClass ? ["constructor"] : [])].join("."), {
       role,
@@ -218,8 +218,13 @@ export class Prober {
     const isLoose = (role === "function" || role === "closure") && !usesThis(node);
     // Before the base's constructor has returned there is no `this`, so one is noted then.
     const self = isDerived ? "$ts" : isLoose ? "void 0" : "this";
-    const isHeard = `($tv=${frame}??$tg.l)?.on&&$tv`;
-    const exit = `}catch($te){${isHeard}.t($te);throw $te}finally{${isHeard}.x($tr,${index},${self},${given})}`;
+    const left = (outcome: string, hasThrown = "") =>
+      `($tv=${frame}||$tg.l)?.on&&$tv.x(${outcome},${index},${self},${given}${hasThrown})`;
+    // `finally` costs each call, so it is only for a generator, which can be closed, and where one may cancel a `return`.
+    const exitsFinally = node.generator || this.textOf(node).includes("finally");
+    const [entry, exit] = exitsFinally
+      ? ["try{", `}catch($te){$tr=$te;var $tf=!0;throw $te}finally{${left("$tr", ",$tf")}}`]
+      : ["$tl:try{", `}catch($te){${left("$te", ",!0")};throw $te}${left("$tr")};return $tr`];
     const wasInPattern = this.isInPattern;
 
     [this.names, this.isInPattern] = [dotted, false];
@@ -228,23 +233,32 @@ export class Prober {
       if (child !== node.body) return this.visit(child);
       const [open, bound] = [new Set(openVariables(node)), node.params.flatMap(namesBound)];
       if (this.spared?.has(index)) return this.visit(child);
-      this.within = { index, frame, depth, open, parameters: bound, outer };
+      this.within = { index, frame, depth, open, parameters: bound, exitsFinally, outer };
       const isBlock = child.type === "BlockStatement";
       // The lines of its braces stay as they are, by which V8 knows it again in a script that is replaced.
       const start = isBlock ? (child.body[0]?.start ?? child.end! - 1) : child.start!;
       this.stretches.push([child.start!, child.end!, `${this.plan.functions[index]!.id}@0`]);
       this.put(
         start,
-        `${isBlock ? ";" : "{"}var $tg=typeof ${file}=="object"?${file}.g${index}:${ALL_OFF},${frame},$tr,$tv${isDerived ? ",$ts" : ""};` +
-          `$tg.n||++$tg.c%${STRIDE}||$tg.s();$tg.k||(${frame}=$tg.e(${index})).on&&${frame}.a(${self},${given}${outer ? `,${outer.frame}` : ""});try{` +
+        `${isBlock ? ";" : "{"}var $tg=typeof ${file}=="object"?${file}.g${index}:${NO_GATE},$tr,$tv${isDerived ? ",$ts" : ""},` +
+          `${frame}=$tg.e&&$tg.e(${self},${given}${outer ? `,${outer.frame}` : ""});${entry}` +
           (child === this.stop?.[0] ? this.stopText(frame) : ""),
       );
       if (isBlock) {
         this.visit(child);
-        this.put(child.body.at(-1)?.end ?? start, exit);
-      } else this.around(child, `return $tr=(${this.nameless(child)}`, `)${exit}}`);
+        this.put(child.body.at(-1)?.end ?? start, `;$tr=void 0${exit}`);
+      } else this.around(child, `$tr=(${this.nameless(child)}`, `)${exit}}`);
     });
     [this.within, this.names, this.isInPattern] = [outer, names, wasInPattern];
+  }
+
+  /** Breaks out to the function's exit probe, through whatever `return` would pass. */
+  private returning(node: t.ReturnStatement, { exitsFinally }: Within): void {
+    const keepResult = () => this.inside(node, (child) => this.around(child, `$tr=(${this.nameless(child)}`, ")"));
+    if (exitsFinally) return keepResult();
+    this.edits.push([node.start!, node.start! + "return".length, node.argument ? "{" : "{$tr=void 0"]);
+    keepResult();
+    this.put(node.end!, ";break $tl}");
   }
 
   private declare(
@@ -375,7 +389,7 @@ export class Prober {
   }
 
   private firing(method: keyof Listener<unknown>, probe: number, ...more: string[]): string {
-    return `$tg.p${probe}||$tg.${method}(${[this.within!.frame, probe, ...more]})`;
+    return `$tg.p${probe}&&$tg.${method}(${[this.within!.frame, probe, ...more]})`;
   }
 
   /** A function would take the name of the variable that it is assigned to. */

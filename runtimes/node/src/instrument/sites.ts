@@ -1,7 +1,7 @@
 // Which calls may reach the outside or a collaborator.
 import type * as t from "@babel/types";
 import type { Site } from "./plan";
-import { bare, childrenOf, isFunction, keyOf, namesBound, ownNodes, pathOf } from "./syntax";
+import { bare, below, childrenOf, isFunction, keyOf, namesBound, pathOf } from "./syntax";
 
 const OUTSIDE: Record<string, Site["kind"]> = {
   "Date.now": "clock",
@@ -17,12 +17,13 @@ const ORDINARY = new Set(
   replaceAll reverse shift slice some sort splice split startsWith substr substring then toFixed toLowerCase toString
   toUpperCase trim trimEnd trimStart unshift`.split(/\s+/),
 );
+const HOLDS_STATEMENTS = /(?<!Expression|Return|Throw)Statement$|(?<!Variable)Declaration$|Block$|Body$|Case$|Clause$/;
 const OWN_VALUE = /Literal$|Function|^(Array|Object|Class|New|Binary)Expression$/;
 
 /** The variables of a function or a module that may come to hold something from outside. */
 export function openVariables(node: t.Function | t.Program): string[] {
   const names = node.type === "Program" ? [] : node.params.flatMap(namesBound);
-  for (const each of ownNodes(node)) {
+  for (const each of below(node, (own) => HOLDS_STATEMENTS.test(own.type) && !isFunction(own))) {
     if (each.type !== "VariableDeclaration") continue;
     for (const { id, init } of each.declarations) {
       const isFixed = node.type === "Program" ? each.kind === "const" || init?.type === "CallExpression" : false;
@@ -37,9 +38,9 @@ export function openVariables(node: t.Function | t.Program): string[] {
 export function methodsIn(node: t.Node, found = new Set<string>()): Set<string> {
   const assigned = node.type === "AssignmentExpression" && isFunction(node.right) ? pathOf(node.left) : undefined;
   if (assigned?.at(-2) === "prototype") found.add(assigned.at(-1)!);
-  if (/^Class(Private)?Method$/.test(node.type) && (node as t.ClassMethod).kind === "method")
-    found.add(keyOf(node as t.ClassMethod) ?? "");
-  else for (const child of childrenOf(node)) methodsIn(child, found);
+  if ((node.type === "ClassMethod" || node.type === "ClassPrivateMethod") && node.kind === "method")
+    found.add(keyOf(node) ?? "");
+  else childrenOf(node).forEach((child) => methodsIn(child, found));
   return found;
 }
 
@@ -68,8 +69,10 @@ export function siteOf(
 
 /** The environment variables that the expression reads. */
 export function variablesRead(node: t.Node, parent: t.Node): string[] {
-  const [process, env, name, more] = pathOf(node) ?? [];
-  if (process !== "process" || env !== "env" || more !== undefined) return [];
+  const path = pathOf(node);
+  if (path?.[0] !== "process") return [];
+  const [, env, name, more] = path;
+  if (env !== "env" || more !== undefined) return [];
   if (name !== undefined) {
     const isTarget = "left" in parent && parent.left === node && !/^(Binary|Logical)/.test(parent.type);
     const isDeleted = parent.type === "UnaryExpression" && parent.operator === "delete";

@@ -40,27 +40,35 @@ export function checkEdited(text: string, path: string, { sourceType }: t.Progra
 }
 
 const CHILDREN = Symbol("children");
+const isOutOfOrder = (node: t.Node, at: number, all: t.Node[]) => at > 0 && node.start! < all[at - 1]!.start!;
 
 /** In the order of the text. The list is kept, and must not be changed. */
 export function childrenOf(node: t.Node & { [CHILDREN]?: t.Node[] }): t.Node[] {
   if (node[CHILDREN]) return node[CHILDREN];
   const found: t.Node[] = [];
   for (const key in node) {
-    const value = Reflect.get(node, key);
+    const value = (node as unknown as Record<string, t.Node | t.Node[] | null>)[key];
     if (typeof value !== "object" || !value || NOT_CODE.has(key)) continue;
-    if (typeof value.type === "string") found.push(value);
-    else if (Array.isArray(value)) for (const each of value) if (typeof each?.type === "string") found.push(each);
+    if (Array.isArray(value)) value.forEach((each) => typeof each?.type === "string" && found.push(each));
+    else if (typeof value.type === "string") found.push(value);
   }
-  return (node[CHILDREN] = found.length > 1 ? found.sort((one, other) => one.start! - other.start!) : found);
+  if (found.some(isOutOfOrder)) found.sort((one, other) => one.start! - other.start!);
+  return (node[CHILDREN] = found);
 }
 
 /** Everything below it, but for what is in other functions. */
-export function* ownNodes(node: t.Node, entersArrows = false): Generator<t.Node> {
-  const stack = [...childrenOf(node)];
-  for (let next; (next = stack.pop());) {
-    yield next;
-    if (!isFunction(next) || (entersArrows && next.type === "ArrowFunctionExpression")) stack.push(...childrenOf(next));
+export function ownNodes(node: t.Node, entersArrows = false): t.Node[] {
+  return below(node, (each) => !isFunction(each) || (entersArrows && each.type === "ArrowFunctionExpression"));
+}
+
+/** Last first, and only through the nodes that `isEntered` accepts. */
+export function below(node: t.Node, isEntered: (node: t.Node) => boolean, found: t.Node[] = []): t.Node[] {
+  const children = childrenOf(node);
+  for (let at = children.length; at--;) {
+    found.push(children[at]!);
+    if (isEntered(children[at]!)) below(children[at]!, isEntered, found);
   }
+  return found;
 }
 
 export function isFunction(node: t.Node): node is t.Function {

@@ -46,7 +46,7 @@ function asksIfSet(test: t.Node, name: string): boolean {
 
 function localsOf(node: t.Function): Set<string> {
   if (!declared.has(node)) {
-    const variables = [...ownNodes(node)].flatMap((each) => (each.type === "VariableDeclarator" ? each.id : []));
+    const variables = ownNodes(node).flatMap((each) => (each.type === "VariableDeclarator" ? each.id : []));
     declared.set(node, new Set([...node.params, ...variables].flatMap(namesBound)));
   }
   return declared.get(node)!;

@@ -125,7 +125,7 @@ export function shapesOf(program: t.Program, functions: t.Function[]): object {
       : [];
   });
   const parameters = functions.map((node) => {
-    const [own, nodes] = [node.params.filter((each) => Object(each).name !== "this"), [...ownNodes(node, true)]];
+    const [own, nodes] = [node.params.filter((each) => Object(each).name !== "this"), ownNodes(node, true)];
     return own.map((each) => parameterOf(each, nodes));
   });
   return { parameters, types: Object.fromEntries(types) };

@@ -164,7 +164,7 @@ export class Call {
     const { plan, session } = this;
     if (plan.role !== "function" && plan.role !== "closure") return self;
     const member = plan.name.split(/[:.]/).at(-1)!;
-    const isInherited = isObject(self) && [...prototypesOf(self)].some((each) => stored(each, member) !== undefined);
+    const isInherited = isObject(self) && prototypesOf(self).some((each) => stored(each, member) !== undefined);
     if (!isInherited || session.world.kindOf(self).origin !== "project") return undefined;
     session.revise(plan, { role: "method" });
     return self;

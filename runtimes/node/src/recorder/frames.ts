@@ -1,5 +1,6 @@
 // What the probes of a running function talk to. instrument/probing.ts writes the calls; their names are short because
 // they are repeated in every function.
+import type { Exit } from "../instrument/gates";
 import { isObject } from "../values/format";
 import type { Call } from "./call";
 import type { Effects } from "./effects";
@@ -17,7 +18,6 @@ export interface Late {
 export class IdleFrame {
   on = false;
   late?: Late;
-  private thrown?: [unknown];
 
   constructor(private readonly file: ProbedFile) {}
 
@@ -33,26 +33,33 @@ export class IdleFrame {
     if (this.isAsked(probe)) this.tell((effects) => effects.answer(probe, this.file.siteAt(probe), value, args));
   }
 
-  t(error: unknown): void {
-    this.thrown = [error];
-    if (isObject(error)) rethrown.add(error);
-  }
-
   /** Its arguments may have changed by now, which a replay will show. */
-  x(result: unknown, index: number, self: unknown, args: ArrayLike<unknown>): void {
-    const [{ session }, late, thrown] = [this.file, this.late!, this.thrown];
-    [this.on, this.thrown] = [--late.room > 0, undefined];
+  x(...[outcome, index, self, args, hasThrown]: Parameters<Exit>): void {
+    const [{ session }, late] = [this.file, this.late!];
+    if (hasThrown && isObject(outcome)) rethrown.add(outcome);
+    this.on = --late.room > 0;
     if (late.room < 0) return;
-    session.safely(() => {
+    session.takeDown(() => {
       const call = session.open(this.file, index, undefined, false);
       call.isLate = true;
       if (late.branch) call.novel.push(late.branch);
       else session.want(call);
       call.begin(self, Array.from(args));
-      if (thrown) call.throw(thrown[0]);
-      else call.return(result, false, false);
+      if (hasThrown) call.throw(outcome);
+      else call.return(outcome, false, false);
       call.settle(true);
     });
+  }
+
+  /** For one call that cannot pause. While it runs, no other has to look at the stack to know that it has a caller. */
+  outermost(): IdleFrame {
+    const { session } = this.file;
+    const x: Exit = (...ending) => {
+      session.isInUnrecorded = false;
+      if (this.on) this.x(...ending);
+    };
+    session.isInUnrecorded = true;
+    return Object.assign(Object.create(this), { on: true, x });
   }
 
   b(): void {}
@@ -97,10 +104,10 @@ export class Frame {
     this.session = file.session;
   }
 
-  /** Arguments. `outer` is the frame that made this function. */
-  a(self: unknown, args: ArrayLike<unknown>, outer?: unknown): void {
+  /** `outer` is the frame that made this function. */
+  begin(self: unknown, args: ArrayLike<unknown>, outer?: unknown): this {
     const { session, file, index } = this;
-    session.safely(() => {
+    session.takeDown(() => {
       const maker = outer instanceof Frame ? outer : undefined;
       const closure = maker?.closures.get(index) ?? 0;
       // What the event loop calls belongs to the call that set it up, while that is waiting.
@@ -114,6 +121,7 @@ export class Frame {
       call.begin(self, Array.from(args));
     });
     this.on = this.call !== undefined;
+    return this;
   }
 
   /** Hit a branch. */
@@ -183,19 +191,14 @@ export class Frame {
     this.session.safely(() => this.session.settle(undefined, this.call));
   }
 
-  /** It throws. */
-  t(error: unknown): void {
-    this.r();
-    if (isObject(error)) rethrown.add(error);
-    this.session.safely(() => this.call!.throw(error));
-  }
-
   /** Exit. */
-  x(result: unknown, _: number, self: unknown): void {
-    const { session, file, index } = this;
+  x(...[outcome, index, self, , hasThrown]: Parameters<Exit>): void {
+    const [{ session, file }, result] = [this, hasThrown ? undefined : outcome];
     const isAbandoned = this.isPaused && this.call!.plan.drive.endsWith("iterate");
     this.r();
-    session.safely(() => {
+    if (hasThrown && isObject(outcome)) rethrown.add(outcome);
+    if (hasThrown) session.safely(() => this.call!.throw(outcome));
+    session.takeDown(() => {
       this.call!.made(self, result);
       this.call!.return(result, isAbandoned, file.plan.functions[index + 1]?.outer === index);
       session.leave(this);

@@ -1,28 +1,32 @@
 // A file's probes while it is recorded: where each one leads, and when it is switched off.
-import { Gates } from "../instrument/gates";
+import { type Exit, Gates } from "../instrument/gates";
 import type { Plan, Site } from "../instrument/plan";
 import { Frame, IdleFrame, type Late } from "./frames";
-import { allowForProbes } from "./inlining";
+import { neverInlined } from "./optimiser";
 import type { Session } from "./session";
 
 /** After so many, a probe is taken to be in a long loop. */
 const MOST_FIRINGS = 20_000;
+const STRIDE = 2 ** 10;
 
 export class ProbedFile {
-  readonly gates: Gates;
+  readonly gates: Gates<Frame | IdleFrame>;
   private idle = new IdleFrame(this);
   /** For each function, the count from which on the session is asked whether to record a call. */
   private readonly due: Float64Array;
+  private readonly counts: Float64Array;
   private readonly fired: Float64Array;
   /** The probes that matter in an unrecorded call: of branches not yet taken, and of sites that reach outside. */
   private readonly watched: boolean[];
   private readonly probesOf: number[][];
+  private readonly countStride = neverInlined(() => this.session.sampler.countStride(STRIDE));
 
   constructor(
     readonly session: Session,
     readonly plan: Plan,
   ) {
     [this.due, this.fired] = [new Float64Array(plan.functions.length), new Float64Array(plan.probes.length)];
+    this.counts = new Float64Array(plan.functions.length);
     this.watched = plan.probes.map((probe) => "spot" in probe || probe.site.kind !== "member");
     this.probesOf = plan.functions.map(() => []);
     plan.probes.forEach(({ of }, at) => this.probesOf[of]!.push(at));
@@ -30,17 +34,18 @@ export class ProbedFile {
       if (++this.fired[probe]! === MOST_FIRINGS) this.quieten(plan.probes[probe]!.of);
       return frame ?? this.idle;
     };
-    this.gates = new Gates(
+    const consider = neverInlined((index: number, self: unknown, args: ArrayLike<unknown>, outer: unknown) => {
+      if (session.sampler.keeps(this, index)) return new Frame(this, index).begin(self, args, outer);
+      return session.isInUnrecorded || plan.functions[index]!.drive !== "plain" ? this.idle : this.idle.outermost();
+    });
+    this.gates = new Gates<Frame | IdleFrame>(
       plan,
+      (index) => (self, args, outer) =>
+        ++this.counts[index]! < this.due[index]! ? this.idle : consider(index, self, args, outer),
       {
-        e: (index) =>
-          this.count(index) >= this.due[index]! && session.sampler.keeps(this, index)
-            ? new Frame(this, index)
-            : this.idle,
-        s: () => session.sampler.countStride(),
-        h: (frame: Frame, probe) => fire(frame, probe).h(probe),
-        q: (frame: Frame, probe, root) => fire(frame, probe).q(probe, root),
-        g: (frame: Frame, probe, value, args) => fire(frame, probe).g(probe, value, args),
+        h: neverInlined((frame, probe) => fire(frame, probe).h(probe)),
+        q: neverInlined((frame, probe, root) => fire(frame, probe).q(probe, root)),
+        g: neverInlined((frame, probe, value, args) => fire(frame, probe).g(probe, value, args)),
       },
       {
         k: (index: number, made: object, read?: () => unknown[]) =>
@@ -50,7 +55,7 @@ export class ProbedFile {
   }
 
   count(index: number): number {
-    return this.gates.count(index);
+    return this.counts[index]!;
   }
 
   /** So many of its next calls are not recorded. */
@@ -60,8 +65,8 @@ export class ProbedFile {
 
   /** None of its later calls is, unless it takes a new branch. */
   close(index: number): void {
-    allowForProbes();
-    this.gates.close(index);
+    const { counts } = this;
+    this.gates.close(index, () => void (++counts[index]! & (STRIDE - 1) || this.countStride()));
     this.quieten(index);
   }
 
@@ -86,12 +91,12 @@ export class ProbedFile {
   recordLate(late: Late, isRunning?: (index: number) => boolean): void {
     const { idle, gates } = this;
     [idle.on, idle.late, this.idle] = [true, late, new IdleFrame(this)];
-    const x: IdleFrame["x"] = (result, index, self, args) => {
+    const x: Exit = (outcome, index, ...rest) => {
       gates.lend(index);
-      idle.x(result, index, self, args);
+      idle.x(outcome, index, ...rest);
     };
     for (const index of isRunning ? this.plan.functions.keys() : []) {
-      if (gates.isClosed(index) && isRunning!(index)) gates.lend(index, { on: true, t: idle.t.bind(idle), x });
+      if (gates.isClosed(index) && isRunning!(index)) gates.lend(index, { on: true, x });
     }
   }
 

@@ -2,9 +2,9 @@
 //
 // A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
 // project. Once it has been called often, it is closed.
-import { STRIDE } from "../instrument/gates";
 import type { FunctionPlan } from "../instrument/plan";
 import type { Call } from "./call";
+import { allowForProbes } from "./optimiser";
 import type { ProbedFile } from "./probed";
 import type { Session, Settings } from "./session";
 
@@ -54,8 +54,9 @@ export class Sampler {
   }
 
   /** Counting costs a small function a tenth of its time. All stop at once, since V8 then compiles them anew. */
-  countStride(calls = STRIDE): void {
+  countStride(calls: number): void {
     if ((this.counted += calls) <= this.settings.max_counted) return;
+    allowForProbes();
     for (const [file, index] of this.closed.splice(0)) file.gates.stopCounting(index);
   }
 

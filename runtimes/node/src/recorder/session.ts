@@ -13,6 +13,7 @@ import { Focus, type Wanted, type Written } from "./focus";
 import type { Frame } from "./frames";
 import { setInterval } from "./natives";
 import { disconnect } from "./inspecting";
+import { patiently } from "./optimiser";
 import { ProbedFile } from "./probed";
 import { Requests } from "./requests";
 import { RunningTests } from "./runningTests";
@@ -55,6 +56,8 @@ export class Session {
   /** The innermost recorded call that is running. */
   current?: Call;
   hasKeptAll = true;
+  /** Whether an unrecorded call is known to be running. */
+  isInUnrecorded = false;
   private readonly files = new Map<string, ProbedFile>();
   private readonly frames = new Set<Frame>();
   /** Calls that have ended, but for a promise or a callback. */
@@ -120,6 +123,11 @@ export class Session {
     } finally {
       this.depth--;
     }
+  }
+
+  /** Safely, for the values at either end of a call. */
+  takeDown(work: () => void): void {
+    this.safely(() => patiently(work));
   }
 
   notice(text: string, path = ""): void {
@@ -259,10 +267,10 @@ export class Session {
     return ++this.idleQuestions > MOST_IDLE_QUESTIONS;
   }
 
-  /** Unrecorded calls leave no frame, so only the stack can tell. */
+  /** Most unrecorded calls leave no frame, so only the stack can tell. */
   isCalledFromOutside(): boolean {
     const isOwn = (file: string) => this.files.has(this.sources.pathOf(file) ?? "");
-    return this.hasKeptAll || !callers().slice(1).some(isOwn);
+    return this.hasKeptAll || !(this.isInUnrecorded || callers().slice(1).some(isOwn));
   }
 
   /** With what only a run shows, such as that a function without `async` is to be awaited. */

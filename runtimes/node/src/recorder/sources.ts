@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { digestOf } from "../instrument/digests";
 import { existsSync, parse, readFileSync, renameSync, stringify, writeFileSync } from "./natives";
+import { patiently } from "./optimiser";
 
 export interface Kept {
   root: string;
@@ -74,7 +75,7 @@ export class Sources<Plan extends { digest: string }> {
     if (path === this.unkept) found = this.probe(source, path);
     else if (existsSync(file)) found = parse(readFileSync(file, "utf8"));
     else {
-      found = this.probe(source, path);
+      found = patiently(() => this.probe(source, path));
       const partial = `${file}.${process.pid}.${process.hrtime.bigint()}`;
       writeFileSync(partial, stringify(found));
       renameSync(partial, file);

@@ -19,12 +19,17 @@ export const rethrown = new WeakSet<object>();
 
 /** The files of the frames on the stack that are not ours, innermost first. */
 export function callers(most = 16): string[] {
-  return places(most).map(([file]) => file);
+  return captured(most, filesOf);
 }
 
+/** It costs twice as much as `callers`. */
 export function places(most: number): [file: string, line: number, name: string | null][] {
+  return captured(most, placesOf);
+}
+
+function captured<T>(most: number, prepare: Prepare): T[] {
   const [holder, limit, usual] = [{ stack: [] }, Error.stackTraceLimit, Error.prepareStackTrace];
-  [Error.prepareStackTrace, Error.stackTraceLimit] = [placesOf, most];
+  [Error.prepareStackTrace, Error.stackTraceLimit] = [prepare, most];
   try {
     captureStackTrace(holder);
     return Array.isArray(holder.stack) ? holder.stack : [];
@@ -32,6 +37,9 @@ export function places(most: number): [file: string, line: number, name: string 
     [Error.prepareStackTrace, Error.stackTraceLimit] = [usual, limit];
   }
 }
+
+const filesOf: Prepare = (_, frames) =>
+  frames.map((each) => each.getFileName()).filter((file) => file && file !== __filename);
 
 const placesOf: Prepare = (_, frames) =>
   frames
@@ -41,7 +49,7 @@ const placesOf: Prepare = (_, frames) =>
 export function keepStacks(sources: Sources<Plan>): void {
   const usual: Prepare =
     Error.prepareStackTrace ?? ((error, frames) => [Error.prototype.toString.call(error), ...frames].join("\n    at "));
-  const wrappers = new WeakSet([placesOf]);
+  const wrappers = new WeakSet([filesOf, placesOf]);
   let depth = 0; // a library's formatter may call the one that it replaced
 
   const wrapped = (prepare: Prepare): Prepare => {

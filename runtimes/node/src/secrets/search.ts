@@ -3,8 +3,10 @@ import { everyMatch, match, NAME_HINTS, NAME_KINDS, regex, search, SHAPES, snake
 
 const LONGEST_NAME = 200;
 const MOST_NAMES = 20_000;
+const [MOST_HARMLESS, LONGEST_HARMLESS] = [500, 4000];
 const SHORTEST_KEY = 18; // Below this, every shape has a separator in it.
 
+const isFilled = ([start, end]: Span) => start < end;
 const isLiteral = (value: string) => !match("placeholder", value) && !match("mask", value);
 const isNotWord = (value: string) => isLiteral(value) && !match("word", value);
 const CHECKS: Record<string, (value: string) => unknown> = {
@@ -17,6 +19,8 @@ const CHECKS: Record<string, (value: string) => unknown> = {
 
 export class SecretSearch {
   private readonly kinds = new Map<string, string>();
+  /** Texts with no secret of their own. An object that is passed on shows the same ones in each call. */
+  private readonly harmless = new Set<string>();
   private readonly extra?: RegExp;
 
   /** The user's own `names` may hold `*` and `?`. */
@@ -42,6 +46,8 @@ export class SecretSearch {
   spans(text: string, kind: string): Span[] {
     const found = kind === "plain" ? [] : this.named(text, [0, text.length], kind);
     if (text.length < SHORTEST_KEY && !/[:= >\n]/.test(text)) return found;
+    if (this.harmless.has(text)) return found.filter(isFilled);
+    const byName = found.length;
     const lower = text.toLowerCase();
     for (const { pattern, check } of SHAPES.filter(({ hints }) => hints.some((hint) => lower.includes(hint)))) {
       for (const each of text.matchAll(regex(pattern, "gd"))) {
@@ -50,7 +56,13 @@ export class SecretSearch {
     }
     if (this.mayTell(lower) && /[:=]|--|<\//.test(text)) found.push(...this.pairs(text));
     if (this.mayTell(lower) && text.includes("\n")) found.push(...this.cells(text));
-    return found.filter(([start, end]) => start < end);
+    if (found.length === byName) this.rememberAsHarmless(text);
+    return found.filter(isFilled);
+  }
+
+  private rememberAsHarmless(text: string): void {
+    if (this.harmless.size > MOST_HARMLESS) this.harmless.clear();
+    if (text.length <= LONGEST_HARMLESS) this.harmless.add(text);
   }
 
   private mayTell(lower: string): boolean {

@@ -4,7 +4,7 @@ import { cut, type Fields, isObject, known, list, type Tagged, type Value } from
 import { type Kind, prototypesOf, stored, type World } from "./world";
 
 const [DEEPEST, LONGEST_TEXT, CHARACTERS_A_NODE] = [14, 50_000, 50];
-const [{ keys, getOwnPropertyDescriptor }, { apply }, { isArray }] = [Object, Reflect, Array];
+const [{ keys, getOwnPropertyDescriptor, getPrototypeOf }, { apply }, { isArray }] = [Object, Reflect, Array];
 const { getTime } = Date.prototype;
 const [eachEntry, eachMember] = [Map.prototype.forEach, Set.prototype.forEach];
 const TYPED_ARRAY = Object.getPrototypeOf(Uint8Array.prototype);
@@ -96,10 +96,11 @@ export class Snapshot {
     if (kind.form === "error") return depth > DEEPEST ? this.cut("too deep") : this.error(value, depth + 2);
     if (kind.origin === "project" && this.isOfTheScript(kind.name)) return this.foreign(value, kind.name);
     if (kind.origin === "project") return this.instance(value, kind, depth);
-    const library = this.known(value, kind.name, name);
-    if (library) return library;
-    if (!isArray(value) && !types.isMap(value) && !types.isSet(value) && !isPlain(value))
-      return this.foreign(value, kind.name);
+    const isUsual = isArray(value) || getPrototypeOf(value) === Object.prototype;
+    if (!isUsual && !types.isMap(value) && !types.isSet(value)) {
+      const whole = this.known(value, kind.name, name) ?? (isPlain(value) ? undefined : this.foreign(value, kind.name));
+      if (whole) return whole;
+    }
     if (this.room < 0 || depth > DEEPEST) return this.cut(this.room < 0 ? "too big" : "too deep");
     const node: Tagged = { t: "" };
     this.containers.set(value, node);

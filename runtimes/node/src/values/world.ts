@@ -18,8 +18,15 @@ export function stored(owner: unknown, name: PropertyKey): unknown {
   return isObject(owner) && !types.isProxy(owner) ? getOwnPropertyDescriptor(owner, name)?.value : undefined;
 }
 
-export function* prototypesOf(value: object): Generator<object> {
-  for (let above = value; !types.isProxy(above) && (above = getPrototypeOf(above));) yield above;
+/** None if a proxy would have to give it. */
+export function prototypeOf(value: object): object | undefined {
+  return (!types.isProxy(value) && getPrototypeOf(value)) || undefined;
+}
+
+export function prototypesOf(value: object): object[] {
+  const found = [];
+  for (let above = prototypeOf(value); above; above = prototypeOf(above)) found.push(above);
+  return found;
 }
 
 function textOf(value: object): string {
@@ -98,9 +105,9 @@ export class World {
 
   /** An instance of the driver's own subclass counts as one of the project's class. */
   kindOf(value: object): Kind {
-    const [prototype = Object.prototype] = prototypesOf(value);
+    const prototype = prototypeOf(value) ?? Object.prototype;
     if (!this.kinds.has(prototype)) {
-      const makers = [...prototypesOf(value)].flatMap((each) => this.makerOf(each));
+      const makers = prototypesOf(value).flatMap((each) => this.makerOf(each));
       const first = makers.findIndex(({ name }) => !/^(globalThis|library):/.test(name));
       const [name = "globalThis:Object", ...bases] = makers.slice(Math.max(first, 0)).map(({ name }) => name);
       const type: TypeRecord = {

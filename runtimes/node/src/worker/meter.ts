@@ -1,5 +1,5 @@
 // Takes the probes' calls during a replay: what was reached, and which errors the project made itself.
-import { Gates, type Listener } from "../instrument/gates";
+import { type Exit, Gates, type Listener } from "../instrument/gates";
 import type { Plan } from "../instrument/plan";
 import { isObject } from "../values/format";
 import type { World } from "../values/world";
@@ -29,21 +29,16 @@ export class Meter {
     this.world.addFile(plan);
     const entries = plan.functions.map(({ id }) => `${id}@0`);
     const spots = plan.probes.map((probe) => ("spot" in probe ? `${plan.functions[probe.of]!.id}@${probe.spot}` : ""));
-    const quiet = { a() {}, c() {}, d() {}, p() {}, r() {}, t() {}, x() {}, y() {} };
-    const frames = plan.functions.map((each) => {
-      const a = (self: unknown) => this.world.addMade(each, self);
-      return each.role === "constructor" ? { ...quiet, on: true, a } : { on: false };
-    });
-    const t = (error: unknown) => this.thrown?.push(error);
-    const watching = frames.map((each) => ({ ...quiet, ...each, on: true, t }));
-    const listener: Listener<unknown> = {
-      e: (index) => (this.calls++, this.step(entries[index]!), (this.thrown ? watching : frames)[index]),
-      h: (_, probe) => this.step(spots[probe]!),
-      s() {},
-      q() {},
-      g() {},
+    const x: Exit = (outcome, _index, _self, _args, hasThrown) => hasThrown && this.thrown?.push(outcome);
+    const watching = { on: true, x, c() {}, d() {}, p() {}, r() {}, y() {} };
+    const entryOf = (index: number) => (self: unknown) => {
+      this.calls++;
+      this.step(entries[index]!);
+      if (plan.functions[index]!.role === "constructor") this.world.addMade(plan.functions[index]!, self);
+      return this.thrown && watching;
     };
-    return new Gates(plan, listener, {
+    const listener: Listener<object> = { h: (_, probe) => this.step(spots[probe]!), q() {}, g() {} };
+    return new Gates(plan, entryOf, listener, {
       k: (index: number, made: object, read?: () => unknown[]) => this.world.addClass(plan.classes[index]!, made, read),
       v: () => refusals.push("it reads process.argv, which in a test is the runner's"),
       m: (error: unknown) => (isObject(error) && this.madeOnPurpose.add(error), error),
