@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
+
+from testcarve.languages.outlined import Outline, Unit
+from testcarve.model.errors import UsageError
 
 MARK = re.compile(r"// carved ([0-9a-f]{6})([0-9a-f]{4})?\b")
 
@@ -17,6 +21,19 @@ class WrittenTest(NamedTuple):
     @property
     def is_carved(self) -> bool:
         return bool(MARK.search(self.text))
+
+
+def parsing_text(
+    root: Path, path: str, content: bytes | None, outline_of: Callable[[str, bytes], Outline[Unit]]
+) -> str:
+    """Of the file, or of the `content` that stands for it."""
+    try:
+        text = ((root / path).read_bytes() if content is None else content).decode("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"cannot read {path} as UTF-8: {error}; correct that first") from error
+    if problem := outline_of(path, text.encode()).error:
+        raise UsageError(f"{path} does not parse: {problem}; correct that first")
+    return text.replace("\r\n", "\n")
 
 
 def cut_out(text: str, places: Iterable[tuple[str, int, int]]) -> list[WrittenTest]:

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from testcarve.languages.python.failures.claims import Claim
 from testcarve.model.errors import UsageError
-from testcarve.model.evidence import Process
+from testcarve.model.evidence import Evidence, Process
 from testcarve.model.failures import Failure, Frame, Locates, Raised
+from testcarve.workflows.progress import Progress
 from testcarve.workflows.targets import check_targets
 
 REQUEST = "request"
@@ -131,3 +132,14 @@ def _is_in(frame: Frame, path: str, name: str, line: int) -> bool:
     if line:
         return line == frame.entry.line or frame.symbol.first_line <= line <= frame.symbol.last_line
     return not name or f"{frame.function}.".startswith(f"{name}.")
+
+
+def run_failed_tests(cases: Sequence[Case], rerun: Callable[[set[str]], Evidence], progress: Progress) -> Evidence:
+    """Each case that names a test gets the processes of that run."""
+    run = Evidence()
+    if tests := {case.test for case in cases if case.test and case.frames}:
+        progress("running the failed test", 0, 0)
+        run = rerun(tests)
+    for case in (case for case in cases if case.test):
+        case.runs = list(run.processes)
+    return run

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from testcarve.languages.jvm.bench import JvmBench
@@ -16,7 +17,7 @@ from testcarve.model.evidence import Evidence
 from testcarve.project.settings import Settings
 from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.leads import Case
+from testcarve.workflows.leads import Case, run_failed_tests
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.provoking import Provoker
 from testcarve.workflows.reviewing import load_evidence
@@ -40,12 +41,7 @@ class JvmScene:
         return cases
 
     def gather(self, cases: list[Case], progress: Progress) -> Evidence:
-        run, stored = Evidence(), self._stored
-        if tests := {case.test for case in cases if case.test and case.frames}:
-            progress("running the failed test", 0, 0)
-            run = rerun(self.project, tests)
-        for case in (case for case in cases if case.test):
-            case.runs = list(run.processes)
+        run, stored = run_failed_tests(cases, partial(rerun, self.project), progress), self._stored
         read = {frame.symbol.id: frame.symbol for case in cases for frame in case.frames if frame.symbol}
         symbols, processes = read | stored.symbols | run.symbols, (*stored.processes, *run.processes)
         return Evidence(processes, stored.sources | run.sources, symbols, stored.types | run.types)

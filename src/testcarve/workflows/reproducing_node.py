@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from testcarve.carve.requests.visits import find_visits
@@ -21,7 +22,7 @@ from testcarve.project.files import content_of
 from testcarve.project.settings import Settings
 from testcarve.store import Store
 from testcarve.verify.sandbox import Sandbox
-from testcarve.workflows.leads import Case
+from testcarve.workflows.leads import Case, run_failed_tests
 from testcarve.workflows.progress import Progress
 from testcarve.workflows.provoking import Provoker
 from testcarve.workflows.reviewing import load_evidence
@@ -48,12 +49,7 @@ class NodeScene:
         return cases
 
     def gather(self, cases: list[Case], progress: Progress) -> Evidence:
-        run, stored = Evidence(), self._stored
-        if tests := {case.test for case in cases if case.test and case.frames}:
-            progress("running the failed test", 0, 0)
-            run = rerun(self.project, tests)
-        for case in (case for case in cases if case.test):
-            case.runs = list(run.processes)
+        run, stored = run_failed_tests(cases, partial(rerun, self.project), progress), self._stored
         read = {frame.path: self.locator.read(frame.path) for case in cases for frame in case.frames}
         return Evidence(
             (*stored.processes, *run.processes),

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from testcarve.languages.javascript.markers import marked_tests
 from testcarve.languages.javascript.reading import ask
-from testcarve.languages.javascript.suite.code import unit_mark
 from testcarve.languages.javascript.suite.outlines import Outline, Unit
+from testcarve.languages.outlined import unit_mark
 from testcarve.model.digests import content_digest
 from testcarve.model.outcomes import Fault, Verified
 from testcarve.model.protection import Proof, Proofs, Witness

@@ -11,6 +11,7 @@ from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.detecting import SOURCE, is_for_tests
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.files import project_files
+from testcarve.project.recorded import to_record
 from testcarve.project.settings import Settings
 
 LANGUAGE = "javascript"
@@ -22,19 +23,13 @@ def recorded_files(root: Path, settings: Settings) -> list[str]:
     if not ((root / "package.json").is_file() or any(root.glob("*/package.json"))):
         return []
     sources = list(filter(SOURCE.search, project_files(root)))
-    excluded = set(filter(is_for_tests, sources))
-    if not (settings.record.include or settings.record.exclude):
-        return [path for path in sources if path not in excluded]
-    from testcarve.project.globs import select_files
-
-    return select_files(sources, settings.record.include, settings.record.exclude, excluded)
+    return to_record(sources, settings, set(filter(is_for_tests, sources)))
 
 
 def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str, Any]:
     """Those that hold on any machine. There are none if nothing is to be recorded."""
     files = recorded_files(root, settings) if runtime.is_built() else []
-    places = [*(focus.through or ())[:1], *(place for place, _ in focus.targets)] or [""]
-    if not any(f"{path}/".startswith(f"{place}/" if place else "") for place in places for path in files):
+    if not focus.concerns(files):
         return {}
     return {
         "files": files,

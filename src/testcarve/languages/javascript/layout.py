@@ -4,7 +4,7 @@ import codecs
 import posixpath
 import re
 import subprocess
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -19,6 +19,7 @@ from testcarve.languages.javascript.reading import Imports, Style, imports_of, r
 from testcarve.languages.javascript.render.blocks import Test, block, test_text
 from testcarve.languages.javascript.render.frameworks import framework_for
 from testcarve.languages.javascript.render.scope import Exports, Scope
+from testcarve.languages.layouts import file_by_file
 from testcarve.model.errors import UsageError
 from testcarve.model.outcomes import Chosen, Layout
 from testcarve.model.trace import Symbol
@@ -53,15 +54,7 @@ class Placer:
             raise UsageError(f"--like {like} is no file of JavaScript that parses; name one of the project's tests")
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
-        by_file: dict[str, list[Chosen]] = defaultdict(list)
-        for test in sorted(tests, key=lambda test: (self._symbol(test).path, self._symbol(test).first_line)):
-            by_file[self.file_for(self._symbol(test).path)].append(test)
-        layouts = [self._file(path, own) for path, own in by_file.items()]
-        return Layout(
-            {path: content for each in layouts for path, content in each.files.items()},
-            {test: id for each in layouts for test, id in each.tests.items()},
-            tuple(test for each in layouts for test in each.too_long),
-        )
+        return file_by_file(tests, self._symbol, self.file_for, self._file)
 
     def _symbol(self, test: Chosen) -> Symbol:
         return self._symbols[test.scenario.symbol]

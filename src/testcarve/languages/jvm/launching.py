@@ -10,6 +10,7 @@ from testcarve.languages.jvm import runtime
 from testcarve.languages.jvm.detecting import SOURCE, build_tool, is_for_tests, is_source
 from testcarve.model.focus import Focus
 from testcarve.project.files import project_files
+from testcarve.project.recorded import to_record
 from testcarve.project.settings import Settings
 
 SETTINGS = "jvm.json"
@@ -19,19 +20,13 @@ WHEN = "TESTCARVE_JVM_WHEN"
 def recorded_files(root: Path, settings: Settings) -> list[str]:
     """None unless Maven or Gradle builds the project, as only they can tell how to compile a test."""
     sources = list(filter(is_source, project_files(root))) if build_tool(root, settings) else []
-    excluded = set(filter(is_for_tests, sources))
-    if not (sources and (settings.record.include or settings.record.exclude)):
-        return [path for path in sources if path not in excluded]
-    from testcarve.project.globs import select_files
-
-    return select_files(sources, settings.record.include, settings.record.exclude, excluded)
+    return to_record(sources, settings, set(filter(is_for_tests, sources)))
 
 
 def recorder_settings(root: Path, settings: Settings, focus: Focus) -> dict[str, Any]:
     """Those that hold on any machine. There are none if nothing is to be recorded."""
     files = recorded_files(root, settings) if runtime.is_built() else []
-    places = [*(focus.through or ())[:1], *(place for place, _ in focus.targets)] or [""]
-    if not any(f"{path}/".startswith(f"{place}/" if place else "") for place in places for path in files):
+    if not focus.concerns(files):
         return {}
     from testcarve.languages.jvm.sources import source_index
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from textwrap import indent
@@ -23,6 +23,7 @@ from testcarve.languages.jvm.render.program import Expression, Program, Unwritab
 from testcarve.languages.jvm.render.scope import Scope
 from testcarve.languages.jvm.render.style import Style, style_for
 from testcarve.languages.jvm.render.tidying import tidied
+from testcarve.languages.layouts import file_by_file
 from testcarve.model.errors import UsageError
 from testcarve.model.outcomes import Chosen, Layout
 from testcarve.model.scenarios import Scenario
@@ -134,15 +135,7 @@ class Placer:
         return lowered(scenario, self.calls(self.style(self._symbols[scenario.symbol].path)), self._is_readable)
 
     def lay_out(self, tests: Sequence[Chosen]) -> Layout:
-        by_file: dict[str, list[Chosen]] = defaultdict(list)
-        for test in sorted(tests, key=lambda test: (self._symbol(test).path, self._symbol(test).first_line)):
-            by_file[self.file_for(self._symbol(test).path)].append(test)
-        layouts = [self._file(path, own) for path, own in by_file.items()]
-        return Layout(
-            {path: content for each in layouts for path, content in each.files.items()},
-            {test: id for each in layouts for test, id in each.tests.items()},
-            tuple(test for each in layouts for test in each.too_long),
-        )
+        return file_by_file(tests, self._symbol, self.file_for, self._file)
 
     def _file(self, path: str, tests: Sequence[Chosen]) -> Layout:
         style = self.style(self._symbol(tests[0]).path)

@@ -9,7 +9,7 @@ from testcarve.languages.jvm.layout import Placer
 from testcarve.languages.jvm.markers import code_of, marked_tests
 from testcarve.languages.jvm.outlines import outline_of
 from testcarve.languages.jvm.project import JvmProject
-from testcarve.languages.jvm.suite.code import unit_mark
+from testcarve.languages.outlined import unit_mark
 from testcarve.languages.rewriting import failure_of
 from testcarve.model.digests import content_digest
 from testcarve.model.outcomes import Fault, Layout, Verified

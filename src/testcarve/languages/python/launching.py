@@ -13,6 +13,7 @@ import msgspec
 from testcarve.languages.python.runtime import BOOT, runtime_version
 from testcarve.model.focus import EVERYTHING, Focus
 from testcarve.project.files import project_files
+from testcarve.project.recorded import to_record
 from testcarve.project.settings import Settings
 
 LANGUAGE = "python"
@@ -28,12 +29,7 @@ _BUILD_SCRIPTS = ("setup.py", "noxfile.py", "docs/conf.py")
 def recorded_files(root: Path, settings: Settings) -> list[str]:
     """A file without a suffix may be a script."""
     sources = [path for path in project_files(root) if path.endswith(".py") or "." not in path.rpartition("/")[2]]
-    excluded = {*filter(_NOT_THE_PROGRAM.search, sources), *_BUILD_SCRIPTS}
-    if not (settings.record.include or settings.record.exclude):
-        return [path for path in sources if path not in excluded]
-    from testcarve.project.globs import select_files
-
-    return select_files(sources, settings.record.include, settings.record.exclude, excluded)
+    return to_record(sources, settings, {*filter(_NOT_THE_PROGRAM.search, sources), *_BUILD_SCRIPTS})
 
 
 def python_sources(root: Path, settings: Settings) -> list[str]:

@@ -1,7 +1,6 @@
 """JavaScript's `Kit`."""
 
-import posixpath
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from testcarve.languages.javascript.advised import texts
@@ -12,18 +11,19 @@ from testcarve.languages.javascript.launching import recorded_files
 from testcarve.languages.javascript.markers import outline_of
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.languages.javascript.suite.index import Index
-from testcarve.languages.written_tests import MARK, WrittenTest
+from testcarve.languages.marked_kit import MarkedKit
+from testcarve.languages.written_tests import WrittenTest
 from testcarve.model.advice import Edit, Part
-from testcarve.model.errors import UsageError
 
-_MOST_PACKAGES, _MOST_IMPORTED, _LONGEST_NEIGHBOUR = 40, 4, 5000
+_MOST_PACKAGES, _MOST_IMPORTED = 40, 4
 
 
-class NodeKit:
+class NodeKit(MarkedKit):
     example_file = "test/app.test.js"
 
     def __init__(self, project: NodeProject, shows_recorded: bool) -> None:
-        self.project, self._shows_recorded = project, shows_recorded
+        super().__init__(shows_recorded)
+        self.project = project
 
     @cached_property
     def sources(self) -> list[str]:
@@ -38,17 +38,8 @@ class NodeKit:
     def tests_in(self, path: str, text: str) -> list[WrittenTest]:
         return texts.written_tests(path, text)
 
-    def unit_of(self, test: str) -> str:
-        return test
-
     def is_within(self, name: str, wanted: str) -> bool:
         return f"{name.replace('::', '.')}.".startswith(f"{wanted.replace('::', '.')}.")
-
-    def is_marked(self, text: str) -> bool:
-        return bool(MARK.search(text))
-
-    def without_recorded_values(self, path: str, text: str) -> str:
-        return texts.without_recorded_values(path, text)
 
     def edited(self, content: bytes, edits: Iterable[Edit]) -> bytes:
         return texts.edited(content, edits)
@@ -74,12 +65,6 @@ class NodeKit:
         ]
         return Part("The stack", "\n".join(facts))
 
-    def tests_part(self, path: str, content: bytes | None = None, is_needed: bool = True) -> Part:
-        text = self.read(path, content)
-        text = text if self._shows_recorded else self.without_recorded_values(path, text)
-        text = text if is_needed else text[:_LONGEST_NEIGHBOUR]
-        return Part(f"{path}, of the project's tests", text, "recorded" if MARK.search(text) else "source", is_needed)
-
     def reached_sources(self, spots: Collection[str], most: int) -> list[Part]:
         paths = [spot.rpartition("@")[0] for spot in spots]
         return self._parts(sorted(set(paths), key=lambda path: (-paths.count(path), path))[:most])
@@ -91,13 +76,8 @@ class NodeKit:
         named += (each for each in self.sources if each in detail)
         return self._parts([each for each in dict.fromkeys(named) if each not in reached][:_MOST_IMPORTED])
 
-    def neighbours(self, destination: str, but: str = "") -> Iterator[Part]:
-        beside = [p for p in self.project.files if posixpath.dirname(p) == posixpath.dirname(destination) and p != but]
-        for path in ([destination] if destination in beside else list(filter(self.holds_tests, beside)))[:1]:
-            try:
-                yield self.tests_part(path, is_needed=False)
-            except UsageError:
-                continue
+    def _files_of_tests(self) -> Iterable[str]:
+        return filter(self.holds_tests, self.project.files)
 
     def _parts(self, paths: Iterable[str]) -> list[Part]:
         root = self.project.root

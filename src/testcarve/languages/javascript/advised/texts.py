@@ -10,7 +10,7 @@ from testcarve.languages.javascript.markers import outline_of
 from testcarve.languages.javascript.reading import imports_of
 from testcarve.languages.javascript.render.scope import Exports, Scope
 from testcarve.languages.replacing import replaced
-from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, without_the_carved
+from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, parsing_text
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.errors import UsageError
 
@@ -36,22 +36,12 @@ weakenings = Assertions(_CHECK, _EXPECTED, _SOFTENING).weakenings
 
 
 def read_source(root: Path, path: str, content: bytes | None = None) -> str:
-    try:
-        text = ((root / path).read_bytes() if content is None else content).decode("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"cannot read {path} as UTF-8: {error}; correct that first") from error
-    if problem := outline_of(path, text.encode()).error:
-        raise UsageError(f"{path} does not parse: {problem}; correct that first")
-    return text.replace("\r\n", "\n")
+    return parsing_text(root, path, content, outline_of)
 
 
 def written_tests(path: str, text: str) -> list[WrittenTest]:
     units = outline_of(path, text.encode()).units
     return cut_out(text, ((unit.name, unit.first, unit.last) for unit in units if unit.kind == "test"))
-
-
-def without_recorded_values(path: str, text: str) -> str:
-    return without_the_carved(text, written_tests(path, text))
 
 
 def objection(path: str, new: str, old: str = "") -> str:

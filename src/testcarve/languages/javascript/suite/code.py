@@ -8,8 +8,7 @@ from functools import cached_property
 from testcarve.impact.links import users
 from testcarve.languages.javascript.detecting import is_for_tests
 from testcarve.languages.javascript.suite.index import Index
-from testcarve.languages.javascript.suite.outlines import Unit
-from testcarve.languages.marks import mark
+from testcarve.languages.outlined import OutlinedCode
 from testcarve.model.impact import DependencyMap, Stamp
 from testcarve.model.protection import Function
 
@@ -18,16 +17,12 @@ _VARYING = frozenset({"random", "randomUUID", "randomBytes", "now", "setTimeout"
 _PLAIN_PROGRAMS = re.compile(r"it starts (git|echo|cat|ls|true|false|sleep|grep|sort|wc|cp|mv|rm|touch|uname|tar),")
 
 
-def unit_mark(path: str, unit: Unit) -> str:
-    return mark(f"{path}::{unit.kind} {unit.name}", unit.digest)
-
-
-class NodeCode:
+class NodeCode(OutlinedCode):
     def __init__(
         self, index: Index, known: DependencyMap, files: Mapping[str, Stamp], known_tests: Collection[str]
     ) -> None:
-        self._index, self._known, self._files, self._known_tests = index, known, files, known_tests
-        self._paths: dict[str, dict[str, tuple[str, ...]]] = {}
+        super().__init__(index.outlines, index.units, files)
+        self._index, self._known, self._known_tests = index, known, known_tests
 
     @cached_property
     def _test_files(self) -> set[str]:
@@ -42,24 +37,9 @@ class NodeCode:
         return {each.symbol: each for each in sorted(found, key=lambda each: (each.path, each.first))}
 
     @cached_property
-    def unreadable(self) -> dict[str, str]:
-        return {path: outline.error for path, outline in self._index.outlines.items() if outline.error}
-
-    @cached_property
     def tests(self) -> set[str]:
         """One whose title is computed has no name before it has run."""
         return {symbol for symbol, unit in self._index.units.items() if "fixed" in unit.traits}
-
-    @cached_property
-    def marks(self) -> set[str]:
-        units = (unit_mark(path, unit) for path, outline in self._index.outlines.items() for unit in outline.units)
-        return {*units, *(mark(path, stamp.digest) for path, stamp in self._files.items())}
-
-    def written_as(self, test: str) -> str:
-        return test
-
-    def line_of(self, test: str) -> int:
-        return self._index.units[test].first
 
     def is_test_code(self, symbol: str) -> bool:
         unit = self._index.units.get(symbol)
@@ -78,25 +58,9 @@ class NodeCode:
     def may_run_the_project(self, unfollowed: str) -> bool:
         return not _PLAIN_PROGRAMS.match(unfollowed)
 
-    def dependants(self, symbol: str) -> set[str]:
-        return set(self._callers(symbol))
-
     def tests_loading(self, symbol: str) -> list[str]:
         loaders = self._index.loaders(symbol.partition("::")[0])
         return [test for test in {*self.tests, *self._known_tests} if test.partition("::")[0] in loaders]
-
-    def static_tests(self, symbol: str) -> list[str]:
-        return list(self.static_paths(symbol))
-
-    def static_paths(self, symbol: str) -> dict[str, tuple[str, ...]]:
-        if symbol not in self._paths:
-            paths: dict[str, tuple[str, ...]] = {symbol: (symbol,)}
-            for callee in (waiting := [symbol]):
-                new = [caller for caller in self._callers(callee) if caller not in paths]
-                paths |= {caller: (caller, *paths[callee]) for caller in new}
-                waiting += new
-            self._paths[symbol] = {test: path for test, path in paths.items() if test in self.tests}
-        return self._paths[symbol]
 
     def _callers(self, symbol: str) -> list[str]:
         """What mentions its name, in a file that may load its own."""

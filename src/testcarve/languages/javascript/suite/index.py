@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from testcarve.languages.javascript.suite.outlines import Outline, Unit
+from testcarve.languages.outlined import by_name
 
 _SUFFIX = re.compile(r"\.([cm]?[jt]sx?|json)$")
 _ALIAS = re.compile(r"^(@[^/]*|[~#$][^/]*)/|^[~#$]")
@@ -57,12 +58,7 @@ class Index:
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[str, Unit]]]:
-        found = defaultdict(list)
-        for path, outline in self.outlines.items():
-            for unit in outline.units:
-                for name in unit.names:
-                    found[name].append((path, unit))
-        return found
+        return by_name(self.outlines)
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:

@@ -14,6 +14,7 @@ from testcarve.impact.links import users
 from testcarve.languages.javascript.detecting import SOURCE, TEST_FILE
 from testcarve.languages.javascript.suite.index import Index
 from testcarve.languages.javascript.suite.outlines import Outline, Outlines, Unit
+from testcarve.languages.outlined import changed_units
 from testcarve.model.bits import Sets, bits_of, set_of
 from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Change, DependencyMap, Difference, Step
 
@@ -85,18 +86,14 @@ class NodeRipples:
             yield Change(Step(node, what), path)
 
     def _edits(self, path: str, before: Outline, after: Outline) -> Iterator[tuple[str, list[Step]]]:
-        old, new = ({(unit.kind, unit.name): unit for unit in each.units} for each in (before, after))
-        for key, unit in (old | new).items():
-            if key in old and key in new and old[key].digest == new[key].digest:
-                continue
-            verb = "is new" if key not in old else "is gone" if key not in new else "changed"
+        for unit, verb, old in changed_units(before, after):
             if unit.kind == "module":
                 yield f"{path} changed outside its functions", [Step(f"module:{path}")]
             elif unit.kind == "binding":
                 yield f"{unit.name} of {path} {verb}", list(self._readers(path, unit.name, (before, after), set()))
             else:
                 steps = [Step(f"call:{path}::{unit.name}")]
-                if verb == "changed" and old[key].shape != unit.shape:
+                if old and old.shape != unit.shape:
                     naming = self.index.naming(unit.called, self.index.loaders(path))
                     steps += (Step(f"call:{p}::{u.name}", f"{u.name} may call it") for p, u in naming if u.runs)
                 yield f"{path}::{unit.name} {verb}", steps

@@ -4,27 +4,28 @@ import posixpath
 import re
 import weakref
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from testcarve.languages.jvm.advised import texts
 from testcarve.languages.jvm.advised.rewriting import JvmRewriter
 from testcarve.languages.jvm.advised.trials import JvmTrials
 from testcarve.languages.jvm.project import JvmProject
 from testcarve.languages.jvm.rig import JvmRig
-from testcarve.languages.written_tests import MARK, WrittenTest
+from testcarve.languages.marked_kit import MarkedKit
+from testcarve.languages.written_tests import WrittenTest
 from testcarve.model.advice import Edit, Part
-from testcarve.model.errors import UsageError
 
-_MOST_LIBRARIES, _MOST_IMPORTED, _LONGEST_NEIGHBOUR = 40, 4, 5000
+_MOST_LIBRARIES, _MOST_IMPORTED = 40, 4
 _FOR_TESTS = re.compile(r"junit|mock|assertj|hamcrest|test")
 
 
-class JvmKit:
+class JvmKit(MarkedKit):
     example_file = "src/test/java/shop/CartTest.java"
 
     def __init__(self, project: JvmProject, shows_recorded: bool) -> None:
         """All its trials share one sandbox, with its warm JVMs."""
-        self.project, self._shows_recorded, self._rig = project, shows_recorded, JvmRig(project)
+        super().__init__(shows_recorded)
+        self.project, self._rig = project, JvmRig(project)
         weakref.finalize(self, self._rig.close)
 
     @property
@@ -40,17 +41,8 @@ class JvmKit:
     def tests_in(self, path: str, text: str) -> list[WrittenTest]:
         return texts.written_tests(path, text)
 
-    def unit_of(self, test: str) -> str:
-        return test
-
     def is_within(self, name: str, wanted: str) -> bool:
         return f".{wanted.replace('::', '.')}." in f".{name}."
-
-    def is_marked(self, text: str) -> bool:
-        return bool(MARK.search(text))
-
-    def without_recorded_values(self, path: str, text: str) -> str:
-        return texts.without_recorded_values(path, text)
 
     def edited(self, content: bytes, edits: Iterable[Edit]) -> bytes:
         return texts.edited(content, edits)
@@ -82,12 +74,6 @@ class JvmKit:
         ]
         return Part("The stack", "\n".join(facts))
 
-    def tests_part(self, path: str, content: bytes | None = None, is_needed: bool = True) -> Part:
-        text = self.read(path, content)
-        text = text if self._shows_recorded else self.without_recorded_values(path, text)
-        text = text if is_needed else text[:_LONGEST_NEIGHBOUR]
-        return Part(f"{path}, of the project's tests", text, "recorded" if MARK.search(text) else "source", is_needed)
-
     def reached_sources(self, spots: Collection[str], most: int) -> list[Part]:
         return self._parts(
             path for path, _ in Counter(spot.partition("::")[0] for spot in sorted(spots)).most_common(most)
@@ -103,15 +89,8 @@ class JvmKit:
         )
         return self._parts([each for each in used if each not in reached][:_MOST_IMPORTED])
 
-    def neighbours(self, destination: str, but: str = "") -> Iterator[Part]:
-        beside = [
-            p for p in self.project.test_files if posixpath.dirname(p) == posixpath.dirname(destination) and p != but
-        ]
-        for path in ([destination] if destination in beside else beside)[:1]:
-            try:
-                yield self.tests_part(path, is_needed=False)
-            except UsageError:
-                continue
+    def _files_of_tests(self) -> Iterable[str]:
+        return self.project.test_files
 
     def _parts(self, paths: Iterable[str]) -> list[Part]:
         return [Part(path, self.project.read(path).decode("utf-8-sig", "replace"), is_needed=False) for path in paths]

@@ -10,7 +10,7 @@ from testcarve.languages.jvm import editing
 from testcarve.languages.jvm.outlines import outline_of
 from testcarve.languages.jvm.syntax import child, inside, parse, text_of
 from testcarve.languages.replacing import replaced
-from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, without_the_carved
+from testcarve.languages.written_tests import Assertions, WrittenTest, cut_out, parsing_text
 from testcarve.model.advice import Add, Edit, Replace
 from testcarve.model.errors import UsageError
 
@@ -39,13 +39,7 @@ class Piece(NamedTuple):
 
 
 def read_source(root: Path, path: str, content: bytes | None = None) -> str:
-    try:
-        text = ((root / path).read_bytes() if content is None else content).decode("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"cannot read {path} as UTF-8: {error}; correct that first") from error
-    if problem := outline_of(path, text.encode()).error:
-        raise UsageError(f"{path} does not parse: {problem}; correct that first")
-    return text.replace("\r\n", "\n")
+    return parsing_text(root, path, content, outline_of)
 
 
 def written_tests(path: str, text: str) -> list[WrittenTest]:
@@ -76,10 +70,6 @@ def literals_in(path: str, content: bytes) -> list[str]:
         if re.search(r"string_(fragment|content)|(integer|point|number|float)_literal", node.type)
     )
     return [text_of(node, content).rstrip("Lf") if "literal" in node.type else text_of(node, content) for node in nodes]
-
-
-def without_recorded_values(path: str, text: str) -> str:
-    return without_the_carved(text, written_tests(path, text))
 
 
 def objection(new: str, old: str = "") -> str:

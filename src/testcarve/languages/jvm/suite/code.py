@@ -4,24 +4,19 @@ from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 
 from testcarve.languages.jvm.detecting import is_for_tests
-from testcarve.languages.jvm.outlines import Unit
 from testcarve.languages.jvm.rig import has_check
 from testcarve.languages.jvm.suite.index import Index
-from testcarve.languages.marks import mark
+from testcarve.languages.outlined import OutlinedCode
 from testcarve.model.impact import Stamp
 from testcarve.model.protection import Function
 
 _VARYING = frozenset({"now", "random", "Random", "randomUUID", "currentTimeMillis", "nanoTime", "Thread", "Executors"})
 
 
-def unit_mark(path: str, unit: Unit) -> str:
-    return mark(f"{path}::{unit.kind} {unit.name}", unit.digest)
-
-
-class JvmCode:
+class JvmCode(OutlinedCode):
     def __init__(self, index: Index, files: Mapping[str, Stamp], known_tests: Collection[str]) -> None:
-        self._index, self._files, self._known_tests = index, files, known_tests
-        self._users, self._paths = cache(index.users), cache(self._static_paths)
+        super().__init__(index.outlines, index.units, files)
+        self._index, self._known_tests, self._users = index, known_tests, cache(index.users)
 
     @cached_property
     def functions(self) -> dict[str, Function]:
@@ -30,25 +25,10 @@ class JvmCode:
         return {each.symbol: each for each in sorted(found, key=lambda each: (each.path, each.first))}
 
     @cached_property
-    def unreadable(self) -> dict[str, str]:
-        return {path: outline.error for path, outline in self._index.outlines.items() if outline.error}
-
-    @cached_property
     def tests(self) -> set[str]:
         """Those of an abstract class run under the names of its subclasses."""
         units = (symbol for symbol, unit in self._index.units.items() if unit.kind == "test" and "#" not in unit.name)
         return {symbol for symbol in units if "inherited" not in self._index.units[symbol].traits}
-
-    @cached_property
-    def marks(self) -> set[str]:
-        units = (unit_mark(path, unit) for path, outline in self._index.outlines.items() for unit in outline.units)
-        return {*units, *(mark(path, stamp.digest) for path, stamp in self._files.items())}
-
-    def written_as(self, test: str) -> str:
-        return test
-
-    def line_of(self, test: str) -> int:
-        return self._index.units[test].first
 
     def is_test_code(self, symbol: str) -> bool:
         return is_for_tests(symbol.partition("::")[0])
@@ -69,26 +49,9 @@ class JvmCode:
             ("it starts java", "it starts sh", "it starts bash")
         )
 
-    def dependants(self, symbol: str) -> set[str]:
-        return set(self._callers(symbol))
-
     def tests_loading(self, symbol: str) -> list[str]:
         users = self._users(symbol.partition("::")[0])
         return [test for test in {*self.tests, *self._known_tests} if test.partition("::")[0] in users]
-
-    def static_tests(self, symbol: str) -> list[str]:
-        return list(self._paths(symbol))
-
-    def static_paths(self, symbol: str) -> dict[str, tuple[str, ...]]:
-        return self._paths(symbol)
-
-    def _static_paths(self, symbol: str) -> dict[str, tuple[str, ...]]:
-        paths: dict[str, tuple[str, ...]] = {symbol: (symbol,)}
-        for callee in (waiting := [symbol]):
-            new = [caller for caller in self._callers(callee) if caller not in paths]
-            paths |= {caller: (caller, *paths[callee]) for caller in new}
-            waiting += new
-        return {test: path for test, path in paths.items() if test in self.tests}
 
     def _callers(self, symbol: str) -> list[str]:
         """What mentions its name, in a file that may come to its own."""

@@ -1,6 +1,5 @@
 """The outlines of all files, kept by their content, and who mentions which name."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from testcarve.languages.jvm.detecting import is_source
 from testcarve.languages.jvm.outlines import Outline, Unit, outline_of
+from testcarve.languages.outlined import by_name
 from testcarve.model.digests import content_digest
 from testcarve.model.impact import UNSETTLED, Stamp
 from testcarve.project.files import content_of
@@ -80,12 +80,7 @@ class Index:
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[str, Unit]]]:
-        found = defaultdict(list)
-        for path, outline in self.outlines.items():
-            for unit in outline.units:
-                for name in unit.names:
-                    found[name].append((path, unit))
-        return found
+        return by_name(self.outlines)
 
 
 def _key(path: str, digest: str) -> str:

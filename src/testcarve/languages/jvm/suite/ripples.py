@@ -12,6 +12,7 @@ from testcarve.impact.inputs import input_changes, what_happened
 from testcarve.languages.jvm.detecting import BUILD_FILE, is_for_tests, is_output, is_source
 from testcarve.languages.jvm.outlines import Outline, Unit
 from testcarve.languages.jvm.suite.index import Index, Outlines
+from testcarve.languages.outlined import changed_units
 from testcarve.model.impact import EVERYTHING, Change, DependencyMap, Difference, Step
 
 # The build packs these with the classes, from where a library may load and keep one unseen.
@@ -76,11 +77,7 @@ class JvmRipples:
             yield Change(Step(node, what), path)
 
     def _edits(self, path: str, before: Outline, after: Outline) -> Iterator[tuple[str, list[Step]]]:
-        old, new = ({(unit.kind, unit.name): unit for unit in each.units} for each in (before, after))
-        for key, unit in (old | new).items():
-            if key in old and key in new and old[key].digest == new[key].digest:
-                continue
-            verb = "is new" if key not in old else "is gone" if key not in new else "changed"
+        for unit, verb, old in changed_units(before, after):
             if unit.kind == "module":
                 yield f"{path} changed outside its functions", [Step(f"declared:{path}")]
             elif unit.kind == "import":
@@ -92,7 +89,7 @@ class JvmRipples:
             else:
                 yield (
                     f"{path}::{unit.name} {verb}",
-                    list(self._of_function(path, unit, verb != "changed" or old[key].shape != unit.shape)),
+                    list(self._of_function(path, unit, not old or old.shape != unit.shape)),
                 )
 
     def _of_function(self, path: str, unit: Unit, has_new_shape: bool) -> Iterator[Step]:
