@@ -34,8 +34,9 @@ def _row(package: str, folder: Path, seconds: int, repeats: int) -> Sequence[str
     def bare(rounds: int) -> list[str | Path]:
         return ["node", HERE / "workloads" / "node.cjs", package, str(rounds)]
 
-    rounds = 20
-    while (taken := measure(bare(rounds), warm, os.environ).cpu_seconds) < seconds / 2:
+    # A short run is mostly V8 starting and compiling, and so says little of a longer one.
+    rounds, enough = 20, max(seconds / 2, min(seconds * 0.9, 5))
+    while (taken := measure(bare(rounds), warm, os.environ).cpu_seconds) < enough:
         rounds = round(rounds * min(10, seconds / taken))
     program = bare(round(rounds * seconds / taken))
     measure([TESTCARVE, "record", "--", *bare(1)], warm, os.environ)

@@ -1,11 +1,13 @@
 """A kill, a full disk, a read-only project or a second command loses and tears nothing, and the next command works."""
 
+import json
 import os
 import random
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing, suppress
 
@@ -195,3 +197,12 @@ def test_every_command_at_once(template, tmp_path):
     assert {name for name in now if now[name] != before.get(name)} == {"tests/test_cart.py", "tests/test_prices.py"}
     assert OWN_TEST.partition("\n")[2] in project.read("tests/test_prices.py") and stored(project) >= kept
     project.testcarve("test")
+
+
+def test_a_fault_of_our_own_is_a_run_that_broke_and_no_failed_test(project):
+    broken = "from testcarve import cli, store; store.Store.open = None; cli.main()"
+
+    done = project.run(sys.executable, "-c", broken, "test", "--json", status=3)
+
+    assert "Traceback" in done.stderr
+    assert "TypeError; please report it" in json.loads(done.stdout)["error"]["message"]

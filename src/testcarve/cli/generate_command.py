@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -129,15 +129,22 @@ def _show(findings: Findings, recorded: Recorded | None) -> None:
 def _conclude(findings: Findings, changes: Sequence[Change], applied: bool, as_json: bool, **more: object) -> NoReturn:
     from msgspec.structs import asdict
 
+    is_fruitless = not findings.tests and all(function.status == "skipped" for function in findings.functions)
+    fields = {name: value for name, value in asdict(findings).items() if name != "offer"}
+    _end(fields | more if as_json else None, changes, applied, bool(findings.tests), is_fruitless)
+
+
+def _end(
+    fields: Mapping[str, object] | None, changes: Sequence[Change], applied: bool, has_tests: bool, is_fruitless: bool
+) -> NoReturn:
+    """The `fields` are for `--json`."""
     from testcarve.project.writes import diff
 
-    is_fruitless = not findings.tests and all(function.status == "skipped" for function in findings.functions)
-    if as_json:
-        fields = {name: value for name, value in asdict(findings).items() if name != "offer"}
-        output.print_json(fields, **more, files=[c.path for c in changes], diff=diff(changes), applied=applied)
+    if fields is not None:
+        output.print_json(fields, files=[change.path for change in changes], diff=diff(changes), applied=applied)
     elif applied:
         say_written(changes)
-    elif not findings.tests:
+    elif not has_tests:
         output.say("no test could be made" if is_fruitless else "nothing new to add")
     raise typer.Exit(int(is_fruitless))
 
@@ -183,15 +190,8 @@ def _reproduce(
     if (applied := agrees_to(found.changes, apply, as_json)) and found.offer:
         offering.accept(project, found.offer)
     is_fruitless = all(failure.status == "not reproduced" for failure in found.failures)
-    if as_json:
-        fields = {"failures": found.failures, "sandbox": found.sandbox, "notices": found.notices}
-        files = [change.path for change in found.changes]
-        output.print_json(fields, recorded=recorded, files=files, diff=diff(found.changes), applied=applied)
-    elif applied:
-        say_written(found.changes)
-    elif not found.changes:
-        output.say("no test could be made" if is_fruitless else "nothing new to add")
-    raise typer.Exit(int(is_fruitless))
+    fields = {"failures": found.failures, "sandbox": found.sandbox, "notices": found.notices, "recorded": recorded}
+    _end(fields if as_json else None, found.changes, applied, bool(found.changes), is_fruitless)
 
 
 def say_written(changes: Sequence[Change]) -> None:

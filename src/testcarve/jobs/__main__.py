@@ -11,7 +11,7 @@ from typing import Any
 
 from testcarve.jobs.messages import ANSWER, LENGTH, Message, packed
 from testcarve.jobs.streams import claim_standard_streams
-from testcarve.model.errors import TestcarveError, of_the_machine
+from testcarve.model.errors import TestcarveError, blaming_the_machine
 from testcarve.workflows.progress import Listener
 
 
@@ -55,13 +55,10 @@ def main() -> None:
         ask if can_ask else None,
     )
     try:
-        outcome = Message("result", work(root, request, listener if is_open_ended else listener.progress))
+        with blaming_the_machine():
+            outcome = Message("result", work(root, request, listener if is_open_ended else listener.progress))
     except TestcarveError as error:
         outcome = Message("error", error)
-    except OSError as error:
-        if (explained := of_the_machine(error)) is None:
-            raise
-        outcome = Message("error", explained)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     send(outcome)
 

@@ -1,6 +1,8 @@
 """The errors that users see. Each message names the cause and the next step."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FIXES = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "free some space, there and for temporary files"),
@@ -41,9 +43,13 @@ class ModelError(TestcarveError):
     slug = "model"
 
 
-def of_the_machine(error: OSError) -> TestcarveError | None:
-    """A full disk and the like can stop any step. None for an error that would be a bug."""
-    if error.errno not in _FIXES:
-        return None
-    place = f" at {error.filename}" if error.filename else ""
-    return TestcarveError(f"{error.strerror}{place}; {_FIXES[error.errno]}, and run the command again")
+@contextmanager
+def blaming_the_machine() -> Iterator[None]:
+    """A full disk and the like can stop any step. Any other `OSError` would be a bug, and passes."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _FIXES:
+            raise
+        place = f" at {error.filename}" if error.filename else ""
+        raise TestcarveError(f"{error.strerror}{place}; {_FIXES[error.errno]}, and run the command again") from None

@@ -24,8 +24,8 @@ _CACHES = (".testcarve", ".pytest_cache", ".hypothesis")
 @contextmanager
 def run_folder(project: PythonProject, plan: Plan, cache: Path, runtime: str, **more: Any) -> Iterator[Path]:
     """It holds the tracker's settings and, after the run, its journals."""
-    with temporary_folder() as temp:
-        folder, sources = temp, [path for path in project.files if path.endswith(".py")]
+    with temporary_folder() as folder:
+        sources = [path for path in project.files if path.endswith(".py")]
         settings = {
             "root": os.path.join(project.root, ""),
             "files": sources,
