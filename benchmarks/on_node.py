@@ -15,7 +15,7 @@ COLUMNS = ("Workload", "Bare", "Recorded, cold", "Recorded, warm", "c8", "Trace"
 VERSIONS = {"js-yaml": "4.1.0", "semver": "7.7.2", "esprima": "4.0.1"}
 _C8 = "10.1.3"
 _INSTALLED = HERE.parent / ".cache" / "bench" / "node"
-_REPEATS = {3: 3, 30: 1}
+_REPEATS = {3: 5, 30: 1}
 
 
 def rows(packages: Sequence[str] | None, repeats: int | None) -> Iterator[Sequence[str]]:
@@ -34,22 +34,23 @@ def _row(package: str, folder: Path, seconds: int, repeats: int) -> Sequence[str
     def bare(rounds: int) -> list[str | Path]:
         return ["node", HERE / "workloads" / "node.cjs", package, str(rounds)]
 
-    # A short run is mostly V8 starting and compiling, and so says little of a longer one.
-    rounds, enough = 20, max(seconds / 2, min(seconds * 0.9, 5))
-    while (taken := measure(bare(rounds), warm, os.environ).cpu_seconds) < enough:
+    rounds = 20
+    while (taken := measure(bare(rounds), warm, os.environ).cpu_seconds) < seconds / 2:
         rounds = round(rounds * min(10, seconds / taken))
-    program = bare(round(rounds * seconds / taken))
     measure([TESTCARVE, "record", "--", *bare(1)], warm, os.environ)
-    commands = {
-        "bare": (program, warm),
-        "cold": ([TESTCARVE, "record", "--", *program], cold),
-        "warm": ([TESTCARVE, "record", "--", *program], warm),
-        "c8": ([_INSTALLED / "node_modules" / ".bin" / "c8", "--reporter=none", *program], warm),
-    }
     turns = []
     for _ in range(repeats):
+        # Each time anew, since the machine's speed drifts and most of the cost is fixed.
+        program = bare(rounds := round(rounds * seconds / taken))
+        commands = {
+            "bare": (program, warm),
+            "cold": ([TESTCARVE, "record", "--", *program], cold),
+            "warm": ([TESTCARVE, "record", "--", *program], warm),
+            "c8": ([_INSTALLED / "node_modules" / ".bin" / "c8", "--reporter=none", *program], warm),
+        }
         shutil.rmtree(cold / ".testcarve", ignore_errors=True)
         runs = measure_in_turns([Job(*each, os.environ) for each in commands.values()])
+        taken = runs[0].cpu_seconds
         if len({run.output for run in runs}) > 1:
             raise SystemExit(f"the output of {package} differs between runs")
         turns.append([run.cpu_seconds for run in runs])
