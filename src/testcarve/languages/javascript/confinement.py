@@ -10,7 +10,8 @@ from testcarve.languages.javascript import runtime
 from testcarve.languages.javascript.project import NodeProject
 from testcarve.verify.sandbox import Sandbox
 
-_PACKAGES = "node_modules"
+PACKAGES = "node_modules"
+CACHES = (".vite", ".cache", ".tmp")  # how the names start of what tools write among the packages
 
 
 class Confinement:
@@ -18,8 +19,8 @@ class Confinement:
         self.project, self.sandbox = project, sandbox
         root = project.root.resolve()
         own = {root, *(root / Path(path).parent for path in project.files if Path(path).name == "package.json")}
-        places = {folder / _PACKAGES: sandbox.project / folder.relative_to(root) / _PACKAGES for folder in own}
-        places |= {folder / _PACKAGES: sandbox.project.parent / _PACKAGES for folder in root.parents}
+        places = {folder / PACKAGES: sandbox.project / folder.relative_to(root) / PACKAGES for folder in own}
+        places |= {folder / PACKAGES: sandbox.project.parent / PACKAGES for folder in root.parents}
         self._visible = [runtime.WORKER.parent, project.node.resolve().parents[1], *filter(Path.is_dir, places)]
         if project.node.parent.parent.resolve() == project.node.resolve().parents[1]:  # it may be reached by a link
             self._visible.append(project.node.parent.parent)
@@ -42,7 +43,7 @@ class Confinement:
     def _link(self, root: Path, package: Path, link: Path) -> None:
         """The folder itself is new, since runners write their caches there. A workspace's package is the copy's."""
         real = package.resolve()
-        if real.is_relative_to(root) and _PACKAGES not in real.relative_to(root).parts:
+        if real.is_relative_to(root) and PACKAGES not in real.relative_to(root).parts:
             real = self.sandbox.project / real.relative_to(root)
         elif package.is_symlink():
             self._visible.append(real)
@@ -55,5 +56,5 @@ def _entries(installed: Path) -> Iterator[str]:
     for name in os.listdir(installed) if installed.is_dir() else ():
         if name.startswith("@") and (installed / name).is_dir():
             yield from (f"{name}/{inner}" for inner in os.listdir(installed / name))
-        elif not name.startswith((".vite", ".cache", ".tmp")):
+        elif not name.startswith(CACHES):
             yield name

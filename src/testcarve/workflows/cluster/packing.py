@@ -6,11 +6,9 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from testcarve.languages.javascript.confinement import CACHES, PACKAGES
 from testcarve.project.temporary import temporary_folder
 from testcarve.verify.scratch import copy_files
-
-_PACKAGES = "node_modules"
-_CACHES = (".vite", ".cache", ".tmp")
 
 
 def packed(root: Path, files: Iterable[str], with_packages: bool) -> bytes:
@@ -20,7 +18,7 @@ def packed(root: Path, files: Iterable[str], with_packages: bool) -> bytes:
         copy_files(root, names, folder / "project")
         tar.add(folder / "project", ".")
         for manifest in (Path(name) for name in names if with_packages and Path(name).name == "package.json"):
-            for file, name in _entries(root, root / manifest.parent / _PACKAGES, manifest.parent / _PACKAGES):
+            for file, name in _entries(root, root / manifest.parent / PACKAGES, manifest.parent / PACKAGES):
                 _add(tar, root, file, name)
     return archive.getvalue()
 
@@ -37,7 +35,7 @@ def _entries(root: Path, path: Path, name: Path) -> Iterator[tuple[Path, Path]]:
     if path.is_symlink() and path.resolve().is_relative_to(root):
         yield path, name
     elif path.is_dir():
-        for child in (child for child in path.iterdir() if not child.name.startswith(_CACHES)):
+        for child in (child for child in path.iterdir() if not child.name.startswith(CACHES)):
             is_inner_link = child.is_symlink() and child.resolve().is_relative_to(path.resolve().parent)
             yield from [(child, name / child.name)] if is_inner_link else _entries(root, child, name / child.name)
     elif path.is_file():
