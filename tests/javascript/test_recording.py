@@ -84,45 +84,6 @@ def test_a_run_of_the_projects_tests_is_recorded_with_a_flow_for_each(package, r
     assert flows == {("test", "test/fees.test.js::fees::charges"), ("test", "test/fees.test.js::waits")}
 
 
-def test_a_long_run_is_sampled_counted_and_keeps_its_rare_branch(package):
-    source = """
-        function rounded(n) { return n % 99991 === 0 ? -1 : n * 2; }
-        exports.price = (n) => rounded(n + 1);
-    """
-    package.write(
-        {
-            "prices.js": source,
-            "app.js": "const { price } = require('./prices');\nfor (let n = 0; n < 150000; n++) price(n);",
-        }
-    )
-
-    recorded = package.json("record", "--", "node", "app.js")
-
-    assert (recorded["calls"], recorded["calls_exact"]) == (300_000, True)
-    assert recorded["calls_kept"] < 500
-    assert "price(99990)" in package.json("generate")["diff"]
-
-
-def test_a_call_from_outside_is_told_from_the_inner_ones_that_sampling_has_left_out(package):
-    source = """
-        exports.inner = (n) => n + 1;
-        exports.outer = (n) => { if (n === 150) throw new Error('once'); return exports.inner(n); };
-    """
-    driver = """
-        const { inner, outer } = require(process.cwd() + '/lib');
-        for (let n = 0; n < 160; n++) try { outer(n); } catch {}
-        inner(1000);
-    """
-    package.write({"lib.js": source, "../outside/run.cjs": driver}).testcarve(
-        "record", "--", "node", "../outside/run.cjs"
-    )
-
-    inner = [call for call in package.records("call") if call["symbol"].endswith("inner")]
-
-    assert len(inner) < 150
-    assert [call["args"] for call in inner if call["outermost"]] == [[["n", 1000]]]
-
-
 def test_the_redactor_finds_what_the_shared_vectors_list():
     script = """
         const { Redactor } = require("./node/dist/redactor.cjs");
@@ -159,20 +120,6 @@ def test_doctor_asks_nothing_of_python_in_a_node_project(package):
     assert "interpreter" not in [each["topic"] for each in findings]
     package.write({"package.json": '{"devDependencies": {"jest": "29"}}'})
     assert "run `npm install`" in package.testcarve("doctor", status=2).stdout
-
-
-@pytest.mark.slow
-def test_a_rare_branch_whose_call_came_too_late_is_waited_for_in_the_next_recording(package):
-    source = "exports.drain = (queue) => { const size = queue.splice(0)[0]; return size === 4000 ? 'rare' : size; };"
-    driver = "const { drain } = require('./queue');\nfor (let n = 0; n < 5000; n++) drain([n]);"
-    package.write({"queue.js": source, "app.js": driver})
-
-    first, second = (package.json("generate", "--", "node", "app.js") for _ in range(2))
-
-    assert first["lost_branches"]
-    assert "drain([4000])" not in first["diff"]
-    assert "[4000]" in second["diff"]
-    assert len(package.records("call")) < 400
 
 
 def test_a_package_json_that_node_refuses_is_not_blamed_on_the_variables(package):

@@ -46,6 +46,11 @@ export class Call {
     [this.replacedBefore, this.hasWholeHistory] = [session.redactor.replaced, session.hasKeptAll];
   }
 
+  /** It was called from outside the project, or by the entry script. */
+  get isOuter(): boolean {
+    return this.isOutermost || this.session.isOfScript(this.plan, this.parent);
+  }
+
   get isWaiting(): boolean {
     return !this.ending || this.promise !== undefined || this.callback !== undefined;
   }

@@ -11,7 +11,9 @@ import { rethrown } from "./stacks";
 /** What the unrecorded calls that are running have met: a new branch, or what `--through` or `--target` asks for. */
 export interface Late {
   branch?: string;
+  /** How many more are recorded. The first closures are extra, since a test can seldom call one. */
   room: number;
+  closures: number;
 }
 
 /** All unrecorded calls in a file share one. It is `on` only if a new branch was taken while they ran. */
@@ -37,8 +39,8 @@ export class IdleFrame {
   x(...[outcome, index, self, args, hasThrown]: Parameters<Exit>): void {
     const [{ session }, late] = [this.file, this.late!];
     if (hasThrown && isObject(outcome)) rethrown.add(outcome);
-    this.on = --late.room > 0;
-    if (late.room < 0) return;
+    if (late.room <= 0) return void (this.on = false);
+    if (this.file.plan.functions[index]!.role !== "closure" || late.closures-- <= 0) late.room--;
     session.takeDown(() => {
       const call = session.open(this.file, index, undefined, false);
       call.isLate = true;
@@ -130,7 +132,8 @@ export class Frame {
     if (this.isPaused) this.r();
     this.done.add(probe);
     this.call?.branches.add(Number((this.file.plan.probes[probe] as { spot: string }).spot));
-    if (this.file.isWatched(probe)) this.session.safely(() => this.session.reach(this.file, probe));
+    if (this.file.isWatched(probe))
+      this.session.safely(() => this.session.recordCallers(this.session.reach(this.file, probe)));
   }
 
   /** A question: before the call at a site. */

@@ -1,7 +1,7 @@
 // Which calls are recorded.
 //
 // A short run is recorded whole. After that a function has an allowance, which goes further for calls from outside the
-// project. Once it has been called often, it is closed.
+// project or from the entry script. Once it has been called often, it is closed.
 import type { FunctionPlan } from "../instrument/plan";
 import type { Call } from "./call";
 import { allowForProbes } from "./optimiser";
@@ -43,8 +43,8 @@ export class Sampler {
     if (count > MOST_CONSIDERED) return this.close(file, index);
     if (exchange?.isWhole && exchange.calls++ < MOST_OF_A_REQUEST) return true;
     const isCheap = this.calls < CHEAP_CALLS && session.trace.size < CHEAP_BYTES && count <= MOST_CHEAP;
-    const mayBeOuter = !session.current && kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
-    const place = mayBeOuter && session.safely(() => session.isCalledFromOutside()) ? "outer" : "inner";
+    const mayBeOuter = kept.outer < ALLOWANCES.outer && count <= MOST_CHEAP * 2;
+    const place = mayBeOuter && session.safely(() => session.isOuter(plan)) ? "outer" : "inner";
     // An inner call that is too big to keep whole costs the most, and hardly ever becomes a test.
     const isOfUse = place === "outer" || kept.cut < ALLOWANCES.cut;
     const isKept = isCheap || (isOfUse && kept[place] < ALLOWANCES[place]);
@@ -61,10 +61,10 @@ export class Sampler {
   }
 
   /** It has been written. */
-  charge({ plan, isOutermost }: Call, bytes: number, isCut: boolean): void {
+  charge({ plan, isOuter }: Call, bytes: number, isCut: boolean): void {
     const kept = this.keptOf(plan);
     kept.cut += Number(isCut);
-    kept[isOutermost ? "outer" : "inner"] += Math.floor(bytes / BYTES_OF_A_CALL);
+    kept[isOuter ? "outer" : "inner"] += Math.floor(bytes / BYTES_OF_A_CALL);
   }
 
   /** Whether its calls are recorded only in case one takes a new branch. */

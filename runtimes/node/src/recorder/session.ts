@@ -19,7 +19,7 @@ import { Requests } from "./requests";
 import { RunningTests } from "./runningTests";
 import { Sampler } from "./sampling";
 import { type Kept, parser } from "./sources";
-import { callers, places } from "./stacks";
+import { hasCallerIn, places } from "./stacks";
 import { Trace } from "./trace";
 
 export interface Settings extends Kept {
@@ -178,7 +178,7 @@ export class Session {
   enter(frame: Frame): void {
     const call = frame.call!;
     this.frames.add(frame);
-    if (frame.file.count(frame.index) === 1) this.reached(`${call.plan.id}@0`);
+    if (frame.file.count(frame.index) === 1) this.recordCallers(this.reached(`${call.plan.id}@0`));
     if (!this.focus?.isTarget(call.plan)) return;
     // No test can call a private function or a closure, so its callers are kept with it.
     if (call.plan.private || call.plan.role === "closure" || !call.isOutermost) this.pass(call, []);
@@ -231,16 +231,20 @@ export class Session {
   /** The branch, which has been taken for the first time. */
   reach(file: ProbedFile, probe: number): string {
     const { of, spot } = file.plan.probes[probe] as { of: number; spot: string };
-    const branch = `${file.plan.functions[of]!.id}@${spot}`;
     file.watch(probe, false);
-    this.reached(branch);
-    return branch;
+    return this.reached(`${file.plan.functions[of]!.id}@${spot}`);
+  }
+
+  /** A recorded call has taken the branch. If no outer call has it too, it may be one that no test can make. */
+  recordCallers(branch: string): void {
+    for (let call = this.current; call; call = call.parent) if (call.isOuter && !this.isInScript(call.plan)) return;
+    if (!this.hasKeptAll) this.recordLate(branch);
   }
 
   /** The unrecorded calls that are running are recorded as they end. */
   recordLate(branch?: string): void {
     if (branch && this.focus) return;
-    const late = { branch, room: MOST_LATE };
+    const late = { branch, room: MOST_LATE, closures: MOST_LATE };
     const stack = this.sampler.hasClosed
       ? places(MOST_ABOVE).map(([file, ...rest]) => [this.sources.pathOf(file), ...rest] as const)
       : [];
@@ -268,9 +272,20 @@ export class Session {
   }
 
   /** Most unrecorded calls leave no frame, so only the stack can tell. */
-  isCalledFromOutside(): boolean {
-    const isOwn = (file: string) => this.files.has(this.sources.pathOf(file) ?? "");
-    return this.hasKeptAll || !(this.isInUnrecorded || callers().slice(1).some(isOwn));
+  isCalledFromOutside(but?: string): boolean {
+    const isOwn = (file: string, path = this.sources.pathOf(file) ?? "") => path !== but && this.files.has(path);
+    return this.hasKeptAll || !(this.isInUnrecorded || hasCallerIn(isOwn));
+  }
+
+  /** Whether the call that is beginning comes straight from the entry script, or from outside the project. */
+  isOuter(plan: FunctionPlan): boolean {
+    if (this.current && !this.isOfScript(plan, this.current)) return false;
+    return this.isCalledFromOutside(this.isInScript(plan) ? undefined : this.script);
+  }
+
+  /** Whether the entry script has called another file. */
+  isOfScript(plan: FunctionPlan, caller?: Call): boolean {
+    return caller !== undefined && this.isInScript(caller.plan) && !this.isInScript(plan);
   }
 
   /** With what only a run shows, such as that a function without `async` is to be awaited. */
@@ -317,11 +332,12 @@ export class Session {
     return id && `test:${this.redactor.text(id)}`;
   }
 
-  private reached(branch: string): void {
-    if (this.focus) return;
+  private reached(branch: string): string {
+    if (this.focus) return branch;
     this.requests.current?.novel.push(branch);
     this.trace.append({ r: "reached", branch });
     for (let call = this.current; call; call = call.parent) if (!call.isWritten) call.novel.push(branch);
+    return branch;
   }
 
   private begin(): void {

@@ -22,6 +22,15 @@ export function callers(most = 16): string[] {
   return captured(most, filesOf);
 }
 
+/** Whether a function of such a file is running below the innermost one. A module's top level is no function. */
+export function hasCallerIn(isOfInterest: (file: string) => boolean): boolean {
+  const isTopLevel = (frame: NodeJS.CallSite) =>
+    frame.getEnclosingLineNumber() === 1 && frame.getEnclosingColumnNumber() === 1 && !frame.getFunctionName();
+  return captured<NodeJS.CallSite>(16, framesOf)
+    .slice(1)
+    .some((each) => isOfInterest(each.getFileName()!) && !isTopLevel(each));
+}
+
 /** It costs twice as much as `callers`. */
 export function places(most: number): [file: string, line: number, name: string | null][] {
   return captured(most, placesOf);
@@ -38,6 +47,8 @@ function captured<T>(most: number, prepare: Prepare): T[] {
   }
 }
 
+const framesOf: Prepare = (_, frames) => frames.filter((each) => (each.getFileName() || __filename) !== __filename);
+
 const filesOf: Prepare = (_, frames) =>
   frames.map((each) => each.getFileName()).filter((file) => file && file !== __filename);
 
@@ -49,7 +60,7 @@ const placesOf: Prepare = (_, frames) =>
 export function keepStacks(sources: Sources<Plan>): void {
   const usual: Prepare =
     Error.prepareStackTrace ?? ((error, frames) => [Error.prototype.toString.call(error), ...frames].join("\n    at "));
-  const wrappers = new WeakSet([filesOf, placesOf]);
+  const wrappers = new WeakSet([framesOf, filesOf, placesOf]);
   let depth = 0; // a library's formatter may call the one that it replaced
 
   const wrapped = (prepare: Prepare): Prepare => {
