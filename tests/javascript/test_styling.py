@@ -1,5 +1,7 @@
 """New JavaScript tests are written as the project's own are."""
 
+import re
+
 import pytest
 
 from node_projects import carve
@@ -30,3 +32,18 @@ def test_an_example_comes_before_the_file_that_the_tests_join(package):
     assert '\n    it("greet ' in package.read("test/greet.test.js")
     package.write({"notes.txt": "no code"})
     assert "no file of JavaScript" in package.testcarve("generate", "--like", "notes.txt", status=2).stderr
+
+
+def test_a_title_gives_short_arguments_in_place_of_a_condition_on_abbreviations(package):
+    source = """
+        exports.unit = (text) => { const m = text.slice(-1); if (m === "s") return 1; return m === "h" ? 3600 : 0; };
+        exports.half = (n) => { if (n > 9) return n / 2; return n + 1; };
+    """
+    driver = 'const { unit, half } = own("units.js");\nunit("90s"), unit("2h"), unit("a::b"), half(1), half(20);'
+    carve(package.write({"units.js": source}), driver)
+
+    titles = re.findall(r"it\((.+), \(\) =>", package.read("test/units.test.js"))
+
+    assert {"'unit for \"90s\"'", "'unit for \"2h\"'", '"half when n above 9"'} < set(titles)
+    assert "::" not in "".join(titles)
+    assert "5 passed" in package.testcarve("test").stdout

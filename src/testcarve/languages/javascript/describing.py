@@ -11,11 +11,15 @@ from testcarve.languages.javascript.render.code import Code, UnwritableError, fl
 from testcarve.languages.javascript.render.expressions import CALLBACK, NULL, Expressions
 from testcarve.languages.javascript.render.scope import Exports, Scope
 from testcarve.model.outcomes import Chosen
-from testcarve.model.scenarios import RESULT
+from testcarve.model.scenarios import RESULT, Invoke
 from testcarve.model.trace import Symbol
 from testcarve.model.values import Bound, Closure, Error, Foreign, Instance, Value, Var
 
 _VERBS = {"constructor": "new {}", "setter": "setting {}"}
+_CONDITION = re.compile(r" (?:when|unless|with|without) (.+)")
+_ABBREVIATION = re.compile(r"[a-z]|[b-df-hj-np-tv-xz]{2,3}")
+# A title is part of a test's id, and a runner may take it for a pattern or print it as TAP.
+_PLAIN_ARGUMENTS = re.compile(r'(?!.*::)[\w ".,:/^~*+<>=-]{1,40}')
 
 
 class _Sketch(Expressions):
@@ -52,6 +56,7 @@ def title_of(test: Chosen, symbol: Symbol) -> str:
         name = f"{short_name(receiver.type)}.{symbol.member}"
     name = re.sub(r"^default\b", PurePosixPath(symbol.path).stem, name)
     rest = test.name.removeprefix(subject(symbol)).replace("_", " ")
+    rest = _CONDITION.sub(lambda found: _by_arguments(found[1], test.scenario.act, symbol) or found[0], rest)
     if raises := test.scenario.act.raises:
         verb = "rejects with" if test.scenario.act.drive == "await" else "throws"
         type = short_name(raises)
@@ -61,3 +66,12 @@ def title_of(test: Chosen, symbol: Symbol) -> str:
     ):
         rest = f" returns null{rest}"
     return _VERBS.get(symbol.role, "{}").format(name) + re.sub(r"^ returns none", " returns undefined", rest)
+
+
+def _by_arguments(condition: str, act: Invoke, symbol: Symbol) -> str:
+    """Short arguments say more than a condition on variables such as `m` or `fpr`."""
+    own = set(condition.split()) - {words(parameter.name) for parameter in symbol.parameters}
+    is_cryptic = any(map(_ABBREVIATION.fullmatch, own))
+    are_literals = all(isinstance(each, str | int | float) for each in act.args)
+    given = ", ".join(map(sketch, act.args)) if is_cryptic and are_literals else ""
+    return f" for {given}" if _PLAIN_ARGUMENTS.fullmatch(given) else ""
