@@ -7,7 +7,7 @@ from node_suites import Suite
 
 _FEES = """
     const fee = (days) => days * 50;
-    const label = (name) => `${name} at ${new Date().getFullYear()}`;
+    const label = (name) => `${name} at ${new Date().getUTCFullYear()}`;
     """
 _TESTS = """
     use("fee, label", "../fees.js")

@@ -20,7 +20,7 @@ export function isLoader(stack: string[]): string | undefined {
 
 /** Vitest keeps what it has transformed under a digest of the text, which must differ with the probes. */
 function keyingCache(): string | undefined {
-  const [file, , name] = places(6)[0] ?? [];
+  const [file, , name] = places()[0] ?? [];
   return name === "readFileConcurrently" && file?.includes("node_modules/vitest/") ? file : undefined;
 }
 

@@ -13,12 +13,14 @@ type Prepare = (error: Error, frames: NodeJS.CallSite[]) => unknown;
 const PLACE = /(?<=^ +at (?:async )?(?:[^(\n]* \()?)((?:file:\/\/)?\/.+?):(\d+):(\d+)(?=\)?$)/gm;
 const OWN_NAME = /^( +at (?:async )?)(?:\S+\.)?\$t[rv] \((.*)\)$/gm;
 const { captureStackTrace } = Error;
+/** How many frames are looked at. Ours count too, and are often more than six. */
+const NEAR = 16;
 
 /** The errors that a probe has caught and thrown again. */
 export const rethrown = new WeakSet<object>();
 
 /** The files of the frames on the stack that are not ours, innermost first. */
-export function callers(most = 16): string[] {
+export function callers(most = NEAR): string[] {
   return captured(most, filesOf);
 }
 
@@ -26,13 +28,13 @@ export function callers(most = 16): string[] {
 export function hasCallerIn(isOfInterest: (file: string) => boolean): boolean {
   const isTopLevel = (frame: NodeJS.CallSite) =>
     frame.getEnclosingLineNumber() === 1 && frame.getEnclosingColumnNumber() === 1 && !frame.getFunctionName();
-  return captured<NodeJS.CallSite>(16, framesOf)
+  return captured<NodeJS.CallSite>(NEAR, framesOf)
     .slice(1)
     .some((each) => isOfInterest(each.getFileName()!) && !isTopLevel(each));
 }
 
 /** It costs twice as much as `callers`. */
-export function places(most: number): [file: string, line: number, name: string | null][] {
+export function places(most = NEAR): [file: string, line: number, name: string | null][] {
   return captured(most, placesOf);
 }
 
