@@ -126,3 +126,24 @@ def test_a_program_that_is_not_followed_depends_on_everything(package):
     suite.run()
 
     assert suite.affected("src/prices.js", "return 1;", "return 2;") == {"starts"}
+
+
+def test_a_file_that_a_plugin_loads_without_probes_is_followed_by_its_imports(package):
+    suite = shop(package, "vitest")
+    plugin = """
+        const { readFileSync } = require("node:fs");
+        module.exports = { name: "reads", load: (id) => (id.endsWith("/cart.js") ? readFileSync(id, "utf8") : null) };
+        """
+    settings = """
+        import { createRequire } from "node:module";
+        export default { plugins: [createRequire(import.meta.url)("vite-plugin-reads")] };
+        """
+    package.write({"../node_modules/vite-plugin-reads/index.js": plugin, "vitest.config.js": settings})
+    suite.run()
+
+    assert suite.affected("src/cart.js", "sum + price", "sum - price") == CART
+    assert suite.affected("src/cart.js", "class Cart", "// of prices\nclass Cart") == set()
+    assert suite.affected("src/prices.js", "`$", "`€") == {"labels"}
+    assert suite.json("explain", "src/cart.js::Cart.total")["verdict"] == "uncertain"
+    suite.json("prove", "src/cart.js::Cart.total")
+    assert suite.json("explain", "src/cart.js::Cart.total")["verdict"] == "protected"

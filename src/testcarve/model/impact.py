@@ -24,6 +24,7 @@ SUITE = "suite"
 EVERYTHING = f"context:{SUITE}"
 ANY_CONTEXT = -1
 UNSETTLED = "?"  # stands for the digest of a file that changed while the tests ran
+WITHOUT_PROBES = "a plugin may have loaded the file without probes"
 
 Link: TypeAlias = tuple[str, str]  # a node, and the symbol that used it; empty if the runner did
 
@@ -34,6 +35,10 @@ class DependencyMap:
     links: Links = field(default_factory=Links)
     former: Links = field(default_factory=Links)  # dropped by partial runs. They still show what fills a cache
     facts: dict[str, set[str]] = field(default_factory=dict)  # of the suite as a whole, by kind
+
+    def may_lack_probes(self, path: str) -> bool:
+        """A tool has read the file's plain text, and no probe has shown it loading."""
+        return f"plain:{path}" in self.links and f"module:{path}" not in self.links
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):

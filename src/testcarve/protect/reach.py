@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from testcarve.model.bits import bits_of, set_of
-from testcarve.model.impact import SUITE, DependencyMap
+from testcarve.model.impact import SUITE, WITHOUT_PROBES, DependencyMap
 from testcarve.model.protection import Code
 from testcarve.model.suite import KnownTest
 
@@ -65,7 +65,7 @@ class Reach:
         if reached.entering >> at & 1:
             return (*self._call_path(self._known, at, f"call:{symbol}"), symbol)
         if reached.unfollowed >> at & 1:
-            return (*[why for why, tests in self.unfollowed.items() if tests >> at & 1][:1], symbol)
+            return (*[why for why, tests in self.unfollowed(symbol).items() if tests >> at & 1][:1], symbol)
         shared = [
             (place, name) for place, name in self._contexts_of(symbol) if self._users(f"context:{name}") >> at & 1
         ]
@@ -73,9 +73,13 @@ class Reach:
             return (_described(name), *self._call_path(self._known, place, f"call:{symbol}"), symbol)
         return ("a result that is kept from an earlier call", symbol)
 
+    def unfollowed(self, symbol: str) -> dict[str, int]:
+        """The tests that may run it unseen, by the reason."""
+        loading = self._known.may_lack_probes(symbol.partition("::")[0]) and self.bits(self._code.tests_loading(symbol))
+        return {WITHOUT_PROBES: loading, **self._running_anything} if loading else self._running_anything
+
     @cached_property
-    def unfollowed(self) -> dict[str, int]:
-        """The tests that may run the project's code unseen, by the reason."""
+    def _running_anything(self) -> dict[str, int]:
         reasons = (node.removeprefix("anything:") for node in self._known.links if node.startswith("anything:"))
         found = {why: self._served(self._users(f"anything:{why}")) for why in reasons}
         return {why: tests for why, tests in found.items() if tests and self._code.may_run_the_project(why)}
@@ -95,7 +99,7 @@ class Reach:
         is_hidden = is_compiled or (is_global and not served) or (bool(contexts) and self._code.may_run_unseen(symbol))
         relying = self.bits(self._code.static_tests(symbol)) & ~served if is_hidden else 0
         has_run = bool(contexts) or is_compiled
-        unfollowed = 0 if has_run else reduce(or_, self.unfollowed.values(), 0)
+        unfollowed = 0 if has_run else reduce(or_, self.unfollowed(symbol).values(), 0)
         runs_early = is_global or is_compiled or any(name.startswith("collect:") for name in names)
         return Reached(
             entering, served & ~entering, relying, unfollowed, has_run, runs_early, runs_early or bool(names)

@@ -15,6 +15,7 @@ const READS: Record<string, string> = {
   ...Object.fromEntries("readdir opendir".split(" ").map((name) => [name, "folder"])),
 };
 const TOOLS = /^node:internal\/modules\/|node_modules\/(@?jest|ts-jest|@?vite|mocha|tsx\/|ts-node|[^/]*source-map)/;
+const JEST = /node_modules\/(@?|ts-)jest/;
 const FOLLOWED = /^(node|nodejs|tsx|ts-node|npm|npx|pnpm|yarn|esbuild)(\.\w+)?$/;
 const DEEPEST = 100;
 
@@ -56,7 +57,13 @@ export function watchInputs({ root, trails, journal, isMarked }: Watch): void {
     if (path === undefined || written.has(path) || trails.has(node)) return;
     const stack = callers(DEEPEST);
     if (isForTheProject(stack)) trails.link(node);
-    else if (name === "readFile" && isLoader(stack) && !isMarked(resolve(root, path))) trails.linkForAll(node);
+    else if (name === "readFile") readByATool(path, stack);
+  };
+  /** A plugin may run what it reads, which then has no probes. Jest reads every file, and runs only its loader's text. */
+  const readByATool = (path: string, stack: string[]) => {
+    if (!isMarked(resolve(root, path))) {
+      if (isLoader(stack)) trails.linkForAll(`file:${path}`);
+    } else if (!isLoader(stack) && !stack.some((each) => JEST.test(each))) trails.link(`plain:${path}`);
   };
   for (const name of new Set([...Object.keys(READS), ...WRITING])) {
     interceptInFs(name, (args, call) => {

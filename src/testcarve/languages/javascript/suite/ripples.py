@@ -1,7 +1,7 @@
 """JavaScript's answers to the stage that selects tests.
 
-Beside the usual nodes, `module:PATH` is what a file does as it loads, `edited:PATH` is any real edit of it, and
-`gave:SYMBOL` is a call whose result may now differ.
+Beside the usual nodes, `module:PATH` is what a file does as it loads, `edited:PATH` is any real edit of it,
+`plain:PATH` is a tool's reading of it without probes, and `gave:SYMBOL` is a call whose result may now differ.
 """
 
 import posixpath
@@ -16,7 +16,7 @@ from testcarve.languages.javascript.suite.index import Index
 from testcarve.languages.javascript.suite.outlines import Outline, Outlines, Unit
 from testcarve.languages.outlined import changed_units
 from testcarve.model.bits import Sets, bits_of, set_of
-from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, Change, DependencyMap, Difference, Step
+from testcarve.model.impact import ANY_CONTEXT, EVERYTHING, WITHOUT_PROBES, Change, DependencyMap, Difference, Step
 
 SETTINGS = re.compile(
     r"(^|/)(package\.json|[jt]sconfig[^/]*\.json|\.(babel|swc|mocha|browserslist)rc[^/]*|\.env(\.[^/]*)?"
@@ -71,6 +71,8 @@ class NodeRipples:
             edits = [(text, [Step(f"module:{path}")])] if is_whole else list(self._edits(path, before, after))
             if not edits:
                 return
+            if self.known.may_lack_probes(path):
+                edits.append((edits[0][0], [Step(f"module:{path}", WITHOUT_PROBES)]))
             self.may_add_tests |= bool(TEST_FILE.search(path)) or any(u.kind == "test" for u in after.units)
         else:
             edits = [(text, [Step(f"module:{path}"), *_snapshot_users(path)])]

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from testcarve.languages.javascript.suite.rig import NodeRig
 
 # Raise it when the tracker comes to mean something else: every test then runs once more.
-_MAP_FORMAT = "node 1"
+_MAP_FORMAT = "node 2"
 _LINE = -1
 # What npm, pnpm and Yarn write once they have installed.
 _INSTALLED = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
