@@ -47,3 +47,33 @@ def test_a_title_gives_short_arguments_in_place_of_a_condition_on_abbreviations(
     assert {"'unit for \"90s\"'", "'unit for \"2h\"'", '"half when n above 9"'} < set(titles)
     assert "::" not in "".join(titles)
     assert "5 passed" in package.testcarve("test").stdout
+
+
+@pytest.mark.parametrize(
+    ("existing", "folder"),
+    [
+        (None, "packages/words/test"),
+        ("packages/other/__tests__/other.test.js", "packages/words/__tests__"),
+        ("packages/other/src/other.test.js", "packages/words/src"),
+        ("test/other.test.js", "test"),
+    ],
+)
+def test_a_package_of_a_workspace_gets_its_tests_where_the_others_have_theirs(package, existing, folder):
+    package.write({"package.json": '{"workspaces": ["packages/*"]}', "packages/other/package.json": "{}"})
+    package.write({"packages/words/package.json": "{}", "packages/words/src/index.js": _SOURCE})
+    package.write({existing: _USUAL} if existing else {})
+
+    carve(package, _DRIVER.replace("greet.js", "packages/words/src/index.js"))
+
+    assert "hi ada" in package.read(f"{folder}/words.test.js")
+    package.run("node", "--test", f"{folder}/words.test.js")
+
+
+def test_a_package_of_a_workspace_keeps_its_own_module_style(package):
+    package.write({"package.json": '{"type": "module"}', "pnpm-workspace.yaml": "packages: [words]"})
+    package.write({"words/package.json": "{}", "words/greet.js": _SOURCE})
+
+    carve(package, _DRIVER.replace("greet.js", "words/greet.js"))
+
+    assert 'require("../greet")' in package.read("words/test/greet.test.js")
+    package.run("node", "--test")

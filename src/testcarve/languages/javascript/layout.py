@@ -96,7 +96,7 @@ class Placer:
         others = [path for path in project.files if _NAMED.search(path)]
         kind = Counter(_NAMED.findall(path)[0] for path in others).most_common(1)
         place = f"{self._folder(module, others)}/{_stem(module)}".lstrip("/")
-        suffix = f".{kind[0][0] if kind else 'test'}{self._suffix(module)}"
+        suffix = f".{kind[0][0] if kind else 'test'}{self._suffix(module, place)}"
         choices = (place + f".{number}" * (number > 1) + suffix for number in count(1))
         return next(path for path in choices if self._may_join(path))
 
@@ -104,29 +104,37 @@ class Placer:
         return not (path in self.avoided or self._outline(path).problem or _MOCKS.search(self._read(path) or b""))
 
     def _folder(self, module: str, others: list[str]) -> str:
-        """Where most of the project's tests are: beside their sources, or in one folder."""
+        """Where most tests are: beside their sources, or in one folder of the root or of each package."""
         project = self._project
         if project.settings.generate.test_dir:
             return posixpath.normpath(project.settings.generate.test_dir).removeprefix(".")
-        own = posixpath.dirname(module)
         tests = others or [path for path in project.files if SOURCE.search(path) and TEST_FILE.search(path)]
-        places = Counter(_place(path, own) for path in tests)
-        return places.most_common(1)[0][0] if places else "tests" if project.framework in ("jest", "vitest") else "test"
+        home = project.package_of(module)
+        if not tests:  # Mocha looks only in the root's folder
+            folder = "tests" if project.framework in ("jest", "vitest") else "test"
+            return folder if project.framework == "mocha" else posixpath.join(home, folder)
 
-    def _suffix(self, module: str) -> str:
+        def place(test: str) -> str:
+            theirs, ours = (f"{package}/", f"{home}/") if home and (package := project.package_of(test)) else ("", "")
+            return ours + _place(test.removeprefix(theirs), posixpath.dirname(module.removeprefix(ours)))
+
+        examples = [path for path in tests if home and project.package_of(path) == home] or tests
+        return Counter(map(place, examples)).most_common(1)[0][0].rstrip("/")
+
+    def _suffix(self, module: str, place: str) -> str:
         suffix = posixpath.splitext(module)[1].removesuffix("x")
         if _TYPED.search(module):
             return suffix if suffix == ".mts" else ".ts"
         if self._project.framework in ("jest", "vitest"):  # Jest collects no other by default, and Vitest takes any
             return ".js"
-        return ".mjs" if module in self.exports.es_modules and not self._project.is_module else ".js"
+        return ".mjs" if module in self.exports.es_modules and not self._project.is_module(place) else ".js"
 
     def is_module(self, path: str, module: str) -> bool:
         project = self._project
         if path.endswith(".cjs"):
             return False
         is_transformed = project.framework == "vitest" or _TYPED.search(path) or module in self.exports.es_modules
-        return bool(is_transformed or project.is_module or path.endswith(".mjs"))
+        return bool(is_transformed or project.is_module(path) or path.endswith(".mjs"))
 
     def specifier(self, module: str, path: str, is_module: bool) -> str:
         """A TypeScript file is named as the project's own imports name theirs."""
@@ -143,7 +151,7 @@ class Placer:
         if usual is None:
             settings = (content_of(self._project.root / "tsconfig.json") or b"").lower()
             is_native = self._project.framework == "node:test" and not self._project.uses("tsx")
-            is_strict = self._project.is_module and re.search(rb'"node(next|\d\d)"', settings)
+            is_strict = self._project.is_module(path) and re.search(rb'"node(next|\d\d)"', settings)
             usual = ".ts" if is_native else ".js" * bool(is_strict)
         return stem + (
             suffix if usual.endswith("ts") else suffix.replace("ts", "js").removesuffix("x") if usual else ""
@@ -179,7 +187,9 @@ def code_of(content: bytes, key: str) -> str:
 
 def _stem(module: str) -> str:
     folder, name = posixpath.split(posixpath.splitext(module)[0])
-    return posixpath.basename(folder) if name == "index" and "/" in folder else name
+    if name != "index" or "/" not in folder:
+        return name
+    return posixpath.basename(folder.removesuffix("/src"))
 
 
 def _place(test: str, source_folder: str) -> str:

@@ -1,6 +1,7 @@
 """A Node project, as far as it is known before anything runs."""
 
 import json
+import posixpath
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +21,25 @@ class NodeProject:
     settings: Settings
     node: Path
     script: Script
-    is_module: bool  # its .js files are ES modules
     declared: frozenset[str]  # its dependencies
 
     @cached_property
     def files(self) -> list[str]:
         return project_files(self.root)
+
+    @cached_property
+    def _packages(self) -> list[str]:
+        if "workspaces" not in _manifest(self.root) and not (self.root / "pnpm-workspace.yaml").is_file():
+            return []
+        return [posixpath.dirname(path) for path in self.files if path.endswith("/package.json")]
+
+    def package_of(self, path: str) -> str:
+        """The folder of the workspace's package that holds it; empty for the root."""
+        return max((folder for folder in self._packages if path.startswith(f"{folder}/")), key=len, default="")
+
+    def is_module(self, path: str) -> bool:
+        """Whether the .js files of its package are ES modules."""
+        return _manifest(self.root / self.package_of(path)).get("type") == "module"
 
     @property
     def framework(self) -> str:
@@ -56,7 +70,7 @@ def open_project(root: Path, settings: Settings, recorded_with: str | None = Non
     scripts = {name: str(line) for name, line in own.get("scripts", {}).items()}
     chosen = settings.test.runner if settings.test.runner in FRAMEWORKS else None
     script = read_script(scripts, chosen) or Script(chosen or next(filter(declared.__contains__, FRAMEWORKS), NATIVE))
-    return NodeProject(root, settings, node, script, own.get("type") == "module", frozenset(declared))
+    return NodeProject(root, settings, node, script, frozenset(declared))
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
