@@ -202,3 +202,34 @@ def test_sqlalchemy_that_needs_postgres_gets_a_throwaway_one(service, server, dr
     assert "skipped" not in run().stdout
     assert not service.survivors(run, ("app.py", ".where(Photo.tags.any(tag))", ""), ("app.py", "copy of", "another"))
     assert server.visits() == visits
+
+
+def test_the_tables_of_the_dialects_own_catalogue_are_not_taken_for_the_projects(service):
+    application = """
+        from flask import Flask
+        from sqlalchemy import JSON, Column, Integer, create_engine, select
+        from sqlalchemy.dialects.postgresql import JSONB
+        from sqlalchemy.orm import Session, declarative_base
+
+        Base, app, engine = declarative_base(), Flask(__name__), create_engine("sqlite:///notes.db")
+
+        class Note(Base):
+            __tablename__ = "note"
+            id = Column(Integer, primary_key=True)
+            tags = Column(JSON().with_variant(JSONB, "postgresql"))
+
+        @app.get("/tags")
+        def tags():
+            with Session(engine) as db:
+                return list(db.scalars(select(Note.tags)))
+    """
+    filling = "from app import *; Base.metadata.create_all(engine); db = Session(engine); db.add(Note(tags=['a']))"
+    service.write({"app.py": application}).run("python", "-c", f"{filling}; db.commit()")
+    service.visit(
+        'with serving("-m", "flask", "--app=app", "run", "--port=PORT") as port: Browser(port)("GET", "/tags")'
+    )
+
+    service.generate()
+
+    assert 'db.add(Note(tags=["a"]))' in service.read("tests/test_app_requests.py")
+    assert "1 passed" in service.pytest().stdout

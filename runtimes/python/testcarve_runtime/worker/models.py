@@ -106,8 +106,9 @@ def _sqlalchemy(modules: Modules) -> dict[str, Any]:
     mappers = [m for m in things if isinstance(m, orm.Mapper) and not m.inherits and m.polymorphic_on is None]
     by_table = {mapper.local_table: mapper for mapper in mappers}
     every = sorted((thing for thing in things if isinstance(thing, schema.MetaData)), key=lambda m: -len(m.tables))
-    name = next(_names_of(every[0], modules), None) if every and every[0].tables else None
-    tables = every[0].tables.values() if name else ()
+    # A library may have more tables than the project, as the dialect for PostgreSQL does.
+    named = ((name, each.tables.values()) for each in every if each.tables for name in _names_of(each, modules))
+    name, tables = next(named, (None, ()))
     return {"schema": name, "models": [_sqlalchemy_model(table, by_table.get(table)) for table in tables]}
 
 
