@@ -81,7 +81,7 @@ class Prover:
         texts += [objection.text for objection in objections[:1]]
         texts += ["not every test was tried"] if hearing.is_cut_short else []
         if reached.unfollowed:
-            texts.append(f"a test may run it unseen: {next(iter(self._reach.unfollowed(symbol)))}")
+            texts.append(f"a test may run it unseen: {self._reach.why_unseen(symbol)}")
         reason = "; ".join(texts) or "it runs before the tests do, and no test that passes is there to notice"
         first = objections[0].finding if objections else "blocked"
         finding: Finding = "survived" if passed and first == "blocked" and not hearing.problem else first

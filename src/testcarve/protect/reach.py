@@ -65,7 +65,7 @@ class Reach:
         if reached.entering >> at & 1:
             return (*self._call_path(self._known, at, f"call:{symbol}"), symbol)
         if reached.unfollowed >> at & 1:
-            return (*[why for why, tests in self.unfollowed(symbol).items() if tests >> at & 1][:1], symbol)
+            return (*[why for why, tests in self._unfollowed(symbol).items() if tests >> at & 1][:1], symbol)
         shared = [
             (place, name) for place, name in self._contexts_of(symbol) if self._users(f"context:{name}") >> at & 1
         ]
@@ -73,7 +73,11 @@ class Reach:
             return (_described(name), *self._call_path(self._known, place, f"call:{symbol}"), symbol)
         return ("a result that is kept from an earlier call", symbol)
 
-    def unfollowed(self, symbol: str) -> dict[str, int]:
+    def why_unseen(self, symbol: str) -> str:
+        """For a function that `unfollowed` tests reach."""
+        return next(iter(self._unfollowed(symbol)))
+
+    def _unfollowed(self, symbol: str) -> dict[str, int]:
         """The tests that may run it unseen, by the reason."""
         loading = self._known.may_lack_probes(symbol.partition("::")[0]) and self.bits(self._code.tests_loading(symbol))
         return {WITHOUT_PROBES: loading, **self._running_anything} if loading else self._running_anything
@@ -99,7 +103,7 @@ class Reach:
         is_hidden = is_compiled or (is_global and not served) or (bool(contexts) and self._code.may_run_unseen(symbol))
         relying = self.bits(self._code.static_tests(symbol)) & ~served if is_hidden else 0
         has_run = bool(contexts) or is_compiled
-        unfollowed = 0 if has_run else reduce(or_, self.unfollowed(symbol).values(), 0)
+        unfollowed = 0 if has_run else reduce(or_, self._unfollowed(symbol).values(), 0)
         runs_early = is_global or is_compiled or any(name.startswith("collect:") for name in names)
         return Reached(
             entering, served & ~entering, relying, unfollowed, has_run, runs_early, runs_early or bool(names)

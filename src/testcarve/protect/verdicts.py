@@ -127,8 +127,7 @@ class Judge:
     def _why_unproven(self, symbol: str) -> str:
         reached = self.reach.of(symbol)
         if reached.unfollowed:
-            why = next(iter(self.reach.unfollowed(symbol)))
-            return f"no test was seen to run it, but one may do so unseen: {why}"
+            return f"no test was seen to run it, but one may do so unseen: {self.reach.why_unseen(symbol)}"
         if not reached.has_run:
             return "going by their text, tests may reach it; no run has shown that, and it has not been broken"
         if not reached.tests:
